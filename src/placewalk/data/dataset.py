@@ -1,0 +1,138 @@
+"""The Dataset: check-ins, venues and friendships as immutable arrays."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from placewalk.arrays import Floats, Indices, Links, Offsets
+from placewalk.data.texts import Ids
+from placewalk.data.venues import Venues
+
+
+class Checkins(NamedTuple):
+    """One entry a row of the input, sorted by user and then by time."""
+
+    offsets: Offsets  # by user
+    user: Indices
+    venue: Indices
+    time: Floats  # seconds since 1970 in UTC, or NaN
+    lat: Floats
+    lon: Floats
+    counts: Indices  # how many visits the row stands for
+
+
+class Visits(NamedTuple):
+    """Each person's distinct venues, in ascending order."""
+
+    offsets: Offsets
+    venues: Indices
+    counts: Indices
+    last_times: Floats  # NaN if undated
+
+    @property
+    def links(self) -> Links:
+        return Links(self.offsets, self.venues)
+
+
+class Friendships(NamedTuple):
+    """Each pair once. Numbers from `user_count` on are those of `idle_ids`."""
+
+    one: Indices
+    other: Indices
+    time: Floats
+
+
+class Tables(NamedTuple):
+    """A Dataset as the tables that `build_dataset` takes."""
+
+    checkins: pl.DataFrame
+    friends: pl.DataFrame
+    venues: pl.DataFrame
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Dataset:
+    """Users are numbered by id, and venues along a space-filling curve, so that a vicinity is a few runs of memory.
+
+    Every user and venue has a check-in. What has none is kept apart, where no method sees it.
+    """
+
+    user_ids: Ids
+    venues: Venues
+    checkins: Checkins
+    visits: Visits  # user -> venues
+    visitors: Links  # venue -> users
+    friends: Links  # user -> users, both ways
+    friendships: Friendships
+    idle_ids: Ids  # people who have friends but no check-in
+    idle_friends: Links  # idle person -> users
+    unvisited: Venues  # in the venue table, with no check-in
+    timezone: str | None  # of times given without one
+
+    @property
+    def user_count(self) -> int:
+        return len(self.user_ids)
+
+    @property
+    def venue_count(self) -> int:
+        return len(self.venues)
+
+    @cached_property
+    def dated(self) -> bool:
+        """Whether every check-in has a time."""
+        return not np.isnan(self.checkins.time).any()
+
+    def visited_matrix(self) -> Any:
+        """B: users by venues, 1 where there is a check-in."""
+        return self.visits.links.matrix(self.venue_count)
+
+    def count_matrix(self) -> Any:
+        """C: users by venues, the number of check-ins."""
+        return self.visits.links.matrix(self.venue_count, self.visits.counts)
+
+    def friend_matrix(self) -> Any:
+        """A: users by users, 1 for friends."""
+        return self.friends.matrix(self.user_count)
+
+    def tables(self) -> Tables:
+        """The check-ins are in the order of `self.checkins`."""
+        checkins, friendships = self.checkins, self.friendships
+        people = pl.concat([self.user_ids.series, self.idle_ids.series])
+        venues = pl.concat([self.venues.table(), self.unvisited.table()])
+        return Tables(
+            pl.DataFrame(
+                {
+                    "user": self.user_ids.series.gather(checkins.user),
+                    "venue": self.venues.ids.series.gather(checkins.venue),
+                    "time": datetimes(checkins.time),
+                    "lat": checkins.lat,
+                    "lon": checkins.lon,
+                    "count": checkins.counts,
+                }
+            ),
+            pl.DataFrame(
+                {
+                    "user": people.gather(friendships.one),
+                    "friend": people.gather(friendships.other),
+                    "time": datetimes(friendships.time),
+                }
+            ),
+            venues.with_columns(pl.when("pinned").then(pl.col("lat", "lon"))).drop("pinned", "visitors"),
+        )
+
+    def __repr__(self) -> str:
+        return (
+            f"<Dataset of {int(self.checkins.counts.sum()):,} check-ins by {self.user_count:,} users"
+            f" at {self.venue_count:,} venues, with {len(self.friendships.one):,} friendships>"
+        )
+
+
+def datetimes(seconds: Floats) -> pl.Series:
+    return (pl.Series(seconds, nan_to_null=True) * 1e6).round().cast(pl.Int64).cast(pl.Datetime("us", "UTC"))
+
+
+def seconds(times: pl.Series) -> Floats:
+    return times.dt.epoch("us").to_numpy() / 1e6

@@ -1,0 +1,19 @@
+"""Moves: a check-in that the same user soon follows with one nearby."""
+
+import numpy as np
+
+from placewalk.data.dataset import Checkins
+from placewalk.geo import distance_m
+
+SHORTEST_GAP_S = 5 * 60  # anything quicker is someone tapping through a list
+LONGEST_GAP_S = 6 * 3600
+LONGEST_HOP_M = 2000.0
+
+
+def moves(checkins: Checkins) -> np.ndarray:
+    """The rows at which a move starts; it ends at the next row. Undated check-ins make none."""
+    gap_s = np.floor(np.diff(checkins.time))
+    timely = (gap_s >= SHORTEST_GAP_S) & (gap_s <= LONGEST_GAP_S)
+    rows = np.flatnonzero(timely & (np.diff(checkins.user) == 0) & (np.diff(checkins.venue) != 0))
+    hop_m = distance_m(checkins.lat[rows], checkins.lon[rows], checkins.lat[rows + 1], checkins.lon[rows + 1])
+    return rows[hop_m < LONGEST_HOP_M]

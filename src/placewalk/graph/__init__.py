@@ -1,0 +1,1 @@
+"""Graph machinery that methods share."""

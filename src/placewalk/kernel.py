@@ -1,0 +1,62 @@
+"""`@kernel`: the one way that placewalk compiles a hot loop."""
+
+import hashlib
+import logging
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.core.caching import FunctionCache, IndexDataCacheFile
+
+log = logging.getLogger("placewalk")
+
+_SOURCES = Path(__file__).parent.parent
+_IMPORT = re.compile(r"^from (placewalk[\w.]*) import", re.MULTILINE)
+# Sums may be reordered, so that they vectorise. NaN and infinity keep their meanings.
+_FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
+
+
+def kernel(function: Callable | None = None, **options: Any) -> Any:
+    """Compiles a serial function that releases the GIL, so that threads can share the work.
+
+    numba's own `parallel=True` aborts under concurrent calls and after a fork.
+    """
+    if function is None:
+        return partial(kernel, **options)
+    compiled = numba.njit(function, **{"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy", **options})
+    with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
+        compiled._cache = _KernelCache(function)
+    return compiled
+
+
+class _KernelCache(FunctionCache):
+    """numba watches only a kernel's own file, and would miss an edit to one that it calls. This watches them all."""
+
+    def __init__(self, function: Callable) -> None:
+        super().__init__(function)
+        stamp = _stamp(Path(function.__code__.co_filename))
+        self._cache_file = IndexDataCacheFile(self._cache_path, self._impl.filename_base, stamp)
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        compiled = super().load_overload(sig, target_context)
+        if compiled is None:
+            _announce_compiling()
+        return compiled
+
+
+@cache
+def _announce_compiling() -> None:
+    log.info("Compiling for this machine. This happens once; later runs start at once.")
+
+
+@cache
+def _stamp(path: Path) -> str:
+    """A hash of the file, and of the files with kernels or their argument types that it imports at any depth."""
+    source = path.read_text(encoding="utf-8")
+    imported = (_SOURCES / f"{module.replace('.', '/')}.py" for module in _IMPORT.findall(source))
+    own = source if "@kernel" in source or "NamedTuple" in source else ""
+    return hashlib.sha256("".join([own, *(_stamp(p) for p in imported if p.exists())]).encode()).hexdigest()

@@ -1,0 +1,1 @@
+"""Training machinery that methods share."""

@@ -1,0 +1,1 @@
+"""The recommendation methods: one file each, listed in `table.py`."""

@@ -1,0 +1,1 @@
+"""The rules that anyone would try first."""

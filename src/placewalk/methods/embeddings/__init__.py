@@ -1,0 +1,1 @@
+"""The graph embeddings that SgWalk is measured against."""

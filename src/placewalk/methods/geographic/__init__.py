@@ -1,0 +1,1 @@
+"""Geographic kernels and their fusions."""

@@ -1,0 +1,1 @@
+"""Similar users, similar venues and PageRank."""

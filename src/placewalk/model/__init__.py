@@ -1,0 +1,1 @@
+"""The one ranking path, from a query to a list of places."""

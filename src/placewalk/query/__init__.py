@@ -1,0 +1,1 @@
+"""A block of queries as arrays: vicinities, distances, the askers' visits and friends, eligibility."""

@@ -1,0 +1,65 @@
+"""Long work: sharing it among threads and reporting its progress."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+# `with progress("Walking", total) as advance:` opens a bar, and `advance(steps)` moves it.
+Progress = Callable[[str, int], AbstractContextManager[Callable[[int], object]]]
+
+
+def no_progress(label: str, total: int) -> AbstractContextManager[Callable[[int], object]]:
+    return nullcontext(lambda steps: None)
+
+
+def core_count() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def in_threads(work: Callable[[Job], Result], jobs: Iterable[Job], threads: int) -> Iterator[Result]:
+    """Like `map`. Only a few jobs run ahead, so memory stays small and an interruption is prompt."""
+    if threads == 1:
+        yield from map(work, jobs)
+        return
+    with ThreadPoolExecutor(threads) as pool:
+        running: deque[Future[Result]] = deque()
+        for job in jobs:
+            running.append(pool.submit(work, job))
+            if len(running) > 4 * threads:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a piece of long work is given. Its result may depend on the seed, but never on the threads."""
+
+    seed: int = 0
+    threads: int = field(default_factory=core_count)
+    progress: Progress = no_progress
+
+    def in_parts(self, label: str, work: Callable[[int, int], Result], total: int, part_size: int) -> list[Result]:
+        """`work(start, stop)` for each part of range(total), on all threads; the results are in order."""
+        parts = [(start, min(start + part_size, total)) for start in range(0, total, part_size)]
+        finished = in_threads(lambda part: work(*part), parts, max(1, min(self.threads, len(parts))))
+        results = []
+        with self.progress(label, total) as advance:
+            for (start, stop), result in zip(parts, finished, strict=True):
+                results.append(result)
+                advance(stop - start)
+        return results
+
+    def rounds(self, label: str, count: int) -> Iterator[int]:
+        """range(count), with a progress bar."""
+        with self.progress(label, count) as advance:
+            for number in range(count):
+                yield number
+                advance(1)
