@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -35,7 +36,7 @@ class Texts:
     def series(self) -> pl.Series:
         """All the texts, null where absent."""
         utf8, offsets = self.utf8.tobytes(), self.offsets.tolist()
-        pieces = [utf8[start:stop] or None for start, stop in zip(offsets, offsets[1:], strict=False)]
+        pieces = [utf8[start:stop] or None for start, stop in pairwise(offsets)]
         return pl.Series(pieces, dtype=pl.Binary).cast(pl.String)
 
     def take(self, numbers: np.ndarray) -> pl.Series:
