@@ -97,7 +97,7 @@ def runs_near(index: SpatialIndex, lat: float, lon: float, radius_m: float) -> O
     boxes, width = index.boxes, len(index.boxes) // 2
     centre, limit = point(lat, lon), chord_m(radius_m) ** 2
     runs, count = np.empty((64, 2), np.int64), 0
-    node, leaves = 1, width
+    node, leaves = 0 if math.isnan(lat) else 1, width
     while node:
         nearest = farthest = 0.0
         for axis in range(3):

@@ -8,6 +8,8 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from typing import TypeVar
 
+from placewalk.errors import InputError
+
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
@@ -63,3 +65,10 @@ class Context:
             for number in range(count):
                 yield number
                 advance(1)
+
+
+def context_of(seed: int, threads: int | None, progress: Progress) -> Context:
+    """From a caller's arguments; no `threads` means all cores."""
+    if threads is not None and not (isinstance(threads, int) and 1 <= threads <= 1024):
+        raise InputError(f"threads cannot be {threads!r}: it should be a whole number from 1 to 1024.")
+    return Context(seed, threads or core_count(), progress)

@@ -1,0 +1,87 @@
+"""HITS (Kleinberg, 1999) on visits: an expert visits popular venues, and a popular venue is visited by experts."""
+
+import math
+
+import numpy as np
+
+from placewalk.arrays import Floats, Indices, Mask
+from placewalk.graph.local import LocalGraph, spread
+from placewalk.kernel import kernel
+
+ROUNDS = 40
+TOLERANCE = 1e-5
+
+
+@kernel
+def hits(graph: LocalGraph, rounds: int, tolerance: float) -> tuple[Floats, Floats]:
+    """Each person's expertise and each row's popularity, both of unit length."""
+    expertise, updated = np.ones(len(graph.users)), np.empty(len(graph.users))
+    popularity, unweighted = np.empty(len(graph.slots)), np.ones(len(graph.slots))
+    for _ in range(rounds):
+        spread(graph.offsets, graph.people, unweighted, expertise, popularity, updated)
+        _to_unit_length(updated)
+        moving = 0
+        for person in range(len(expertise)):
+            moving += abs(updated[person] - expertise[person]) >= tolerance
+        expertise, updated = updated, expertise
+        if not moving:
+            break
+    _to_unit_length(popularity)
+    return expertise, popularity
+
+
+@kernel
+def _to_unit_length(vector: Floats) -> None:
+    squared = 0.0
+    for i in range(len(vector)):
+        squared += vector[i] * vector[i]
+    scale = 1 / math.sqrt(squared)
+    for i in range(len(vector)):
+        vector[i] *= scale
+
+
+@kernel(fastmath=False)
+def top_share(scores: Floats, things: Indices, id_rank: Indices, share: float) -> Mask:
+    """The first ceil(share × n) of n things, by score rounded to 12 decimals; ties go to the id that sorts first.
+
+    An empty `id_rank` says that the things are numbered by id.
+    """
+    count, chosen = math.ceil(round(share * len(scores), 9)), np.zeros(len(scores), np.bool_)
+    if count == 0:
+        return chosen
+    rounded = np.empty(len(scores), np.int64)
+    for i in range(len(scores)):
+        rounded[i] = np.rint(scores[i] * 1e12)
+    cutoff = _largest(rounded.copy(), count)
+    tied, ranks, tie_count = np.empty(len(scores), np.int64), np.empty(len(scores), np.int64), 0
+    for i in range(len(scores)):
+        chosen[i] = rounded[i] > cutoff
+        count -= chosen[i]
+        if rounded[i] == cutoff:
+            tied[tie_count], ranks[tie_count] = i, -(id_rank[things[i]] if len(id_rank) else things[i])
+            tie_count += 1
+    last_rank = _largest(ranks[:tie_count].copy(), count)
+    for tie in range(tie_count):
+        chosen[tied[tie]] = ranks[tie] >= last_rank
+    return chosen
+
+
+@kernel
+def _largest(values: np.ndarray, nth: int) -> int:
+    """The nth largest value, from 1, by quickselect with no unpredictable branch. Overwrites `values`."""
+    size = len(values)
+    while True:
+        a, b, c = values[size // 4], values[size // 2], values[3 * size // 4]
+        pivot = max(min(a, b), min(max(a, b), c))
+        above = equal = 0
+        for i in range(size):
+            above += values[i] > pivot
+            equal += values[i] == pivot
+        if above < nth <= above + equal:
+            return pivot
+        sign, kept = 1 if nth <= above else -1, np.uint64(0)
+        for i in range(size):
+            value = values[i]
+            values[kept] = value
+            kept += np.uint64(sign * (value - pivot) > 0)
+        size, nth = np.int64(kept), nth if nth <= above else nth - above - equal

@@ -1,0 +1,90 @@
+"""The visits inside one vicinity, renumbered so that work on them never touches the rest of the world."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from placewalk.arrays import Floats, Indices, Links, Offsets
+from placewalk.kernel import kernel
+
+_SHORT_ROW = 16
+
+
+class LocalGraph(NamedTuple):
+    """Row r is the venue `vicinity[slots[r]]`, and its visitors are `people[offsets[r] : offsets[r + 1]]`."""
+
+    slots: Indices
+    offsets: Offsets
+    people: np.ndarray  # uint32, into `users`
+    users: Indices
+
+
+def user_scratch(user_count: int) -> Indices:
+    """The world-sized work space that `local_graph` takes, and leaves as it found it."""
+    return np.full(user_count, -1, np.int32)
+
+
+@kernel
+def local_graph(visitors: Links, vicinity: Indices, local_number: Indices) -> LocalGraph:
+    """Rows are ordered by length, so that the processor can predict the loops over them: that halves a walk's time."""
+    bounds, visitor = visitors.offsets, visitors.targets
+    starts, edge_count = np.zeros(_SHORT_ROW + 2, np.int64), 0
+    for venue in vicinity:
+        length = bounds[venue + 1] - bounds[venue]
+        starts[min(length, _SHORT_ROW) + 1] += 1
+        edge_count += length
+    for length in range(_SHORT_ROW):
+        starts[length + 1] += starts[length]
+    slots = np.empty(len(vicinity), np.int32)
+    for slot, venue in enumerate(vicinity):
+        length = min(bounds[venue + 1] - bounds[venue], _SHORT_ROW)
+        slots[starts[length]] = slot
+        starts[length] += 1
+
+    offsets, people = np.zeros(len(vicinity) + 1, np.int64), np.empty(edge_count, np.uint32)
+    edge = np.uint64(0)
+    for row, slot in enumerate(slots):
+        for entry in range(np.uint64(bounds[vicinity[slot]]), np.uint64(bounds[vicinity[slot] + 1])):
+            people[edge] = visitor[entry]
+            edge += np.uint64(1)
+        offsets[row + 1] = edge
+
+    users, count = np.empty(min(edge_count, len(local_number)) + 1, np.int32), np.uint64(0)
+    for i in range(edge_count):  # with no branch: whether a user is new cannot be predicted
+        user = people[i]
+        users[count] = user
+        count += np.uint64(local_number[user] < 0)
+        local_number[user] = 0
+    for person in range(count):
+        local_number[users[person]] = person
+    for i in range(edge_count):
+        people[i] = local_number[people[i]]
+    for person in range(count):
+        local_number[users[person]] = -1
+    return LocalGraph(slots, offsets, people, users[:count])
+
+
+@kernel(fastmath=False)  # venues with the same visitors must tie exactly
+def spread(
+    offsets: Offsets, people: np.ndarray, weights: Floats, given: Floats, sums: Floats, received: Floats
+) -> None:
+    """One step to the venues and one back: `sums` = E' given, and `received` = E (weights × sums)."""
+    for person in range(len(received)):
+        received[person] = 0
+    for row in range(len(offsets) - 1):
+        start, stop = np.uint64(offsets[row]), np.uint64(offsets[row + 1])
+        sums[row] = total = _row_sum(people, start, stop, given)
+        total *= weights[row]
+        for edge in range(start, stop):
+            received[people[edge]] += total
+
+
+@kernel(inline="always")
+def _row_sum(people: np.ndarray, start: np.uint64, stop: np.uint64, given: Floats) -> float:
+    even = odd = 0.0  # two chains of additions run side by side
+    edge = start
+    while edge + np.uint64(1) < stop:
+        even += given[people[edge]]
+        odd += given[people[edge + np.uint64(1)]]
+        edge += np.uint64(2)
+    return even + odd + (given[people[edge]] if edge < stop else 0.0)

@@ -1,0 +1,81 @@
+"""Which venues of a vicinity may be listed."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from placewalk.arrays import Indices, Mask, Offsets
+from placewalk.data.venues import Venues
+from placewalk.kernel import kernel
+from placewalk.query.block import Block
+
+# The bits of a venue's flags
+PRIVATE = 1  # for its own visitors only
+CLOSED = 2
+NAMELESS = 4
+INADMISSIBLE = 8  # to the model's method
+
+EXCLUDE_VISITED, INCLUDE_VISITED, ONLY_VISITED = range(3)
+NO_VENUES = np.empty(0, np.int32)
+ANY_CATEGORY = np.empty(0, np.bool_)
+
+
+class Filters(NamedTuple):
+    flags: np.ndarray  # uint8, by venue
+    category: Indices  # by venue
+    visited: int = INCLUDE_VISITED
+    forbidden: int = CLOSED  # flags that rule a venue out even for its own visitors
+    excluded: Indices = NO_VENUES
+    allowed_categories: Mask = ANY_CATEGORY  # by category; the last entry is for venues with none
+
+
+def flags_of(venues: Venues, privacy: bool) -> np.ndarray:
+    nameless = np.diff(venues.names.offsets) == 0
+    return (PRIVATE * (venues.private & privacy) | CLOSED * venues.closed | NAMELESS * nameless).astype(np.uint8)
+
+
+@kernel
+def locate(ascending: Indices, start: int, stop: int, wanted: int) -> int:
+    """Where `wanted` is in `ascending[start:stop]`, or -1."""
+    size = stop - start
+    if size <= 0 or wanted < ascending[start] or wanted > ascending[stop - 1]:
+        return -1
+    while size > 1:
+        half = size >> 1
+        start += half * (ascending[np.uint64(start + half)] <= wanted)
+        size -= half
+    return start if ascending[start] == wanted else -1
+
+
+@kernel
+def query_of(offsets: Offsets, pair: int) -> int:
+    """The query that owns a pair."""
+    low, high = 0, len(offsets) - 1
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (middle, high) if offsets[middle] <= pair else (low, middle)
+    return low
+
+
+@kernel
+def mark_wanted(block: Block, filters: Filters, first_venue: int) -> None:
+    """Fills `block.wanted`. The block's venue 0 is number `first_venue` to the filters.
+
+    An asker's visits hold a private venue only if they were its visitor at the fit, so a visit grants access.
+    """
+    venues, wanted, flags = block.venues, block.wanted, filters.flags[first_venue:]
+    unvisited_count, closed_to_strangers = filters.visited != ONLY_VISITED, filters.forbidden | PRIVATE
+    for pair in range(len(venues)):
+        wanted[pair] = unvisited_count & (flags[np.uint32(venues[pair])] & closed_to_strangers == 0)
+    for pair in block.visit_pairs:
+        if pair >= 0:
+            wanted[pair] = filters.visited != EXCLUDE_VISITED and flags[venues[pair]] & filters.forbidden == 0
+    if len(filters.allowed_categories):
+        for pair in range(len(venues)):
+            wanted[pair] &= filters.allowed_categories[filters.category[first_venue + venues[pair]]]
+    for q in range(len(block.user)):
+        for i in range(len(filters.excluded) + 1):
+            venue = filters.excluded[i] - first_venue if i < len(filters.excluded) else block.at[q]
+            pair = locate(venues, block.offsets[q], block.offsets[q + 1], venue)
+            if pair >= 0:
+                wanted[pair] = False
