@@ -44,16 +44,16 @@ class State:
 
     def derived(self, make: Callable[["State"], Derived]) -> Derived:
         """`make(state)`, computed on first use. For cheap views of the arrays, such as a kernel's arguments."""
-        if make not in self._shared:
-            self._shared[make] = make(self)
-        return self._shared[make]
+        return self._once(make, self._shared)
 
     def scratch(self, make: Callable[["State"], Derived]) -> Derived:
         """`make(state)`, once a thread. For world-sized work space, which a kernel must leave as it found it."""
-        made = self._local.__dict__
+        return self._once(make, self._local.__dict__)
+
+    def _once(self, make: Callable[["State"], Derived], made: dict) -> Derived:
         if make not in made:
-            made[make] = make(self)  # type: ignore[index]
-        return made[make]  # type: ignore[index]
+            made[make] = make(self)
+        return made[make]
 
 
 class Scored(NamedTuple):

@@ -1,0 +1,12 @@
+import numpy as np
+
+from placewalk.arrays import Scores
+from placewalk.methods.base import Method, State
+from placewalk.query.block import Block
+
+
+class Popular(Method):
+    """The venues with the most distinct visitors."""
+
+    def score(self, state: State, block: Block) -> Scores:
+        return state.dataset.venues.visitor_counts.take(block.venues).astype(np.float32)

@@ -1,0 +1,116 @@
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from placewalk.arrays import Arrays, Indices, Offsets, Scores
+from placewalk.data.dataset import Dataset
+from placewalk.data.privacy import SMALLEST_GROUP
+from placewalk.graph.local import local_graph
+from placewalk.graph.restart_walk import limit_shares, simulated_shares
+from placewalk.graph.subgraph import (
+    ASKER,
+    EXPERT,
+    FRIEND,
+    TRUSTED,
+    Locals,
+    Subgraph,
+    Town,
+    choose_locals,
+    find_locals,
+    start_shares,
+    subgraph,
+)
+from placewalk.kernel import kernel
+from placewalk.methods.base import Scored, State, parameter
+from placewalk.methods.reasons import Reason, Reasons
+from placewalk.methods.subgraph_settings import OnSubgraph, subgraph_scratch
+from placewalk.query.block import Block
+from placewalk.randomness import stream
+from placewalk.work import Context
+
+
+class _Walk(NamedTuple):
+    restart: float
+    social: float
+    by_edges: bool
+    steps: int
+    tolerance: float
+    seed: int
+
+
+class TLoRW(OnSubgraph):
+    """A random walk with restart among the asker, friends, local experts and trusted users (Cantürk, 2021)."""
+
+    restart: float = parameter(
+        0.05, "Chance of starting again before each step", ge=0.001, le=1, search=(0.01, 0.9), log=True
+    )
+    steps: int | None = parameter(
+        None, "Simulate so many steps, as the thesis does (1000), in place of the limit", ge=1, le=10**8
+    )
+    tolerance: float = parameter(
+        1e-3, "Most error in the limit, relative to the linked people's share", ge=1e-12, le=0.1
+    )
+
+    def fit(self, dataset: Dataset, context: Context) -> Arrays:
+        overall = self.standing(dataset)
+        return {"user_trust": overall.trust, "expertise": overall.expertise, "popularity": overall.popularity}
+
+    def score(self, state: State, block: Block) -> Scored:
+        town = state.derived(self.fitted_town)
+        world = state.derived(self._whole_world if _any_unplaced(block.lat) else self._nowhere)
+        walk = _Walk(self.restart, self.social, self.start == "edges", self.steps or 0, self.tolerance, state.seed)
+        return Scored(*_score(block, town, world, walk, state.scratch(subgraph_scratch)))
+
+    def explain(self, state: State, block: Block, pairs: Offsets, evidence: Any) -> Reasons:
+        return Reasons(np.full(len(pairs), Reason.LOCAL_GUIDES, np.int32), evidence[pairs])
+
+    def _whole_world(self, state: State) -> Locals:
+        """The locals of a query with no position, which are the same for every asker."""
+        town, everywhere = state.derived(self.fitted_town), np.arange(state.dataset.venue_count, dtype=np.int32)
+        graph = local_graph(town.visitors, everywhere, state.scratch(subgraph_scratch))
+        return choose_locals(town, everywhere, graph, state["expertise"][graph.users], state["popularity"][graph.slots])
+
+    def _nowhere(self, state: State) -> Locals:
+        return find_locals(state.derived(self.fitted_town), np.empty(0, np.int32), state.scratch(subgraph_scratch))
+
+
+def _any_unplaced(lat: np.ndarray) -> bool:
+    return any(map(math.isnan, lat.tolist()))
+
+
+@kernel
+def _score(block: Block, town: Town, world: Locals, walk: _Walk, scratch: Indices) -> tuple[Scores, Indices]:
+    """The scores; and for each pair how many guides led there, or 0 if the asker or their friends did."""
+    scores, guides = np.full(len(block.venues), np.nan, np.float32), np.zeros(len(block.venues), np.int32)
+    for q in range(len(block.user)):
+        first, stop = block.offsets[q], block.offsets[q + 1]
+        around = world if math.isnan(block.lat[q]) else find_locals(town, block.venues[first:stop], scratch)
+        own_slots = block.visit_pairs[block.visits.offsets[q] : block.visits.offsets[q + 1]].copy()
+        for i in range(len(own_slots)):
+            own_slots[i] -= first
+        friends = block.friends.targets[block.friends.offsets[q] : block.friends.offsets[q + 1]]
+        graph = subgraph(around, np.int64(block.user[q]), own_slots, friends, scratch)
+        if not len(graph.slots):
+            continue
+        start = start_shares(graph, walk.social, walk.by_edges)
+        if walk.steps:
+            rng = stream(walk.seed, (np.int64(block.user[q]) << 32) + block.venues[first] + (stop - first))
+            shares = simulated_shares(graph, start, walk.restart, walk.steps, rng)
+        else:
+            shares = limit_shares(graph, start, walk.restart, walk.tolerance)
+        for row, slot in enumerate(graph.slots):
+            if shares[row] > 0:
+                scores[first + slot], guides[first + slot] = shares[row], _guide_count(graph, row)
+    return scores, guides
+
+
+@kernel
+def _guide_count(graph: Subgraph, row: int) -> int:
+    asker = friends = guides = 0
+    for person in graph.people[graph.offsets[row] : graph.offsets[row + 1]]:
+        role = graph.roles[person]
+        asker += role & ASKER
+        friends += role & FRIEND != 0
+        guides += role & (EXPERT | TRUSTED) != 0
+    return 0 if asker or friends >= SMALLEST_GROUP else guides

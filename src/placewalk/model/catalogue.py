@@ -1,0 +1,119 @@
+"""Every venue that a query may name, under one numbering: the fitted ones, then those that nobody had visited."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from placewalk.arrays import Indices, Mask
+from placewalk.data.venues import Venues
+from placewalk.errors import InputError, suggest
+from placewalk.model.options import Options
+from placewalk.query.eligibility import (
+    ANY_CATEGORY,
+    CLOSED,
+    EXCLUDE_VISITED,
+    INADMISSIBLE,
+    INCLUDE_VISITED,
+    NAMELESS,
+    NO_VENUES,
+    ONLY_VISITED,
+    Filters,
+    flags_of,
+)
+
+_VISITED = {"exclude": EXCLUDE_VISITED, "include": INCLUDE_VISITED, "only": ONLY_VISITED}
+
+
+class Listing(NamedTuple):
+    venue: str
+    name: str | None
+    category: str | None
+    lat: float
+    lon: float
+
+
+class Catalogue:
+    def __init__(self, fitted: Venues, unfitted: Venues, privacy: bool, admitted: Mask | None) -> None:
+        """The categories of `unfitted` must begin with those of `fitted`."""
+        self.fitted, self.unfitted = fitted, unfitted
+        self.lat, self.lon = np.r_[fitted.lat, unfitted.lat], np.r_[fitted.lon, unfitted.lon]
+        self.category = np.r_[fitted.category, unfitted.category]
+        self.flags = np.r_[flags_of(fitted, privacy), flags_of(unfitted, privacy)]
+        if admitted is not None:
+            self.flags[np.flatnonzero(~admitted)] |= INADMISSIBLE
+        self.listing = lru_cache(maxsize=1 << 15)(self._listing)
+
+    def __len__(self) -> int:
+        return len(self.flags)
+
+    def find(self, venue_id: str) -> int:
+        """The venue's number, or -1."""
+        if (number := self.fitted.ids.find(venue_id)) >= 0:
+            return number
+        number = self.unfitted.ids.find(venue_id)
+        return number + len(self.fitted) if number >= 0 else -1
+
+    def find_all(self, venue_ids: pl.Series | Sequence[str]) -> Indices:
+        numbers, unfitted = self.fitted.ids.find_all(venue_ids), self.unfitted.ids.find_all(venue_ids)
+        return np.where(unfitted >= 0, unfitted + len(self.fitted), numbers)
+
+    def listings(self, numbers: Indices) -> pl.DataFrame:
+        """A row for each number, with the columns of a Listing."""
+        distinct, rows = np.unique(numbers, return_inverse=True)
+        fitted, unfitted = np.split(distinct, [np.searchsorted(distinct, len(self.fitted))])
+        parts = [
+            pl.DataFrame(
+                {
+                    "venue": venues.ids.take(chosen),
+                    "name": venues.names.take(chosen),
+                    "category": venues.category_names(chosen),
+                    "lat": venues.lat[chosen],
+                    "lon": venues.lon[chosen],
+                }
+            )
+            for venues, chosen in ((self.fitted, fitted), (self.unfitted, unfitted - len(self.fitted)))
+        ]
+        return pl.concat(parts, rechunk=True)[rows]
+
+    def filters(self, options: Options) -> Filters:
+        return Filters(
+            self.flags,
+            self.category,
+            _VISITED[options.visited],
+            CLOSED | INADMISSIBLE | NAMELESS * options.named_only,
+            self.find_all(options.exclude) if options.exclude else NO_VENUES,
+            self._allowed_categories(options.categories, options.exclude_categories),
+        )
+
+    def _listing(self, number: int) -> Listing:
+        fitted_count = len(self.fitted)
+        venues, row = (self.fitted, number) if number < fitted_count else (self.unfitted, number - fitted_count)
+        category = venues.categories[venues.category[row]] if venues.category[row] >= 0 else None
+        return Listing(
+            venues.ids[row], venues.names[row] or None, category, *map(float, (venues.lat[row], venues.lon[row]))
+        )
+
+    def _allowed_categories(self, included: Sequence[str], excluded: Sequence[str]) -> Mask:
+        if not included and not excluded:
+            return ANY_CATEGORY
+        allowed = np.full(len(self.unfitted.categories) + 1, not included)
+        for names, verdict in ((included, True), (excluded, False)):
+            for name in names:
+                if not (matches := self._categories_by_segment.get(name.strip().casefold())):
+                    cure = suggest(name, sorted(self._categories_by_segment))
+                    raise InputError(f"No venue has the category {name!r:.80}. {cure}")
+                allowed[matches] = verdict
+        return allowed
+
+    @cached_property
+    def _categories_by_segment(self) -> dict[str, list[int]]:
+        """`Food:Bakery` is found by "food", "bakery" and its whole path; so is each of a comma-separated list."""
+        found = defaultdict(list)
+        for number, path in enumerate(self.unfitted.categories.series):
+            for segment in {path, *path.split(":"), *path.replace(",", ":").split(":")}:
+                found[segment.strip().casefold()].append(number)
+        return dict(found)

@@ -1,0 +1,117 @@
+"""The model file: arrays and JSON in the safetensors layout, with a format version and a checksum."""
+
+import json
+from dataclasses import fields, is_dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple, get_type_hints
+
+import numpy as np
+import xxhash
+from safetensors.numpy import save_file
+
+from placewalk.arrays import Arrays
+from placewalk.data.dataset import Dataset
+from placewalk.errors import InputError
+from placewalk.files import replacing
+
+FORMAT_VERSION = 1
+_LONGEST_HEADER = 1 << 26
+_DTYPES = {"BOOL": "?"} | {f"{kind}{8 * size}": f"<{kind.lower()}{size}" for kind in "FIU" for size in (1, 2, 4, 8)}
+_METHOD = "method."
+
+
+class Contents(NamedTuple):
+    settings: dict[str, Any]
+    dataset: Dataset
+    arrays: Arrays
+
+
+def write_model(path: str | PathLike[str], contents: Contents) -> None:
+    arrays = _flatten(contents.dataset, "dataset") | {_METHOD + name: array for name, array in contents.arrays.items()}
+    description = json.dumps({"settings": contents.settings, "timezone": contents.dataset.timezone}, sort_keys=True)
+    metadata = {
+        "placewalk": str(FORMAT_VERSION),
+        "description": description,
+        "checksum": _checksum(description, arrays),
+    }
+    with replacing(path) as draft:
+        save_file(arrays, draft, metadata)
+
+
+def read_model(path: str | PathLike[str]) -> Contents:
+    """Verifies the file, and maps its arrays without copying them."""
+    header, start = _read_header(path)
+    metadata = header.pop("__metadata__")
+    if metadata["placewalk"] != str(FORMAT_VERSION):
+        raise InputError(
+            f"{path} has format version {metadata['placewalk']}, and this placewalk reads version {FORMAT_VERSION}."
+            " It was written by a newer release: upgrade placewalk, or fit the model again."
+        )
+    damaged = InputError(f"{path} is truncated or damaged. Copy it again, or fit the model again.")
+    try:
+        # Copy-on-write, because a read-only array would make every kernel compile a second time.
+        mapped = np.asarray(np.memmap(path, np.uint8, "c"))[start:]
+        arrays = {
+            name: mapped[slice(*entry["data_offsets"])].view(_DTYPES[entry["dtype"]]).reshape(entry["shape"])
+            for name, entry in header.items()
+        }
+        if _checksum(metadata["description"], arrays) != metadata["checksum"]:
+            raise damaged
+    except (KeyError, TypeError, ValueError):
+        raise damaged from None
+    description = json.loads(metadata["description"])
+    dataset = _restore(Dataset, "dataset", arrays | {"dataset.timezone": description["timezone"]})
+    learned = {name.removeprefix(_METHOD): array for name, array in arrays.items() if name.startswith(_METHOD)}
+    return Contents(description["settings"], dataset, learned)
+
+
+def is_model_file(path: str | PathLike[str]) -> bool:
+    """Whether the file begins as a model does, whole or not."""
+    if not Path(path).is_file():
+        return False
+    with Path(path).open("rb") as file:
+        return file.read(24)[8:] == b'{"__metadata__":'
+
+
+def _read_header(path: str | PathLike[str]) -> tuple[dict[str, Any], int]:
+    """The header, and where the arrays start."""
+    try:
+        with Path(path).open("rb") as file:
+            length = int.from_bytes(file.read(8), "little")
+            header = json.loads(file.read(length if length < _LONGEST_HEADER else 0))
+        header["__metadata__"]["placewalk"]
+    except OSError as error:
+        raise InputError(f"Cannot open {path}: {error.strerror}. Make a model with `placewalk fit`.") from None
+    except (KeyError, TypeError, ValueError, RecursionError):
+        raise InputError(
+            f"{path} is not a placewalk model, or only a part of one. Make one with `placewalk fit`."
+        ) from None
+    return header, 8 + length
+
+
+def _checksum(description: str, arrays: Arrays) -> str:
+    digest = xxhash.xxh3_128(description.encode())
+    for name, array in sorted(arrays.items()):
+        digest.update(f"{name}{array.dtype.str}{array.shape}".encode())
+        digest.update(array.reshape(-1).view(np.uint8).data)
+    return digest.hexdigest()
+
+
+def _field_names(kind: Any) -> tuple[str, ...]:
+    return tuple(field.name for field in fields(kind)) if is_dataclass(kind) else getattr(kind, "_fields", ())
+
+
+def _flatten(value: Any, path: str) -> Arrays:
+    """The arrays in nested records, by dotted path."""
+    if isinstance(value, np.ndarray):
+        return {path: np.ascontiguousarray(value)}
+    parts = (_flatten(getattr(value, name), f"{path}.{name}") for name in _field_names(type(value)))
+    return {name: array for part in parts for name, array in part.items()}
+
+
+def _restore(kind: Any, path: str, values: dict[str, Any]) -> Any:
+    if path in values:
+        return values[path]
+    kinds = get_type_hints(kind)
+    return kind(*(_restore(kinds[name], f"{path}.{name}", values) for name in _field_names(kind)))

@@ -1,0 +1,170 @@
+"""A fitted model: the object that answers."""
+
+import math
+from collections.abc import Sequence
+from datetime import datetime
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from placewalk.data.loading import read_queries
+from placewalk.errors import InputError
+from placewalk.methods.base import Method, State
+from placewalk.methods.table import METHODS, make_method, method_class
+from placewalk.model import insight
+from placewalk.model.asking import many_queries, one_query
+from placewalk.model.catalogue import Catalogue
+from placewalk.model.file import Contents, read_model, write_model
+from placewalk.model.live import Live
+from placewalk.model.options import Options, options_of
+from placewalk.model.places import FALLBACK, Place, Places
+from placewalk.model.ranking import Ranking
+from placewalk.model.selection import Lists
+from placewalk.query.assembly import Queries
+from placewalk.work import Progress, context_of, no_progress
+
+Id = str | int
+Position = Sequence[float]
+
+
+class Model:
+    """Made by `fit` or `open_model`. Any number of threads may ask at once."""
+
+    def __init__(self, method: Method, state: State, privacy: bool, defaults: dict[str, Any]) -> None:
+        self.method, self.state, self.privacy, self.defaults = method, state, privacy, defaults
+        self.dataset = state.dataset
+        self.labels: dict[str, Any] = {}  # any JSON; kept in the model file
+        self.live = Live(self.dataset, privacy, method.admits(state))
+
+    def recommend(
+        self,
+        user: Id | None = None,
+        near: Position | None = None,
+        *,
+        at: Id | None = None,
+        time: datetime | str | None = None,
+        **options: Any,
+    ) -> Places:
+        """The places that `user` should go to, `near` a (latitude, longitude) or standing `at` a venue.
+
+        Every part is optional. The `options` are k, radius_m, history, visited, categories, exclude_categories,
+        exclude, named_only, max_per_category, surprise, distance_decay and fallback.
+        """
+        chosen, catalogue = options_of(self.defaults, options), self.live.catalogue
+        queries = one_query(self.live, catalogue, user, near, at, time, chosen.history)
+        ranking = self._ranking(catalogue, chosen, queries, with_reasons=True)
+        ranking.fill(0, 1)
+        lists, name, listing = ranking.lists, self.method.name, catalogue.listing
+        assert ranking.reasons is not None
+        (venues,), (distances,), (scores,) = lists.venues.tolist(), lists.distances.tolist(), lists.scores.tolist()
+        places = Places()
+        for reason, venue, metres, score in zip(ranking.reasons[0], venues, distances, scores, strict=False):
+            scored = (None, reason, FALLBACK) if math.isnan(score) else (score, reason, name)
+            places.append(Place._make((*listing(venue), None if math.isnan(metres) else metres, *scored)))
+        places.unknown_user = user is not None and queries.user[0] < 0 and not self.live.knows(str(user))
+        return places
+
+    def recommend_many(
+        self,
+        queries: Any,
+        *,
+        reasons: bool = False,
+        threads: int | None = None,
+        progress: Progress = no_progress,
+        **options: Any,
+    ) -> pl.DataFrame:
+        """The lists that `recommend` gives, for a data frame or file with any of the columns user, lat, lon, at, time.
+
+        Each row is a place, with its `query` (from 0) and `rank` (from 1).
+        """
+        chosen, catalogue = options_of(self.defaults, options), self.live.catalogue
+        context, table = (
+            context_of(self.state.seed, threads, progress),
+            read_queries(queries, timezone=self.dataset.timezone),
+        )
+        ranking = self._ranking(catalogue, chosen, many_queries(self.live, catalogue, table, chosen.history), reasons)
+        part_size = min(max(len(table) // (8 * context.threads), 32), 1024)
+        context.in_parts("Recommending", ranking.fill, len(table), part_size)
+
+        lists = ranking.lists
+        listed = np.arange(lists.venues.shape[1]) < lists.lengths[:, None]
+        query, column = np.nonzero(listed)
+        answers = pl.DataFrame({"query": query, "rank": column + 1}).hstack(catalogue.listings(lists.venues[listed]))
+        answers = answers.with_columns(
+            distance_m=pl.Series(lists.distances[listed].astype(float), nan_to_null=True),
+            score=pl.Series(lists.scores[listed].astype(float), nan_to_null=True),
+        )
+        if ranking.reasons is not None:
+            answers = answers.with_columns(
+                reason=pl.Series([r for row in ranking.reasons for r in row], dtype=pl.String)
+            )
+        return answers.with_columns(
+            source=pl.when(pl.col("score").is_null()).then(pl.lit(FALLBACK)).otherwise(pl.lit(self.method.name))
+        )
+
+    def _ranking(self, catalogue: Catalogue, options: Options, queries: Queries, with_reasons: bool) -> Ranking:
+        count = len(queries.user)
+        lists = Lists.empty(count, min(options.k, len(catalogue)))
+        reasons: list[list[str]] | None = [[]] * count if with_reasons else None
+        filters = catalogue.filters(options)
+        return Ranking(self.method, self.state, self.live.world, catalogue, options, filters, queries, lists, reasons)
+
+    def trust(self) -> pl.DataFrame:
+        """Every user's objectivity, consistency and trust."""
+        return insight.trust_table(self.method, self.state, self.live)
+
+    def locals(self, near: Position | None = None, radius_m: float | None = None) -> pl.DataFrame:
+        """The experts, trusted users and popular venues of a vicinity, best first within each role."""
+        radius_m = options_of(self.defaults, {"radius_m": radius_m}).radius_m
+        return insight.locals_table(self.method, self.state, self.live, near, radius_m)
+
+    def subgraph(
+        self, user: Id | None = None, near: Position | None = None, radius_m: float | None = None
+    ) -> pl.DataFrame:
+        """The venues of the asker's subgraph, and who links each: the asker, friends, experts or trusted users."""
+        radius_m = options_of(self.defaults, {"radius_m": radius_m}).radius_m
+        return insight.subgraph_table(self.method, self.state, self.live, user, near, radius_m)
+
+    def privacy_note(self) -> str | None:
+        """How many venues the privacy rule hides, and the cure."""
+        venues = (self.dataset.venues, self.dataset.unvisited)
+        if not self.privacy or not (private := sum(int(part.private.sum()) for part in venues)):
+            return None
+        return (
+            f"{private:,} of {sum(map(len, venues)):,} venues may be homes, and are shown only to their own visitors."
+            " To show one to everyone, set `public` to true in the venue table."
+        )
+
+    def describe(self) -> dict[str, Any]:
+        """How the model was fitted."""
+        return {
+            "method": self.method.name,
+            "parameters": self.method.model_dump(mode="json"),
+            "seed": self.state.seed,
+            "privacy": self.privacy,
+            "defaults": self.defaults,
+        }
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Writes one file, all or nothing. It holds the check-ins, so it is personal data."""
+        built_in = self.method.name in METHODS and type(self.method) is method_class(self.method.name)
+        settings = self.describe() | {"built_in": built_in, "labels": self.labels}
+        write_model(path, Contents(settings, self.dataset, self.state.arrays))
+
+    def __repr__(self) -> str:
+        return f"<Model {self.method.name} on {self.dataset!r}>"
+
+
+def open_model(path: str | PathLike[str], method: type[Method] | None = None) -> Model:
+    """Opens a saved model. The file holds no code, so a model of your own method needs its class as `method`."""
+    settings, dataset, arrays = read_model(path)
+    if method is None and not settings["built_in"]:
+        raise InputError(
+            f"{path} holds your own method, {settings['method']}. Pass its class: open_model(path, method=…)."
+        )
+    chosen = make_method(method or settings["method"], settings["parameters"])
+    model = Model(chosen, State(dataset, arrays, settings["seed"]), settings["privacy"], settings["defaults"])
+    model.labels = settings["labels"]
+    return model

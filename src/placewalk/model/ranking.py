@@ -1,0 +1,116 @@
+"""The ranking path: queries -> blocks -> scores -> top k -> fallback -> reasons."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from placewalk.arrays import Offsets, Scores
+from placewalk.errors import InputError
+from placewalk.kernel import kernel
+from placewalk.methods.base import Method, Scored, State
+from placewalk.methods.baselines.nearby import nearby_scores
+from placewalk.model.catalogue import Catalogue
+from placewalk.model.options import Options
+from placewalk.model.selection import Lists, Order, take_best
+from placewalk.model.weighting import fame_of, tilt
+from placewalk.model.wording import UNFITTED, settle, words
+from placewalk.query.assembly import Queries, World, assemble
+from placewalk.query.block import Block
+from placewalk.query.eligibility import Filters
+
+
+@dataclass(slots=True)
+class Ranking:
+    """One call's work. Threads may `fill` different rows at once."""
+
+    method: Method
+    state: State
+    world: World
+    catalogue: Catalogue
+    options: Options
+    filters: Filters
+    queries: Queries
+    lists: Lists
+    reasons: list[list[str]] | None  # by query, if they are asked for
+
+    def fill(self, start: int, stop: int) -> None:
+        while start < stop:
+            block = assemble(self.world, self.filters, self.queries, start, stop, self.options.radius_m)
+            self._fill_block(block, start)
+            start += len(block.user)
+
+    def _fill_block(self, block: Block, first_row: int) -> None:
+        fitted, stop = self.catalogue.fitted, first_row + len(block.user)
+        scores, evidence = self._score(block)
+        order = self._order(fitted.tie_rank, 0)
+        short = self._take(block, self._tilted(block, scores), order, False, first_row)
+        if short and self.options.fallback:
+            scores = self._tilted(block, nearby_scores(block, fitted.visitor_counts))
+            short = self._take(block, scores, order, True, first_row)
+        if self.reasons is not None:
+            self.reasons[first_row:stop] = self._explain(block, evidence, first_row)
+        if short and self.options.fallback and len(self.catalogue.unfitted):
+            self._fill_with_unfitted(first_row, stop)
+
+    def _score(self, block: Block) -> Scored:
+        scored = self.method.score(self.state, block)
+        scores, evidence = scored if isinstance(scored, Scored) else (scored, None)
+        if np.shape(scores) != block.venues.shape:
+            raise InputError(f"The method {self.method.name} must give one score for each venue of the block.")
+        return Scored(np.ascontiguousarray(scores, np.float32), evidence)
+
+    def _tilted(self, block: Block, scores: Scores) -> Scores:
+        surprise, decay = self.options.surprise, self.options.distance_decay
+        if not surprise and not decay:
+            return scores
+        return tilt(scores, block.venues, block.distance_m, self.state.derived(_fame), surprise, decay)
+
+    def _order(self, tie_rank: np.ndarray, first_venue: int) -> Order:
+        catalogue, cap = self.catalogue, self.options.max_per_category or 0
+        return Order(tie_rank, first_venue, catalogue.category, len(catalogue.unfitted.categories), cap)
+
+    def _take(self, block: Block, scores: Scores, order: Order, is_fallback: bool, first_row: int) -> int:
+        pairs = (block.offsets, block.venues, block.distance_m, block.wanted)
+        return take_best(*pairs, scores, order, is_fallback, self.lists, first_row)
+
+    def _fill_with_unfitted(self, start: int, stop: int) -> None:
+        """The last resort, nearest first: venues that had no visitor at the fit."""
+        unfitted, first_venue = self.catalogue.unfitted, len(self.catalogue.fitted)
+        world = self.world._replace(spatial=unfitted.spatial, first_venue=first_venue)
+        order, row = self._order(unfitted.tie_rank, first_venue), start
+        while row < stop:
+            block = assemble(world, self.filters, self.queries, row, stop, self.options.radius_m)
+            self._take(block, -np.nan_to_num(block.distance_m), order, True, row)
+            row += len(block.user)
+        if self.reasons is not None:
+            for reasons, length in zip(self.reasons[start:stop], self.lists.lengths[start:stop], strict=True):
+                reasons.extend([UNFITTED] * (length - len(reasons)))
+
+    def _explain(self, block: Block, evidence: Any, first_row: int) -> list[list[str]]:
+        pairs, scored = _listed_pairs(self.lists, first_row, len(block.user))
+        codes, numbers = np.zeros(len(pairs), np.int32), np.zeros(len(pairs), np.int32)
+        if len(scored) and (given := self.method.explain(self.state, block, pairs[scored], evidence)):
+            codes[scored], numbers[scored] = given
+        settle(block, self.state.dataset.visitors, pairs, codes, numbers)
+        worded = map(words, codes.tolist(), numbers.tolist())
+        lengths = self.lists.lengths[first_row : first_row + len(block.user)].tolist()
+        return [[next(worded) for _ in range(length)] for length in lengths]
+
+
+def _fame(state: State) -> Scores:
+    return fame_of(state.dataset.venues)
+
+
+@kernel
+def _listed_pairs(lists: Lists, first_row: int, row_count: int) -> tuple[Offsets, Offsets]:
+    """The pairs in some rows, in order, and which of them the method scored."""
+    room = row_count * lists.pairs.shape[1]
+    pairs, scored = np.empty(room, np.int64), np.empty(room, np.int64)
+    count = scored_count = 0
+    for row in range(first_row, first_row + row_count):
+        for column in range(lists.lengths[row]):
+            pairs[count], scored[scored_count] = lists.pairs[row, column], count
+            scored_count += not np.isnan(lists.scores[row, column])
+            count += 1
+    return pairs[:count], scored[:scored_count]
