@@ -1,0 +1,23 @@
+"""Dot products between the rows of two tables, at listed pairs only."""
+
+import numpy as np
+
+from placewalk.arrays import Indices, Scores
+from placewalk.kernel import kernel
+
+
+@kernel(inline="always")
+def dot(left: Scores, row: int, right: Scores, column: int) -> np.float32:
+    total = np.float32(0)
+    for k in range(left.shape[1]):
+        total += left[row, k] * right[column, k]
+    return total
+
+
+@kernel
+def dots(left: Scores, right: Scores, rows: Indices, columns: Indices) -> Scores:
+    """`(left @ right.T)[rows, columns]`, without the product."""
+    products = np.empty(len(rows), np.float32)
+    for pair in range(len(rows)):
+        products[pair] = dot(left, rows[pair], right, columns[pair])
+    return products
