@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from placewalk.arrays import Floats, Indices, Offsets, Scores
-from placewalk.kernel import kernel
+from placewalk.kernel import kernel, signed, unsigned
 
 EARTH_M = 6_371_008.8
 _LEAF = 32  # places in a box at the bottom of the tree
@@ -56,7 +56,7 @@ def curve_order(lat: Floats, lon: Floats) -> np.ndarray:
     """The stable order along a Z-shaped space-filling curve, in which neighbours mostly lie together."""
 
     def spaced_bits(degrees: Floats) -> np.ndarray:
-        bits = ((degrees + 180) / 360 * (2**31 - 1)).astype(np.uint64)
+        bits: Any = ((degrees + 180) / 360 * (2**31 - 1)).astype(np.uint64)
         for shift in (16, 8, 4, 2, 1):
             bits = (bits | bits << shift) & (2**64 - 1) // (2**shift + 1)
         return bits
@@ -136,12 +136,12 @@ def fill_within(
     """Writes the places of `runs` that are inside the circle and their distances, and returns how many they are."""
     (x, y, z), limit = point(lat, lon), chord_m(radius_m) ** 2
     xs, ys, zs = index.xyz[0], index.xyz[1], index.xyz[2]
-    count = np.uint64(0)  # unsigned indices spare numba its check for negative ones
+    count = unsigned(0)
     for run in range(len(runs)):
-        for place in range(np.uint64(runs[run, 0]), np.uint64(runs[run, 1])):
+        for place in range(unsigned(runs[run, 0]), unsigned(runs[run, 1])):
             squared = (xs[place] - x) ** 2 + (ys[place] - y) ** 2 + (zs[place] - z) ** 2
             places[count], distances[count] = place, squared
-            count += np.uint64(squared < limit)
+            count += unsigned(squared < limit)
     if radius_m < _SHORT_CHORD_M:
         for i in range(count):
             bend = distances[i] * np.float32(0.25 / EARTH_M**2)
@@ -150,6 +150,6 @@ def fill_within(
             )
     else:
         for i in range(count):
-            place = np.uint64(places[i])
+            place = unsigned(places[i])
             distances[i] = arc_m(math.sqrt((xs[place] - x) ** 2 + (ys[place] - y) ** 2 + (zs[place] - z) ** 2))
-    return int(np.int64(count))
+    return signed(count)

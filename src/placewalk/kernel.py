@@ -7,9 +7,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numba
+import numpy as np
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 
 log = logging.getLogger("placewalk")
@@ -19,6 +20,10 @@ _IMPORT = re.compile(r"^from (placewalk[\w.]*) import", re.MULTILINE)
 # Sums may be reordered, so that they vectorise. NaN and infinity keep their meanings.
 _FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
 
+# Casts for kernels. An unsigned index spares numba its check for a negative one. To mypy both give plain integers.
+unsigned = cast(Callable[[Any], int], np.uint64)
+signed = cast(Callable[[Any], int], np.int64)
+
 
 def kernel(function: Callable | None = None, **options: Any) -> Any:
     """Compiles a serial function that releases the GIL, so that threads can share the work.
@@ -27,7 +32,7 @@ def kernel(function: Callable | None = None, **options: Any) -> Any:
     """
     if function is None:
         return partial(kernel, **options)
-    compiled = numba.njit(function, **{"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy", **options})
+    compiled: Any = numba.njit(function, **{"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy", **options})
     with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
         compiled._cache = _KernelCache(function)
     return compiled

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from placewalk.kernel import kernel
+from placewalk.kernel import kernel, signed
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
@@ -27,9 +27,9 @@ def random_bits(rng: np.ndarray) -> np.uint64:
 
 
 @kernel(inline="always")
-def below(rng: np.ndarray, count: int) -> np.int64:
+def below(rng: np.ndarray, count: int) -> int:
     """A uniform integer from 0 to count - 1, for a count under 2**32."""
-    return np.int64(((random_bits(rng) >> np.uint64(32)) * np.uint64(count)) >> np.uint64(32))
+    return signed(((random_bits(rng) >> np.uint64(32)) * np.uint64(count)) >> np.uint64(32))
 
 
 @kernel(inline="always")

@@ -6,7 +6,7 @@ import numpy as np
 
 from placewalk.arrays import Floats, Indices, Mask
 from placewalk.graph.local import LocalGraph, spread
-from placewalk.kernel import kernel
+from placewalk.kernel import kernel, signed, unsigned
 
 ROUNDS = 40
 TOLERANCE = 1e-5
@@ -79,9 +79,9 @@ def _largest(values: np.ndarray, nth: int) -> int:
             equal += values[i] == pivot
         if above < nth <= above + equal:
             return pivot
-        sign, kept = 1 if nth <= above else -1, np.uint64(0)
+        sign, kept = 1 if nth <= above else -1, unsigned(0)
         for i in range(size):
             value = values[i]
             values[kept] = value
-            kept += np.uint64(sign * (value - pivot) > 0)
-        size, nth = np.int64(kept), nth if nth <= above else nth - above - equal
+            kept += unsigned(sign * (value - pivot) > 0)
+        size, nth = signed(kept), nth if nth <= above else nth - above - equal

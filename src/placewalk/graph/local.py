@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from placewalk.arrays import Floats, Indices, Links, Offsets
-from placewalk.kernel import kernel
+from placewalk.kernel import kernel, unsigned
 
 _SHORT_ROW = 16
 
@@ -42,18 +42,19 @@ def local_graph(visitors: Links, vicinity: Indices, local_number: Indices) -> Lo
         starts[length] += 1
 
     offsets, people = np.zeros(len(vicinity) + 1, np.int64), np.empty(edge_count, np.uint32)
-    edge = np.uint64(0)
-    for row, slot in enumerate(slots):
-        for entry in range(np.uint64(bounds[vicinity[slot]]), np.uint64(bounds[vicinity[slot] + 1])):
+    edge = unsigned(0)
+    for row in range(len(slots)):
+        venue = vicinity[slots[row]]
+        for entry in range(unsigned(bounds[venue]), unsigned(bounds[venue + 1])):
             people[edge] = visitor[entry]
-            edge += np.uint64(1)
+            edge += unsigned(1)
         offsets[row + 1] = edge
 
-    users, count = np.empty(min(edge_count, len(local_number)) + 1, np.int32), np.uint64(0)
+    users, count = np.empty(min(edge_count, len(local_number)) + 1, np.int32), unsigned(0)
     for i in range(edge_count):  # with no branch: whether a user is new cannot be predicted
         user = people[i]
         users[count] = user
-        count += np.uint64(local_number[user] < 0)
+        count += unsigned(local_number[user] < 0)
         local_number[user] = 0
     for person in range(count):
         local_number[users[person]] = person
@@ -72,7 +73,7 @@ def spread(
     for person in range(len(received)):
         received[person] = 0
     for row in range(len(offsets) - 1):
-        start, stop = np.uint64(offsets[row]), np.uint64(offsets[row + 1])
+        start, stop = unsigned(offsets[row]), unsigned(offsets[row + 1])
         sums[row] = total = _row_sum(people, start, stop, given)
         total *= weights[row]
         for edge in range(start, stop):
@@ -80,11 +81,11 @@ def spread(
 
 
 @kernel(inline="always")
-def _row_sum(people: np.ndarray, start: np.uint64, stop: np.uint64, given: Floats) -> float:
+def _row_sum(people: np.ndarray, start: int, stop: int, given: Floats) -> float:
     even = odd = 0.0  # two chains of additions run side by side
     edge = start
-    while edge + np.uint64(1) < stop:
+    while edge + unsigned(1) < stop:
         even += given[people[edge]]
-        odd += given[people[edge + np.uint64(1)]]
-        edge += np.uint64(2)
+        odd += given[people[edge + unsigned(1)]]
+        edge += unsigned(2)
     return even + odd + (given[people[edge]] if edge < stop else 0.0)

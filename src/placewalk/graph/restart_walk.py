@@ -5,7 +5,7 @@ import numpy as np
 from placewalk.arrays import Floats, Links
 from placewalk.graph.local import spread
 from placewalk.graph.subgraph import Subgraph, venues_by_person
-from placewalk.kernel import kernel
+from placewalk.kernel import kernel, signed
 from placewalk.randomness import below, uniform
 
 _MOST_ROUNDS = 1000
@@ -64,12 +64,12 @@ def simulated_shares(graph: Subgraph, first: Floats, restart: float, steps: int,
 @kernel
 def first_person(first: Floats, rng: np.ndarray) -> int:
     """A draw from `start_shares`, in which all but the asker are alike."""
-    return 0 if len(first) == 1 or uniform(rng) < first[0] else 1 + int(below(rng, len(first) - 1))
+    return 0 if len(first) == 1 or uniform(rng) < first[0] else 1 + below(rng, len(first) - 1)
 
 
 @kernel(inline="always")
 def any_visitor(graph: Subgraph, row: int, rng: np.ndarray) -> int:
-    return np.int64(graph.people[graph.offsets[row] + below(rng, graph.offsets[row + 1] - graph.offsets[row])])  # type: ignore[return-value]
+    return signed(graph.people[graph.offsets[row] + below(rng, graph.offsets[row + 1] - graph.offsets[row])])
 
 
 @kernel(inline="always")

@@ -7,7 +7,7 @@ import numpy as np
 from placewalk.arrays import Floats, Indices, Links, Mask, Offsets
 from placewalk.graph.hits import hits, top_share
 from placewalk.graph.local import LocalGraph, local_graph
-from placewalk.kernel import kernel
+from placewalk.kernel import kernel, unsigned
 
 # The bits of a person's roles
 EXPERT, TRUSTED, FRIEND, ASKER = 1, 2, 4, 8
@@ -95,14 +95,14 @@ def subgraph(around: Locals, user: int, own_slots: Offsets, friends: Indices, sc
     asker, bounds, visitor = len(roles), graph.offsets, graph.people
     slots, offsets = np.empty(len(graph.slots) + 1, np.int32), np.zeros(len(graph.slots) + 2, np.int64)
     people = np.empty(len(visitor) + len(own_slots) + 1, np.uint32)
-    edge_count, row_count = np.uint64(0), 0
+    edge_count, row_count = unsigned(0), 0
     for row, slot in enumerate(graph.slots):
         linking = FRIEND | (EXPERT | TRUSTED) * around.popular[row]
         people[edge_count] = asker
-        edge_count += np.uint64(is_own[slot])
-        for edge in range(np.uint64(bounds[row]), np.uint64(bounds[row + 1])):
+        edge_count += unsigned(is_own[slot])
+        for edge in range(unsigned(bounds[row]), unsigned(bounds[row + 1])):
             people[edge_count] = visitor[edge]
-            edge_count += np.uint64(roles[visitor[edge]] & linking != 0)
+            edge_count += unsigned(roles[visitor[edge]] & linking != 0)
         slots[row_count], offsets[row_count + 1] = slot, edge_count
         row_count += offsets[row_count + 1] > offsets[row_count]
 

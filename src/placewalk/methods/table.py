@@ -53,7 +53,8 @@ def method_class(name: str) -> type[Method]:
 def make_method(method: str | Method | type[Method], parameters: dict[str, Any]) -> Method:
     """The method of that name, or a user's own, with `parameters` checked and applied."""
     if isinstance(method, Method):
-        method, parameters = type(method), dict(method) | parameters
+        parameters = dict(method) | parameters
+        method = type(method)
     kind = method if isinstance(method, type) and issubclass(method, Method) else method_class(str(method))
     with validating(f"{kind.__name__.lower()} parameter", kind.model_fields):
         return kind(**parameters)

@@ -1,12 +1,12 @@
 """An answer: a list of places."""
 
-import re
 from typing import Any, NamedTuple
 
 import polars as pl
 
+from placewalk.terminal import aligned
+
 FALLBACK = "fallback"
-_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
 
 class Place(NamedTuple):
@@ -42,16 +42,5 @@ class Places(list[Place]):
         rows = [("", "venue", "name", "distance", "reason")]
         for rank, place in enumerate(self, 1):
             distance = "" if place.distance_m is None else f"{place.distance_m:,.0f} m"
-            rows.append((str(rank), printable(place.venue), printable(place.name or ""), distance, place.reason))
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        layout = "{:>%d}  {:<%d}  {:<%d}  {:>%d}  {}" % tuple(widths[:4])  # noqa: UP031
-        return "\n".join(layout.format(*row) for row in rows) if self else "No places."
-
-
-def printable(text: str) -> str:
-    r"""With the characters that would steer a terminal spelt out.
-
-    >>> print(printable("a\x1b[2Jb"))
-    a\x1b[2Jb
-    """
-    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
+            rows.append((str(rank), place.venue, place.name or "", distance, place.reason))
+        return "\n".join(aligned(rows, right={0, 3})) if self else "No places."

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from placewalk.arrays import Indices, Mask, Offsets, Scores
-from placewalk.kernel import kernel
+from placewalk.kernel import kernel, signed, unsigned
 
 
 class Lists(NamedTuple):
@@ -108,7 +108,7 @@ def _best(
     size, floor = 0, np.float32(-np.inf)
     for stride in range(start, stop, 32):
         # Most strides hold nothing above the floor, and this test of a whole one compiles to a few instructions.
-        pairs, promising = range(np.uint64(stride), np.uint64(min(stride + 32, stop))), 0
+        pairs, promising = range(unsigned(stride), unsigned(min(stride + 32, stop))), 0
         for p in pairs:
             promising += (scores[p] >= floor) & wanted[p]
         if not promising:
@@ -116,7 +116,7 @@ def _best(
         for p in pairs:
             if not ((scores[p] >= floor) & wanted[p]) or (cap and used[category[order.first_venue + venues[p]]] >= cap):
                 continue
-            pair = np.int64(p)
+            pair = signed(p)
             if size < len(heap):
                 slot, size = size, size + 1
                 while slot and is_worse(pair, heap[(slot - 1) // 2]):

@@ -11,7 +11,7 @@ from placewalk.data.dataset import Dataset, Visits
 from placewalk.geo import SpatialIndex, fill_within, run_length, runs_near
 from placewalk.kernel import kernel
 from placewalk.query.block import Block
-from placewalk.query.eligibility import Filters, flags_of, locate, mark_wanted
+from placewalk.query.eligibility import NO_VENUES, Filters, flags_of, locate, mark_wanted
 
 PAIR_LIMIT = 1 << 18  # enough to bury the cost of a call, and few enough to stay in the processor's cache
 
@@ -38,8 +38,8 @@ class Asker(NamedTuple):
         totals = np.bincount(where, np.concatenate([self.counts, counts]), len(merged))
         latest = np.full(len(merged), np.nan)
         np.fmax.at(latest, where, np.concatenate([self.last_times, last_times]))
-        totals = np.minimum(totals, np.iinfo(np.int32).max).astype(np.int32)
-        return self._replace(venues=merged.astype(np.int32), counts=totals, last_times=latest)
+        counts = np.minimum(totals, np.iinfo(np.int32).max).astype(np.int32)
+        return self._replace(venues=merged.astype(np.int32), counts=counts, last_times=latest)
 
 
 class Askers(NamedTuple):
@@ -50,10 +50,8 @@ class Askers(NamedTuple):
 
     @classmethod
     def of(cls, askers: Sequence[Asker]) -> Self:
-        venues, counts, last_times, friends = (
-            np.concatenate([np.empty(0, dtype), *(asker[column] for asker in askers)])
-            for column, dtype in enumerate((np.int32, np.int32, np.float64, np.int32))
-        )
+        empty = Asker(NO_VENUES, NO_VENUES, np.empty(0), NO_VENUES)
+        venues, counts, last_times, friends = map(np.concatenate, zip(empty, *askers, strict=True))
         return cls(
             Visits(offsets_of([len(asker.venues) for asker in askers]), venues, counts, last_times),
             Links(offsets_of([len(asker.friends) for asker in askers]), friends),

@@ -6,7 +6,7 @@ import numpy as np
 
 from placewalk.arrays import Indices, Mask, Offsets
 from placewalk.data.venues import Venues
-from placewalk.kernel import kernel
+from placewalk.kernel import kernel, unsigned
 from placewalk.query.block import Block
 
 # The bits of a venue's flags
@@ -42,7 +42,7 @@ def locate(ascending: Indices, start: int, stop: int, wanted: int) -> int:
         return -1
     while size > 1:
         half = size >> 1
-        start += half * (ascending[np.uint64(start + half)] <= wanted)
+        start += half * (ascending[unsigned(start + half)] <= wanted)
         size -= half
     return start if ascending[start] == wanted else -1
 

@@ -21,7 +21,7 @@ from placewalk.graph.subgraph import (
     start_shares,
     subgraph,
 )
-from placewalk.kernel import kernel
+from placewalk.kernel import kernel, signed
 from placewalk.methods.base import Scored, State, parameter
 from placewalk.methods.reasons import Reason, Reasons
 from placewalk.methods.subgraph_settings import OnSubgraph, subgraph_scratch
@@ -90,12 +90,12 @@ def _score(block: Block, town: Town, world: Locals, walk: _Walk, scratch: Indice
         for i in range(len(own_slots)):
             own_slots[i] -= first
         friends = block.friends.targets[block.friends.offsets[q] : block.friends.offsets[q + 1]]
-        graph = subgraph(around, np.int64(block.user[q]), own_slots, friends, scratch)
+        graph = subgraph(around, signed(block.user[q]), own_slots, friends, scratch)
         if not len(graph.slots):
             continue
         start = start_shares(graph, walk.social, walk.by_edges)
         if walk.steps:
-            rng = stream(walk.seed, (np.int64(block.user[q]) << 32) + block.venues[first] + (stop - first))
+            rng = stream(walk.seed, (signed(block.user[q]) << 32) + block.venues[first] + (stop - first))
             shares = simulated_shares(graph, start, walk.restart, walk.steps, rng)
         else:
             shares = limit_shares(graph, start, walk.restart, walk.tolerance)

@@ -1,0 +1,59 @@
+"""Results as tables, JSON, CSV and GeoJSON. Users' text stays text in each."""
+
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from placewalk.errors import InputError
+from placewalk.terminal import aligned
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+class Format(StrEnum):
+    table = "table"
+    json = "json"
+    csv = "csv"
+    geojson = "geojson"
+
+
+FormatOption = Annotated[Format, typer.Option("--format", help="How to print the result.")]
+
+
+def show(frame: "pl.DataFrame", format: Format | str = Format.table) -> None:
+    from placewalk.data.writing import as_text
+
+    if format == Format.table:
+        numbers = {i for i, dtype in enumerate(frame.dtypes) if dtype.is_numeric()}
+        rows = [list(map(_cell, frame.columns, row)) for row in frame.iter_rows()]
+        print(*aligned([frame.columns, *rows], numbers), sep="\n")
+    else:
+        sys.stdout.flush()
+        sys.stdout.buffer.writelines(piece.encode() for piece in as_text([frame], format))
+
+
+def write(frame: "pl.DataFrame", path: Path) -> None:
+    from placewalk.data.writing import write_parts
+
+    write_parts([frame], path)
+
+
+def check_output(out: Path, *inputs: Path | str | None) -> None:
+    """Refuses, before the work starts, an output that could not be written or that would replace an input."""
+    for source in inputs:
+        if source and out.exists() and Path(source).exists() and out.samefile(source):
+            raise InputError(f"{out} is one of the inputs, and would be overwritten. Choose another --out.")
+    if out.is_dir() or not out.resolve().parent.is_dir():
+        raise InputError(f"Cannot write {out}. Name a file in a folder that exists.")
+
+
+def _cell(column: str, value: Any) -> str:
+    if isinstance(value, float):
+        return (
+            f"{value:,.0f}" if column.endswith("_m") else f"{value:.5f}" if column in ("lat", "lon") else f"{value:.4g}"
+        )
+    return "" if value is None else str(value)
