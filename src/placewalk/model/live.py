@@ -1,17 +1,36 @@
 """The overlay on a fitted model: what has changed since the fit. It is read only while a block is assembled."""
 
-from placewalk.arrays import Mask
+import threading
+from collections.abc import Iterable
+
+import numpy as np
+
+from placewalk.arrays import Floats, Indices, Mask
 from placewalk.data.dataset import Dataset
 from placewalk.model.catalogue import Catalogue
+from placewalk.model.new_venues import with_venues
+from placewalk.model.recorded import Recorded, Rows, not_held
+from placewalk.model.records import Kind, Write
 from placewalk.query.assembly import Asker, World
+from placewalk.query.eligibility import CLOSED, PRIVATE
 
 
 class Live:
     def __init__(self, dataset: Dataset, privacy: bool, admitted: Mask | None) -> None:
-        self.dataset = dataset
+        self.dataset, self.privacy, self._admitted = dataset, privacy, admitted
         self.world = World.of(dataset)
         # Replaced whole when a venue is added, so that a query in flight keeps a consistent one.
         self.catalogue = Catalogue(dataset.venues, dataset.unvisited, privacy, admitted)
+
+        self.lock = threading.RLock()  # guards all below
+        self.is_changed = False
+        self.checkins = Recorded()
+        self.friendships: dict[str, dict[str, float | None]] = {}  # both ways: when it was made, or None if ended
+        self.added: dict[str, Write] = {}
+        self.closures: dict[str, bool] = {}  # False for a venue that was reopened
+        self.erasures: dict[str, float] = {}  # whatever a model holds of the person up to this time is void
+        self._retry_ids: dict[str, set[str]] = {}
+        self._askers: dict[str, tuple[int, Asker] | None] = {}  # everyone whom a write touched; None until they ask
 
     def asker(self, user_id: str, user: int) -> tuple[int, Asker | None]:
         """For an id and its fitted number: the number to ask under, and the person's visits and friends.
@@ -19,10 +38,139 @@ class Live:
         These are None where the fitted ones are the whole truth. Venues have the catalogue's numbers, and a
         private one is among them only if the person was its visitor at the fit.
         """
-        if user < 0 and (idle := self.dataset.idle_ids.find(user_id)) >= 0:
-            return user, Asker.fitted(self.dataset, user)._replace(friends=self.dataset.idle_friends.row(idle))
-        return user, None
+        if user_id not in self._askers:
+            return user, None if user >= 0 else self._idle(user_id)
+        if known := self._askers[user_id]:
+            return known
+        with self.lock:
+            known = self._askers[user_id] = self._edited(user_id, user)
+        return known
 
     def knows(self, user_id: str) -> bool:
         """Whether someone with no fitted check-in is known all the same."""
-        return self.dataset.idle_ids.find(user_id) >= 0
+        if user_id in self.checkins.by_user:
+            return True
+        asker = self.asker(user_id, self.dataset.user_ids.find(user_id))[1]
+        is_idle = user_id not in self.erasures and self.dataset.idle_ids.find(user_id) >= 0
+        return is_idle or (asker is not None and len(asker.venues) + len(asker.friends) > 0)
+
+    def apply(self, writes: Iterable[Write]) -> int:
+        """Applies the writes in order, and counts those that were no retry."""
+        count, venues = 0, {}
+        with self.lock:
+            for write in writes:
+                if write.id is not None and self._is_retry(write.user, write.id):
+                    continue
+                count += 1
+                self.is_changed = True
+                match write.kind:
+                    case Kind.CHECK_IN:
+                        self.checkins.add(write, self.catalogue)
+                        self._askers[write.user] = None
+                    case Kind.ADD_FRIENDSHIP:
+                        self._befriend(write.user, write.friend, write.time)
+                    case Kind.REMOVE_FRIENDSHIP:
+                        self._befriend(write.user, write.friend, None)
+                    case Kind.ADD_VENUE:
+                        venues[write.venue] = self.added[write.venue] = write
+                    case Kind.CLOSE_VENUE | Kind.REOPEN_VENUE:
+                        self.closures[write.venue] = write.kind == Kind.CLOSE_VENUE
+                        self._mark(self.catalogue, write.venue)
+                    case Kind.ERASE_USER:
+                        self._erase(write.user, write.time)
+            if venues:
+                self._extend_catalogue(list(venues.values()))
+        return count
+
+    def unfitted_checkins(self, user_id: str) -> Rows:
+        """The person's recorded check-ins, without those that the model holds."""
+        with self.lock:
+            return not_held(self.checkins.of(user_id), *self._held(user_id))
+
+    def last_seen(self, user_id: str) -> float:
+        """The latest time known of the person, or 0."""
+        with self.lock:
+            times = np.r_[self._held(user_id)[1], self.checkins.of(user_id).time]
+            return float(np.nanmax(times, initial=self.erasures.get(user_id, 0.0)))
+
+    def _is_retry(self, user_id: str, retry_id: str) -> bool:
+        seen = self._retry_ids.setdefault(user_id, set())
+        is_retry = retry_id in seen
+        seen.add(retry_id)
+        return is_retry
+
+    def _befriend(self, one: str, other: str, since: float | None) -> None:
+        for person, friend in ((one, other), (other, one)):
+            self.friendships.setdefault(person, {})[friend] = since
+            self._askers[person] = None
+
+    def _mark(self, catalogue: Catalogue, venue_id: str) -> None:
+        if (venue := catalogue.find(venue_id)) >= 0:
+            catalogue.flags[venue] = int(catalogue.flags[venue]) & ~CLOSED | CLOSED * self.closures[venue_id]
+
+    def _extend_catalogue(self, writes: list[Write]) -> None:
+        """New details of a venue that the dataset holds wait for a refit."""
+        dataset = self.dataset
+        new = [
+            w for w in writes if not 0 <= self.catalogue.find(w.venue) < dataset.venue_count + len(dataset.unvisited)
+        ]
+        if not new:
+            return
+        catalogue = Catalogue(dataset.venues, with_venues(self.catalogue.unfitted, new), self.privacy, self._admitted)
+        for venue_id in self.closures:
+            self._mark(catalogue, venue_id)
+        self.catalogue = catalogue
+        if sum(self.checkins.renumber(write.venue, catalogue.find(write.venue)) for write in new):
+            self._askers = dict.fromkeys(self._askers)
+
+    def _erase(self, user_id: str, time: float) -> None:
+        self.erasures[user_id] = max(time, self.erasures.get(user_id, time))
+        self.checkins.by_user.pop(user_id, None)
+        self._retry_ids.pop(user_id, None)
+        for friend in self.friendships.pop(user_id, ()):
+            del self.friendships[friend][user_id]
+            self._askers[friend] = None
+        dataset = self.dataset
+        if (user := dataset.user_ids.find(user_id)) >= 0:
+            if len(self._held(user_id)[0]) < np.diff(dataset.checkins.offsets[user : user + 2]).item():
+                self.world.erased[user] = True
+            else:
+                self._end_old_friendships(user_id, user)
+        self._askers[user_id] = None
+
+    def _end_old_friendships(self, user_id: str, user: int) -> None:
+        """For someone who came back, and of whom the model holds only later check-ins."""
+        dataset, (one, other, since) = self.dataset, self.dataset.friendships
+        old = ((one == user) | (other == user)) & ~(since > self.erasures[user_id])
+        for friend in (one[old] + other[old] - user).tolist():
+            idle = friend - dataset.user_count
+            self._befriend(user_id, dataset.user_ids[friend] if idle < 0 else dataset.idle_ids[idle], None)
+
+    def _held(self, user_id: str) -> tuple[Indices, Floats]:
+        """The venues and times of the person's fitted check-ins that no erasure has made void."""
+        checkins, user = self.dataset.checkins, self.dataset.user_ids.find(user_id)
+        own = slice(*checkins.offsets[user : user + 2]) if user >= 0 else slice(0)
+        venues, times = checkins.venue[own], checkins.time[own]
+        kept = times > self.erasures[user_id] if user_id in self.erasures else slice(None)
+        return venues[kept], times[kept]
+
+    def _idle(self, user_id: str) -> Asker | None:
+        if user_id in self.erasures or (idle := self.dataset.idle_ids.find(user_id)) < 0:
+            return None
+        return Asker.fitted(self.dataset, -1)._replace(friends=self.dataset.idle_friends.row(idle))
+
+    def _edited(self, user_id: str, user: int) -> tuple[int, Asker]:
+        rows = self.unfitted_checkins(user_id)
+        venues, times = rows.venue, rows.time
+        if user >= 0 and self.world.erased[user]:
+            later_venues, later_times = self._held(user_id)
+            user, venues, times = -1, np.r_[venues, later_venues], np.r_[times, later_times]
+        asker = self._idle(user_id) or Asker.fitted(self.dataset, user)
+        counted = (venues >= 0) & ((self.catalogue.flags[venues] & PRIVATE == 0) | np.isin(venues, asker.venues))
+        asker = asker.with_visits(venues[counted], np.ones(counted.sum(), np.int32), times[counted])
+        if changes := self.friendships.get(user_id):
+            find = self.dataset.user_ids.find
+            made = {find(friend) for friend, since in changes.items() if since is not None}
+            friends = set(asker.friends.tolist()).difference(map(find, changes)) | made
+            asker = asker._replace(friends=np.array(sorted(friends - {-1}), np.int32))
+        return user, asker

@@ -17,19 +17,20 @@ from placewalk.model import insight
 from placewalk.model.asking import many_queries, one_query
 from placewalk.model.catalogue import Catalogue
 from placewalk.model.file import Contents, read_model, write_model
+from placewalk.model.folding import folded
 from placewalk.model.live import Live
 from placewalk.model.options import Options, options_of
 from placewalk.model.places import FALLBACK, Place, Places
 from placewalk.model.ranking import Ranking
 from placewalk.model.selection import Lists
+from placewalk.model.writes import Id, LiveWrites
 from placewalk.query.assembly import Queries
 from placewalk.work import Progress, context_of, no_progress
 
-Id = str | int
 Position = Sequence[float]
 
 
-class Model:
+class Model(LiveWrites):
     """Made by `fit` or `open_model`. Any number of threads may ask at once."""
 
     def __init__(self, method: Method, state: State, privacy: bool, defaults: dict[str, Any]) -> None:
@@ -147,8 +148,23 @@ class Model:
             "defaults": self.defaults,
         }
 
+    def refit(self, *, threads: int | None = None, progress: Progress = no_progress) -> "Model":
+        """A new model with the same settings, which has learned from the live writes and holds no erased user."""
+        from placewalk.model.fitting import fit  # which builds on this module
+
+        settings: dict[str, Any] = {"seed": self.state.seed, "privacy": self.privacy, "defaults": self.defaults}
+        model = fit(folded(self.live), self.method, threads=threads, progress=progress, **settings)
+        model.labels = dict(self.labels)
+        return model
+
     def save(self, path: str | PathLike[str]) -> None:
-        """Writes one file, all or nothing. It holds the check-ins, so it is personal data."""
+        """Writes one file, all or nothing. It holds the check-ins, so it is personal data.
+
+        After live writes it saves `refit()`, so that the file loses none of them and keeps no erased user.
+        """
+        if self.live.is_changed:
+            self.refit().save(path)
+            return
         built_in = self.method.name in METHODS and type(self.method) is method_class(self.method.name)
         settings = self.describe() | {"built_in": built_in, "labels": self.labels}
         write_model(path, Contents(settings, self.dataset, self.state.arrays))

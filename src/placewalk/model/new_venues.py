@@ -1,0 +1,25 @@
+"""Venues that were added since the fit."""
+
+from collections.abc import Iterable
+
+import polars as pl
+
+from placewalk.data.building import VENUE_COLUMNS
+from placewalk.data.texts import Ids
+from placewalk.data.venues import Venues
+from placewalk.model.records import Write
+
+
+def venue_table(writes: Iterable[Write]) -> pl.DataFrame:
+    """As rows of a venue table, with no visitors."""
+    table = pl.DataFrame(
+        [(w.venue, w.lat, w.lon, w.name, w.category, w.public, None) for w in writes], VENUE_COLUMNS, orient="row"
+    )
+    return table.with_columns(pinned=True, visitors=pl.lit(0, pl.Int32))
+
+
+def with_venues(venues: Venues, writes: Iterable[Write]) -> Venues:
+    """New venues and categories come last, so that all others keep their numbers."""
+    table = pl.concat([venues.table(), venue_table(writes)]).group_by("venue", maintain_order=True).last()
+    categories = pl.concat([venues.categories.series, table["category"].drop_nulls()]).unique(maintain_order=True)
+    return Venues.of(table, Ids.of(categories))
