@@ -1,0 +1,62 @@
+"""Where each user is wont to be, and their subgraph there (Cantürk, 2021)."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from placewalk.arrays import Floats, Indices, Links, row_numbers
+from placewalk.clustering import cluster_checkins
+from placewalk.data.dataset import Dataset
+from placewalk.geo import SpatialIndex, fill_within, run_length, runs_near
+from placewalk.graph.subgraph import Subgraph, Town, find_locals, subgraph
+from placewalk.kernel import kernel
+
+
+class Positions(NamedTuple):
+    user: Indices
+    lat: Floats
+    lon: Floats
+
+
+class Survey(NamedTuple):
+    """All that `subgraph_at` needs."""
+
+    positions: Positions
+    radius_m: float
+    town: Town
+    spatial: SpatialIndex
+    visits: Links
+    friends: Links
+
+
+def usual_positions(dataset: Dataset, radius_m: float, min_points: int) -> Positions:
+    """The centre of each cluster of a user's check-ins; for a user with no cluster, their most visited venue."""
+    checkins, visits, venues = dataset.checkins, dataset.visits, dataset.venues
+    clusters = cluster_checkins(checkins.offsets, checkins.lat, checkins.lon, checkins.counts, radius_m, min_points)
+    scattered = np.setdiff1d(np.arange(dataset.user_count, dtype=np.int32), clusters.user)
+    most_visited_first = np.lexsort((-visits.counts, row_numbers(visits.offsets)))
+    favourite = visits.venues[most_visited_first[visits.offsets[scattered]]]
+    return Positions(
+        np.r_[clusters.user, scattered],
+        np.r_[clusters.lat, venues.lat[favourite]],
+        np.r_[clusters.lon, venues.lon[favourite]],
+    )
+
+
+@kernel
+def subgraph_at(survey: Survey, position: int, scratch: Indices) -> tuple[Subgraph, Indices]:
+    """The subgraph at one of the positions, and the vicinity that its slots refer to."""
+    positions, visits, friends = survey.positions, survey.visits, survey.friends
+    user, lat, lon = np.int64(positions.user[position]), positions.lat[position], positions.lon[position]
+    runs = runs_near(survey.spatial, lat, lon, survey.radius_m)
+    room, distances = np.empty(run_length(runs), np.int32), np.empty(run_length(runs), np.float32)
+    vicinity = room[: fill_within(survey.spatial, runs, lat, lon, survey.radius_m, room, distances)]
+
+    own = visits.targets[visits.offsets[user] : visits.offsets[user + 1]]
+    own_slots, slot = np.empty(len(own), np.int64), 0
+    for i, venue in enumerate(own):  # both ascend
+        while slot < len(vicinity) and vicinity[slot] < venue:
+            slot += 1
+        own_slots[i] = slot if slot < len(vicinity) and vicinity[slot] == venue else -1
+    own_friends = friends.targets[friends.offsets[user] : friends.offsets[user + 1]]
+    return subgraph(find_locals(survey.town, vicinity, scratch), user, own_slots, own_friends, scratch), vicinity

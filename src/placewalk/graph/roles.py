@@ -1,0 +1,71 @@
+"""The role graph: every user's subgraphs as one graph, for the embeddings that SgWalk is compared with.
+
+Nodes are the users and then the venues. A person is one node; being a friend, a trusted user or an expert is a role
+that belongs to the edge which reaches them.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from placewalk.arrays import Indices, Links, row_numbers
+from placewalk.data.dataset import Dataset
+from placewalk.graph.local import user_scratch
+from placewalk.graph.positions import Survey, subgraph_at
+from placewalk.graph.subgraph import EXPERT, TRUSTED
+from placewalk.work import Context
+
+U, L, F, T, E = range(5)  # the domains: user, location, friend, trusted user and expert
+RELATIONS = UL, UF, UT, UE, LU, FL, TL, EL = range(8)
+REACHES = (L, F, T, E, U, L, L, L)  # by relation
+LEAVING = (UL, LU, FL, TL, EL, len(RELATIONS))  # domain d is left by the relations from LEAVING[d] to LEAVING[d + 1]
+USER_METAPATHS = ((UL, LU), (UF, FL, LU), (UT, TL, LU), (UE, EL, LU))
+VENUE_METAPATHS = ((LU, UL), (LU, UF, FL), (LU, UT, TL), (LU, UE, EL))
+POSITIONS_PER_PART = 128
+
+Edges = tuple[Indices, Indices]
+
+
+class TypedGraph(NamedTuple):
+    """A node's neighbours under a relation are the row `node × relation_count + relation` of `links`."""
+
+    links: Links
+    relation_count: int
+
+    @classmethod
+    def of(cls, relations: list[Edges], node_count: int) -> Self:
+        """From each relation's sources and targets."""
+        count = len(relations)
+        rows = np.concatenate([sources * count + relation for relation, (sources, _) in enumerate(relations)])
+        return cls(Links.between(rows, np.concatenate([ends for _, ends in relations]), node_count * count), count)
+
+    @property
+    def node_count(self) -> int:
+        return (len(self.links.offsets) - 1) // self.relation_count
+
+
+def role_edges(dataset: Dataset, survey: Survey, context: Context) -> list[Edges]:
+    """The edges of each of RELATIONS."""
+    visits = (row_numbers(dataset.visits.offsets), dataset.visits.venues + dataset.user_count)
+    trusted, experts = _guides(survey, dataset.user_count, context)
+    return [visits, _edges(dataset.friends), _edges(trusted), _edges(experts), visits[::-1], visits, visits, visits]
+
+
+def _edges(links: Links) -> Edges:
+    return row_numbers(links.offsets), links.targets
+
+
+def _guides(survey: Survey, user_count: int, context: Context) -> list[Links]:
+    """Each user's trusted users, and their experts, in any of their subgraphs."""
+
+    def find(start: int, stop: int) -> list[tuple[Indices, Indices]]:
+        scratch = user_scratch(user_count)
+        graphs = (subgraph_at(survey, position, scratch)[0] for position in range(start, stop))
+        return [(graph.users[graph.roles & TRUSTED != 0], graph.users[graph.roles & EXPERT != 0]) for graph in graphs]
+
+    askers = survey.positions.user
+    parts = context.in_parts("Finding experts and trusted users", find, len(askers), POSITIONS_PER_PART)
+    return [
+        Links.between(np.repeat(askers, [len(people) for people in role]), np.concatenate(role), user_count)
+        for role in zip(*(found for part in parts for found in part), strict=True)
+    ]

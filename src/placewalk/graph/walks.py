@@ -1,0 +1,59 @@
+"""Random walks as arrays: a row for each walk, padded with -1 if it ends early."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from placewalk.arrays import Indices
+from placewalk.graph.roles import TypedGraph
+from placewalk.kernel import kernel
+from placewalk.randomness import below, stream
+from placewalk.work import Context
+
+_WALKS_PER_PART = 4096
+
+
+def walk_from(
+    starts: np.ndarray, length: int, context: Context, walker: Callable[..., None], *given: Any, job: int = 0
+) -> Indices:
+    """A walk from each start, on all threads; those that cannot take one step are left out.
+
+    `walker(walks, rng, *given)` continues some walks, of which only the first column is filled.
+    Calls that must not share their random draws differ in `job`.
+    """
+    walks = np.full((len(starts), length), -1, np.int32)
+    walks[:, 0] = starts
+
+    def walk(start: int, stop: int) -> None:
+        walker(walks[start:stop], stream(context.seed, job * len(walks) + start), *given)
+
+    context.in_parts("Walking", walk, len(walks), _WALKS_PER_PART)
+    moved = walks[:, 1] >= 0
+    return walks if moved.all() else walks[moved]
+
+
+@kernel(inline="always")
+def degree(graph: TypedGraph, node: int, relation: int) -> int:
+    row = node * graph.relation_count + relation
+    return graph.links.offsets[row + 1] - graph.links.offsets[row]
+
+
+@kernel(inline="always")
+def any_neighbour(graph: TypedGraph, node: int, relation: int, rng: np.ndarray) -> int:
+    """Or -1 if there is none."""
+    first, count = graph.links.offsets[node * graph.relation_count + relation], degree(graph, node, relation)
+    return graph.links.targets[first + below(rng, count)] if count else -1
+
+
+@kernel
+def along_metapath(walks: Indices, rng: np.ndarray, graph: TypedGraph, metapath: Indices) -> None:
+    """A walker that takes these relations in turn, over and over.
+
+    The walks advance side by side, so that none waits for another's memory.
+    """
+    for place in range(1, walks.shape[1]):
+        relation = metapath[(place - 1) % len(metapath)]
+        for walk in range(len(walks)):
+            if walks[walk, place - 1] >= 0:
+                walks[walk, place] = any_neighbour(graph, walks[walk, place - 1], relation, rng)
