@@ -1,0 +1,25 @@
+import numpy as np
+
+from placewalk.arrays import Arrays, Indices
+from placewalk.data.dataset import Dataset
+from placewalk.graph.roles import LU, TypedGraph
+from placewalk.graph.walks import along_metapath, walk_from
+from placewalk.methods.embedding_settings import OnRoleGraph, SkipGramFactors
+from placewalk.work import Context
+
+
+class DeepWalk(OnRoleGraph, SkipGramFactors):
+    """Skip-gram on uniform walks through the graph of visits, friends and guides (Perozzi et al., 2014)."""
+
+    def fit(self, dataset: Dataset, context: Context) -> Arrays:
+        graph = self.plain_graph(dataset, context)
+        return self.factors(self.embed(self.walk(graph, context), graph.node_count, context), dataset.user_count)
+
+    def plain_graph(self, dataset: Dataset, context: Context) -> TypedGraph:
+        """The role graph with no roles and no directions."""
+        one, other = map(np.concatenate, zip(*self.role_edges(dataset, context)[:LU], strict=True))
+        return TypedGraph.of([(np.r_[one, other], np.r_[other, one])], dataset.user_count + dataset.venue_count)
+
+    def walk(self, graph: TypedGraph, context: Context) -> Indices:
+        starts, only_relation = np.arange(graph.node_count).repeat(self.walks), np.zeros(1, np.int32)
+        return walk_from(starts, self.walk_length, context, along_metapath, graph, only_relation)
