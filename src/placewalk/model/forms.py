@@ -22,8 +22,14 @@ Latitude = Annotated[float, Field(ge=-90, le=90)]
 Longitude = Annotated[float, Field(ge=-180, le=180)]
 
 
+def whole_position(form: Any) -> Any:
+    if (form.lat is None) != (form.lon is None):
+        raise ValueError("give both lat and lon, or neither")
+    return form
+
+
 class Form(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     @classmethod
     def of(cls, fields: Mapping[str, Any] | Self) -> Self:
@@ -45,11 +51,7 @@ class CheckIn(Form):
     lat: Latitude | None = Field(None, description="With `lon`, places a venue that is not known yet")
     lon: Longitude | None = None
 
-    @model_validator(mode="after")
-    def _whole_position(self) -> Self:
-        if (self.lat is None) != (self.lon is None):
-            raise ValueError("give both lat and lon, or neither")
-        return self
+    _whole_position = model_validator(mode="after")(whole_position)
 
     def write(self, timezone: str | None, present: float) -> Write:
         time, identity = present, self.id

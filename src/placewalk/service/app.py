@@ -1,0 +1,123 @@
+"""The web application: routes, pages and errors, behind the guard."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from starlette.exceptions import HTTPException
+from starlette.responses import FileResponse, PlainTextResponse
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp
+
+import placewalk
+from placewalk.errors import InputError
+from placewalk.service.bodies import describe
+from placewalk.service.console import console_routes
+from placewalk.service.guard import Guard
+from placewalk.service.keeper import Keeper
+from placewalk.service.read_routes import read_routes
+from placewalk.service.responses import PROBLEMS, json_response, problem
+from placewalk.service.store import Unavailable
+from placewalk.service.telemetry import Telemetry
+from placewalk.service.write_routes import write_routes
+
+_STATIC = Path(__file__).with_name("static")
+_PAGES = Path(__file__).with_name("pages")  # apart from the static files, so that none is served without its policy
+_DESCRIPTION = (
+    "Which places near here should this person go to? If the service has an API key, send it as"
+    " `Authorization: Bearer KEY`. The key can read anyone's history: keep it on a server, never in an app."
+)
+
+
+@dataclass(frozen=True)
+class Settings:
+    api_key: str | None = field(default=None, repr=False)
+    tiles: str | None = None
+    tiles_credit: str = ""
+    log_reads: bool = False
+
+
+def make_app(keeper: Keeper, settings: Settings) -> ASGIApp:
+    app = FastAPI(
+        title="placewalk",
+        version=placewalk.__version__,
+        description=_DESCRIPTION,
+        docs_url=None,  # FastAPI's pages load their scripts from the internet
+        redoc_url=None,
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    telemetry = Telemetry(keeper, settings.log_reads)
+    console = console_routes(keeper, settings.tiles, settings.tiles_credit)
+    for routes in (read_routes(keeper), write_routes(keeper), console):
+        app.include_router(routes, responses=PROBLEMS)
+    _add_probes(app, keeper, telemetry)
+    _add_pages(app, settings.tiles)
+    _word_errors(app)
+    return Guard(app, settings.api_key, lambda: keeper.is_ready, telemetry)
+
+
+def _add_probes(app: FastAPI, keeper: Keeper, telemetry: Telemetry) -> None:
+    @app.get("/healthz", tags=["Operation"])
+    async def health() -> Response:
+        """200 while the process runs."""
+        return json_response({"alive": True})
+
+    @app.get("/readyz", tags=["Operation"], responses={503: PROBLEMS[503]})
+    async def readiness() -> Response:
+        """200 once warm. It stays so with the database down, since reads go on."""
+        if not keeper.is_ready:
+            return problem(503, "The service is starting.")
+        return json_response(
+            {"ready": True, "database_up": keeper.database_is_up, "model_opened": keeper.edition.opened}
+        )
+
+    @app.get("/metrics", tags=["Operation"], response_class=PlainTextResponse, responses={"4XX": {}})
+    async def metrics() -> Response:
+        """For Prometheus."""
+        return Response(generate_latest(telemetry.registry), media_type=CONTENT_TYPE_LATEST)
+
+
+def _add_pages(app: FastAPI, tiles: str | None) -> None:
+    policy = f"default-src 'self'; img-src 'self' data: {_tile_origin(tiles)}; base-uri 'none'; frame-ancestors 'none'"
+    headers = {"Content-Security-Policy": policy, "Referrer-Policy": "strict-origin"}  # the URL holds a position
+
+    @app.get("/", include_in_schema=False)
+    async def map_page() -> Response:
+        return FileResponse(_PAGES / "map.html", headers=headers)
+
+    @app.get("/docs", include_in_schema=False)
+    async def api_page() -> Response:
+        return FileResponse(_PAGES / "api.html", headers=headers)
+
+    app.mount("/static", StaticFiles(directory=_STATIC))
+
+
+def _tile_origin(tiles: str | None) -> str:
+    if tiles is None:
+        return ""
+    url = urlsplit(tiles)
+    if url.scheme not in ("http", "https") or not all(f"{{{part}}}" in tiles for part in "zxy"):
+        raise InputError("Cannot use those tiles. Give a URL like https://tiles.example.org/{z}/{x}/{y}.png.")
+    return f"{url.scheme}://{url.netloc.replace('{s}', '*')}"
+
+
+def _word_errors(app: FastAPI) -> None:
+    @app.exception_handler(InputError)
+    async def bad_input(_: Request, error: InputError) -> Response:
+        return problem(422, str(error))
+
+    @app.exception_handler(RequestValidationError)
+    async def bad_form(_: Request, error: RequestValidationError) -> Response:
+        return problem(422, describe(error))
+
+    @app.exception_handler(HTTPException)
+    async def refused(_: Request, error: HTTPException) -> Response:
+        return problem(error.status_code, error.detail, error.headers)
+
+    @app.exception_handler(Unavailable)
+    async def database_down(_: Request, error: Unavailable) -> Response:
+        return problem(503, "The database did not confirm the write. Send it again later, with the same ids.")

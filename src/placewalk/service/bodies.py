@@ -1,0 +1,24 @@
+"""Bodies that are one object or an array of them, and the wording of a bad one."""
+
+from typing import Annotated, Any
+
+from fastapi import Body
+from fastapi.exceptions import RequestValidationError
+from pydantic import Discriminator, Field, Tag
+
+_ONE, _MANY = "(one)", "(many)"
+
+
+def one_or_many(form: Any, most: int) -> Any:
+    """Told apart by shape, so that an error speaks only of the one that was sent."""
+    either = Annotated[form, Tag(_ONE)] | Annotated[list[form], Field(max_length=most), Tag(_MANY)]
+    return Annotated[either, Discriminator(lambda body: _MANY if isinstance(body, list) else _ONE), Body()]
+
+
+def describe(failure: RequestValidationError) -> str:
+    error = failure.errors()[0]
+    if error["type"] == "json_invalid" or isinstance(error.get("input"), bytes):
+        return "Cannot read the body. Send JSON, with the header Content-Type: application/json."
+    source, *steps = (step for step in error["loc"] if step not in (_ONE, _MANY))
+    path = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps)
+    return f"Bad {source}{path:.80}: {error['msg'].removeprefix('Value error, ')}."

@@ -1,0 +1,125 @@
+"""Keeps the served models in step with the database and with the model file."""
+
+import logging
+import threading
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from placewalk.errors import InputError
+from placewalk.methods.table import method_class
+from placewalk.model.live import Live
+from placewalk.model.model import Model
+from placewalk.model.records import Write
+from placewalk.model.writes import LiveWrites
+from placewalk.service.database import WAIT_S
+from placewalk.service.edition import Edition, open_copy
+from placewalk.service.refitting import store_of
+from placewalk.service.store import Unavailable
+
+log = logging.getLogger("placewalk.service")
+
+_POLL_S = 0.2
+
+
+class Keeper(LiveWrites):
+    """Has a model's write operations, made durable. A write reaches the models only by way of the log, so every
+    replica applies the same writes in the same order."""
+
+    edition: Edition  # replaced whole, so that a request in flight keeps a consistent one
+
+    def __init__(self, path: Path, database: str | None = None, compare: Sequence[str] = ()) -> None:
+        """Does what can fail quickly. `start` does the rest."""
+        for name in compare:
+            method_class(name)
+        self.path, self._compare = path, compare
+        self._stamp = self._file_stamp()
+        self._first: Model | None = open_copy(path)
+        self.store = store_of(self._first, path, database)
+        self.is_ready, self.database_is_up, self.refused_files = False, True, 0
+        self._turn, self._stopping = threading.Lock(), threading.Event()
+
+    @property
+    def live(self) -> Live:  # type: ignore[override]
+        return self.edition.model.live
+
+    def start(self) -> None:
+        """Returns once ready."""
+        model, self._first = self._first, None
+        assert model is not None
+        try:
+            self._take_up(model)
+        except Unavailable as error:
+            raise InputError(f"Cannot read the database {self.store.name}: {error}. Check it.") from None
+        for step in (self._follow_log, self._follow_file):
+            threading.Thread(target=self._repeat, args=(step,), daemon=True).start()
+        self.is_ready = True
+
+    def close(self) -> None:
+        self._stopping.set()
+        self.store.close()
+
+    def commit(self, writes: Sequence[Write]) -> int:
+        if not self.database_is_up or not self._turn.acquire(timeout=WAIT_S):
+            raise Unavailable("it does not answer")
+        try:
+            page, count = self.store.append(writes, self.edition.last)
+            self.edition.apply(page)
+        finally:
+            self._turn.release()
+        return count
+
+    def _take_up(self, model: Model) -> None:
+        edition = Edition(model, self._compare)
+        edition.catch_up(self.store)
+        edition.warm()
+        with self._turn:
+            edition.catch_up(self.store)
+            self.edition = edition
+        log.info("Opened the model", extra={"fields": {"file": str(self.path), "methods": list(edition.models)}})
+
+    def _follow_log(self) -> None:
+        try:
+            applied, last = self.edition.last, self.store.last()
+            if last > applied:
+                with self._turn:
+                    self.edition.catch_up(self.store)
+            elif last < applied:  # restored from a backup: replay it from the start
+                self._stamp = None
+        except Unavailable as error:
+            if self.database_is_up:
+                log.error("The database is down: reads go on, writes are refused", extra={"fields": {"cause": error}})
+            self.database_is_up = False
+        else:
+            if not self.database_is_up:
+                log.info("The database is back")
+            self.database_is_up = True
+
+    def _follow_file(self) -> None:
+        """With the database down it waits, since the new model must learn of the erasures first."""
+        stamp = self._file_stamp()
+        if stamp == self._stamp or not self.database_is_up or self._stopping.wait(_POLL_S):
+            return
+        if stamp != self._file_stamp():  # still being written
+            return
+        self._stamp = stamp
+        try:
+            self._take_up(open_copy(self.path))
+        except Unavailable:
+            self._stamp = None
+        except Exception as error:
+            self.refused_files += 1
+            log.error("Kept the old model, as the new file is bad", extra={"fields": {"cause": error}})
+
+    def _file_stamp(self) -> tuple[int, ...] | None:
+        try:
+            status = self.path.stat()
+        except OSError:
+            return ()
+        return status.st_ino, status.st_size, status.st_mtime_ns
+
+    def _repeat(self, step: Callable[[], None]) -> None:
+        while not self._stopping.wait(_POLL_S):
+            try:
+                step()
+            except Exception:
+                log.exception("A background step failed")

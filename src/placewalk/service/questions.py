@@ -1,0 +1,113 @@
+"""A query as it comes over HTTP, and its answer."""
+
+from datetime import UTC, datetime
+from typing import Any, Literal, NamedTuple
+from urllib.parse import parse_qsl
+
+from pydantic import BaseModel, Field, create_model, model_validator
+
+from placewalk.errors import InputError, suggest, validating
+from placewalk.model.forms import IdText, Latitude, Longitude, whole_position
+from placewalk.model.options import Options
+from placewalk.model.places import Place, Places
+from placewalk.service import limits
+from placewalk.service.edition import Edition
+
+Format = Literal["json", "geojson"]
+_OPTIONS = frozenset(Options.model_fields)
+_LISTS = {name for name, field in Options.model_fields.items() if field.default == ()}
+
+
+class Question(Options):
+    """Every part is optional, and null means absent. An absent option takes the model's own default, if it has one."""
+
+    user: IdText | None = Field(None, description="An unknown user is answered as a newcomer")
+    lat: Latitude | None = Field(None, description="With `lon`, the centre of the circle; anywhere if absent")
+    lon: Longitude | None = None
+    at: IdText | None = Field(None, description="The venue that the person stands in")
+    time: str | None = Field(None, description="ISO 8601; now if absent")
+    method: str | None = Field(None, description="One that the service was started with; the model's own if absent")
+    k: int = Field(10, ge=1, le=limits.PLACES_IN_LIST, description="How many places")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_nulls(cls, given: Any) -> Any:
+        return {name: value for name, value in given.items() if value is not None} if isinstance(given, dict) else given
+
+    _whole_position = model_validator(mode="after")(whole_position)
+
+
+class UrlQuestion(Question):
+    format: Format = Field("json", description="GeoJSON has the places as point features")
+
+
+class Answer(BaseModel):
+    places: list[create_model("Place", **Place.__annotations__)]  # type: ignore[valid-type]
+    method: str
+    unknown_user: bool = Field(description="A user was named, and answered as a newcomer")
+
+
+class Answers(BaseModel):
+    answers: list[Answer]
+
+
+class Answered(NamedTuple):
+    places: Places
+    method: str
+
+    def json(self) -> dict[str, Any]:
+        return {"places": [place._asdict() for place in self.places], **self._notes()}
+
+    def geojson(self, **properties: Any) -> dict[str, Any]:
+        features = [
+            {
+                "type": "Feature",
+                "geometry": {"type": "Point", "coordinates": (place.lon, place.lat)},
+                "properties": {**properties, "rank": rank, **place._asdict()},
+            }
+            for rank, place in enumerate(self.places, 1)
+        ]
+        return {"type": "FeatureCollection", "features": features, **self._notes()}
+
+    def _notes(self) -> dict[str, Any]:
+        return {"method": self.method, "unknown_user": self.places.unknown_user}
+
+
+def question_in(query_string: bytes) -> UrlQuestion:
+    """A list repeats its name. An empty value is absent."""
+    given: dict[str, Any] = {}
+    for name, value in parse_qsl(query_string.decode(errors="replace")):
+        if name in _LISTS:
+            given.setdefault(name, []).append(value)
+        elif given.setdefault(name, value) != value:
+            raise InputError(f"The parameter {name!r:.80} has two values. Give it once.")
+    with validating("parameter", _URL_PARAMETERS):
+        return UrlQuestion.model_validate(given)
+
+
+_URL_PARAMETERS = tuple(UrlQuestion.model_fields)
+
+
+def answer(edition: Edition, question: Question) -> Answered:
+    method = question.method or edition.model.method.name
+    if (model := edition.models.get(method)) is None:
+        raise InputError(
+            f"The service has no method {method!r:.80}; --compare adds one. {suggest(method, edition.models)}"
+        )
+    near = None if question.lat is None or question.lon is None else (question.lat, question.lon)
+    options = {name: getattr(question, name) for name in question.model_fields_set & _OPTIONS}
+    time = question.time or datetime.now(UTC)
+    return Answered(model.recommend(question.user, near, at=question.at, time=time, **options), method)
+
+
+def answer_all(edition: Edition, questions: list[Question]) -> list[Answered]:
+    usual_k = edition.model.defaults.get("k", Question.model_fields["k"].default)
+    if sum(each.k if "k" in each.model_fields_set else usual_k for each in questions) > limits.PLACES_IN_BATCH:
+        raise InputError(f"The batch asks for over {limits.PLACES_IN_BATCH:,} places. Lower k, or split it.")
+    answers = []
+    for number, question in enumerate(questions):
+        try:
+            answers.append(answer(edition, question))
+        except InputError as error:
+            raise InputError(f"Query {number} (counting from 0): {error}") from None
+    return answers

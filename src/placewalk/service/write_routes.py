@@ -1,0 +1,71 @@
+"""The routes that write. Each calls the operation of the same name, and answers once the write is durable."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Annotated, Any
+
+from anyio import CapacityLimiter, move_on_after, to_thread
+from fastapi import APIRouter, Query
+from pydantic import BaseModel, Field
+
+from placewalk.model.forms import CheckIn, Friendship, NewVenue
+from placewalk.service import limits
+from placewalk.service.bodies import one_or_many
+from placewalk.service.keeper import Keeper
+from placewalk.service.store import Unavailable
+
+CheckIns: Any = one_or_many(CheckIn, limits.CHECKINS_IN_BATCH)
+
+
+class Receipt(BaseModel):
+    recorded: int
+    duplicates: int = Field(description="Retries, which count no second time")
+    unknown_venues: list[str] = Field(description="Unknown, or private to others: these check-ins wait for a refit")
+
+
+class Added(BaseModel):
+    public: bool = Field(description="False if the privacy rule hides a venue with these details")
+
+
+def write_routes(keeper: Keeper) -> APIRouter:
+    routes, threads = APIRouter(tags=["Writes"]), CapacityLimiter(2)  # one checks its input while the other commits
+
+    async def durably(operation: Callable[..., Any], *arguments: Any, **named: Any) -> Any:
+        with move_on_after(limits.WRITE_WAIT_S):
+            work = partial(operation, *arguments, **named)
+            return await to_thread.run_sync(work, limiter=threads, abandon_on_cancel=True)
+        raise Unavailable("it does not answer")
+
+    @routes.post("/v1/checkins")
+    async def check_in(body: CheckIns) -> Receipt:
+        """Records one check-in, or all or none of an array. Give each an `id`, and it is safe to send again."""
+        receipt = await durably(keeper.check_in_many, body if isinstance(body, list) else [body])
+        return Receipt(**receipt._asdict())
+
+    @routes.post("/v1/friendships", status_code=204)
+    async def add_friendship(pair: Friendship) -> None:
+        """Makes two people each other's friend."""
+        await durably(keeper.add_friendship, pair.user, pair.friend)
+
+    @routes.delete("/v1/friendships", status_code=204)
+    async def remove_friendship(pair: Annotated[Friendship, Query()]) -> None:
+        """Ends a friendship, fitted or recorded."""
+        await durably(keeper.remove_friendship, pair.user, pair.friend)
+
+    @routes.post("/v1/venues")
+    async def add_venue(new: NewVenue) -> Added:
+        """Adds a venue, or reopens a closed one. New details of a fitted venue wait for a refit."""
+        details = new.model_dump(include={"name", "category", "public"})
+        return Added(public=await durably(keeper.add_venue, new.venue, (new.lat, new.lon), **details))
+
+    @routes.delete("/v1/venues/{venue:path}", status_code=204)
+    async def close_venue(venue: str) -> None:
+        """Closes a venue, in this model and in any that is opened later."""
+        await durably(keeper.close_venue, venue)
+
+    @routes.delete("/v1/users/{user:path}", status_code=204)
+    async def erase_user(user: str) -> None:
+        """Makes the person a newcomer, in this model and in any that is opened later, and deletes their writes."""
+        await durably(keeper.erase_user, user)
+
+    return routes
