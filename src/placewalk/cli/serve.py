@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from placewalk.cli.console import note, progress_bars
 from placewalk.errors import require_extra
 
 ModelFile = Annotated[Path, typer.Argument(help="A model file.", show_default=False)]
@@ -59,6 +60,6 @@ def refit(
     require_extra("serve", "sqlalchemy", "Refitting")
     from placewalk.service.refitting import refit_file
 
-    dataset = refit_file(model, out or model, database).dataset
+    dataset = refit_file(model, out or model, database, progress_bars).dataset
     counts = f"{int(dataset.checkins.counts.sum()):,} check-ins by {dataset.user_count:,} users"
-    typer.echo(f"Wrote {out or model}: {counts} at {dataset.venue_count:,} venues.", err=True)
+    note(f"Wrote {out or model}: {counts} at {dataset.venue_count:,} venues.")

@@ -5,7 +5,7 @@ import logging
 import numpy as np
 import polars as pl
 
-from placewalk.data.building import CHECKIN_COLUMNS, FRIEND_COLUMNS, VENUE_COLUMNS, build_dataset, with_columns
+from placewalk.data.building import CHECKIN_COLUMNS, VENUE_COLUMNS, build_dataset, with_columns
 from placewalk.data.dataset import Dataset, datetimes
 from placewalk.model.live import Live
 from placewalk.model.new_venues import venue_table
@@ -59,7 +59,7 @@ def _new_checkins(live: Live) -> pl.DataFrame:
 
 def _changed(friends: pl.DataFrame, live: Live) -> pl.DataFrame:
     rows = [(one, other, since) for one, changes in live.friendships.items() for other, since in changes.items()]
-    changes = pl.DataFrame(rows, FRIEND_COLUMNS | {"time": pl.Float64}, orient="row")
+    changes = pl.DataFrame(rows, {"user": pl.String, "friend": pl.String, "time": pl.Float64}, orient="row")
     changes = changes.with_columns(time=datetimes(changes["time"].to_numpy()))
     ended = changes.filter(pl.col("time").is_null())
     return pl.concat([friends.join(ended, ["user", "friend"], how="anti"), changes.drop_nulls()])

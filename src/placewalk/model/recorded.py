@@ -40,7 +40,8 @@ class Recorded:
             self._numbers.append(catalogue.find(write.venue))
         if (rows := self.by_user.get(write.user)) is None:
             rows = self.by_user[write.user] = array("d")
-        rows.extend((named, write.time, *((math.nan, math.nan) if write.lat is None else (write.lat, write.lon))))
+        lat, lon = write.lat, write.lon
+        rows.extend((named, write.time, math.nan if lat is None else lat, math.nan if lon is None else lon))
 
     def renumber(self, venue_id: str, number: int) -> bool:
         """Notes a venue's new place in the catalogue. Says whether any check-in named it."""

@@ -1,6 +1,5 @@
 """Folding the recorded writes into a new model file."""
 
-import logging
 from contextlib import closing
 from pathlib import Path
 
@@ -10,18 +9,11 @@ from placewalk.service.edition import Edition
 from placewalk.service.store import Store, Unavailable, store_beside
 from placewalk.work import Progress, no_progress
 
-log = logging.getLogger("placewalk")
-
 _LABEL = "database"  # the name of the SQLite file beside it that a model was refitted from
 
 
 def store_of(model: Model, path: Path, database: str | None, *, create: bool = True) -> Store:
-    if database is not None:
-        return Store(database)
-    beside = store_beside(path, model.labels.get(_LABEL))
-    if not create and not beside.exists():
-        raise InputError(f"No writes are recorded in {beside}. Pass the --database that the service was given.")
-    return Store(beside)
+    return Store(database or store_beside(path, model.labels.get(_LABEL)), create=create)
 
 
 def refit_file(path: Path, out: Path, database: str | None = None, progress: Progress = no_progress) -> Model:
@@ -35,7 +27,7 @@ def refit_file(path: Path, out: Path, database: str | None = None, progress: Pro
         except Unavailable as error:
             raise InputError(f"Cannot read the database {store.name}: {error}. Check it, and refit again.") from None
     model = edition.model.refit(progress=progress)
-    if database is None:
+    if not database:
         model.labels[_LABEL] = Path(store.name).name
     model.save(out)
     return model

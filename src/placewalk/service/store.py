@@ -53,9 +53,11 @@ class Page(NamedTuple):
 
 
 class Store:
-    def __init__(self, database: str | Path) -> None:
+    def __init__(self, database: str | Path, *, create: bool = True) -> None:
         url = url_of(database)
         self.name = name_of(url)
+        if not create and url.drivername == "sqlite" and not Path(self.name).exists():
+            raise InputError(f"No writes are recorded in {self.name}. Pass the --database that the service was given.")
         try:
             self._engine = connect(url)
             self._check_schema()

@@ -1,0 +1,25 @@
+"""The service as a process of its own."""
+
+import json
+import runpy
+from pathlib import Path
+
+BENCHMARK = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "service.py"))
+
+
+def test_kill_9_loses_and_doubles_nothing(path, database):
+    outcome = BENCHMARK["survive_kills"](path, "a", 1, "--database", database)
+    assert outcome.pop("acknowledged") > 30
+    assert outcome == {"lost": 0, "doubled": 0, "torn": 0}
+
+
+def test_it_logs_json_without_positions_and_stops_cleanly(path):
+    with BENCHMARK["running"](path, "--log-reads") as service:
+        service.client.get("/v1/recommendations?lat=12.3456&lon=0").raise_for_status()
+        service.process.terminate()
+        assert service.process.wait(30) == 0
+        log = service.log_text()
+    messages = [json.loads(line)["message"] for line in log.splitlines()]
+    assert messages == ["Warming up", "Opened the model", "Ready", "Answered", "Stopped"]
+    assert "12.3456" not in log
+    assert sorted(file.name for file in path.parent.iterdir()) == ["village.placewalk", "village.placewalk.sqlite"]

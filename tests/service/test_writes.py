@@ -1,0 +1,177 @@
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from datetime import UTC, datetime
+
+import polars as pl
+import pytest
+import sqlalchemy as sa
+
+import placewalk
+from placewalk.data.building import build_dataset
+from placewalk.service.database import connect, url_of
+from placewalk.service.refitting import refit_file
+from placewalk.service.store import WRITES
+
+from support.serving import Relay, eventually, listed, serving, visits
+from support.tables import HERE
+
+BAKERY = {"venue": "new/1", "lat": HERE[0], "lon": HERE[1], "category": "Bakery"}
+
+
+def check_in(client, user, venue, **more):
+    return client.post("/v1/checkins", json={"user": user, "venue": venue, **more})
+
+
+def friend_count(client, user):
+    return client.get("/v1/map/visits", params={"user": user}).json()["friends"]
+
+
+def take_up(client, change_the_file):
+    old = client.keeper.edition
+    change_the_file()
+    eventually(lambda: client.keeper.edition is not old)
+
+
+def write_of_each_kind(client):
+    responses = [
+        client.post("/v1/venues", json=BAKERY),
+        client.post("/v1/checkins", json=[{"user": "bob", "venue": v, "id": v} for v in ("a", "new/1")]),
+        client.post("/v1/friendships", json={"user": "cat", "friend": "dan"}),
+        client.post("/v1/friendships", json={"user": "eve", "friend": "dan"}),
+        client.delete("/v1/friendships", params={"user": "dan", "friend": "eve"}),
+        client.delete("/v1/venues/d"),
+        check_in(client, "ann", "c"),
+        client.delete("/v1/users/ann"),
+        check_in(client, "ann", "e"),
+    ]
+    assert all(response.is_success for response in responses)
+
+
+def assert_each_counts_once(client):
+    assert visits(client, "bob") == {"a": 2, "c": 1, "new/1": 1}
+    assert visits(client, "ann") == {"e": 1}
+    assert set(listed(client, user="ann")) == {"a", "b", "c", "new/1"}
+    assert [friend_count(client, user) for user in ("ann", "bob", "cat", "dan", "eve")] == [0, 0, 1, 1, 0]
+
+
+def test_writes_count_at_once_in_every_method_and_after_a_restart(path, database):
+    with serving(path, database, ["popular"]) as client:
+        write_of_each_kind(client)
+        assert_each_counts_once(client)
+        assert set(listed(client, user="bob", method="popular")) == {"b", "e"}
+    with serving(path, database) as client:
+        assert check_in(client, "bob", "a", id="a").json() == {"recorded": 0, "duplicates": 1, "unknown_venues": []}
+        assert_each_counts_once(client)
+
+
+def test_replicas_see_each_others_writes(path, database):
+    with serving(path, database) as one, serving(path, database) as other:
+        write_of_each_kind(one)
+        eventually(lambda: visits(other, "ann") == {"e": 1})
+        assert check_in(other, "bob", "a", id="a").json()["duplicates"] == 1
+        assert_each_counts_once(other)
+
+
+def test_refits_and_a_rollback_count_each_write_once(path, village, database):
+    with serving(path, database) as client:
+        write_of_each_kind(client)
+        for _ in range(2):
+            take_up(client, lambda: refit_file(path, path, database))
+            assert_each_counts_once(client)
+            checkins, friends, _ = placewalk.open_model(path).dataset.tables()
+            assert checkins.filter(user="ann")["venue"].to_list() == ["e"]
+            assert sorted(checkins.filter(user="bob")["venue"]) == ["a", "a", "c", "new/1"]
+            assert friends.select("user", "friend").rows() == [("cat", "dan")]
+        take_up(client, lambda: shutil.copyfile(village, path))
+        assert_each_counts_once(client)
+
+
+def test_a_nightly_fit_from_the_apps_own_tables(path, database):
+    """They hold one of the recorded check-ins, by the app's clock, and still hold the erased user."""
+    checkins, friends, venues = placewalk.open_model(path).dataset.tables()
+    with serving(path, database) as client:
+        write_of_each_kind(client)
+        own = pl.DataFrame({"user": "bob", "venue": "a", "time": datetime.now(UTC).replace(microsecond=0)})
+        nightly = build_dataset(pl.concat([checkins, own], how="diagonal"), friends, venues)
+        take_up(client, lambda: placewalk.fit(nightly, "nearby").save(path))
+        assert_each_counts_once(client)
+
+
+def test_a_refit_to_a_new_name_keeps_the_database(path):
+    with serving(path) as client:
+        write_of_each_kind(client)
+        refit_file(path, new := path.with_stem("new"))
+        client.delete("/v1/users/bob")
+    with serving(new) as client:
+        assert visits(client, "bob") == {}
+
+
+def test_files_good_and_bad_come_and_go_without_a_lost_request(path, village):
+    def keep_asking():
+        sent = 0
+        while not done:
+            sent += check_in(client, "zoe", "a").json()["recorded"]
+            assert visits(client, "zoe") == {"a": sent}
+            assert listed(client, user="zoe", visited="only") == ["a"]
+        return sent
+
+    done = False
+    with serving(path) as client, ThreadPoolExecutor() as pool:
+        asking = pool.submit(keep_asking)
+        try:
+            path.write_bytes(village.read_bytes()[:-9])  # in place, under the running model
+            eventually(lambda: client.keeper.refused_files == 1)
+            take_up(client, lambda: refit_file(village, path, client.keeper.store.name))
+        finally:
+            done = True
+        assert asking.result() > 0
+
+
+def test_writes_to_private_and_unknown_venues_look_alike(path):
+    def told(venue):
+        responses = [
+            check_in(client, "bob", venue),
+            check_in(client, "bob", venue, lat=0, lon=0),
+            client.get("/v1/map/visits?user=bob"),
+            client.delete(f"/v1/venues/{venue}"),
+            client.post("/v1/venues", json=BAKERY | {"venue": venue}),
+        ]
+        return [(response.status_code, response.text.replace(venue, "?")) for response in responses]
+
+    with serving(path) as client:
+        assert told("home") == told("nowhere")
+        assert "home" not in listed(client, user="bob", visited="include")
+
+
+def test_with_the_database_down_reads_go_on_and_it_recovers(path, postgres_url):
+    url = sa.make_url(postgres_url)
+    with closing(Relay(url.host, url.port or 5432)) as relay:
+        relayed = url.set(host="127.0.0.1", port=relay.port).render_as_string(hide_password=False)
+        with serving(path, relayed) as client:
+            check_in(client, "zoe", "a")
+            relay.cut()
+            assert check_in(client, "zoe", "b", id=1).status_code == 503
+            eventually(lambda: client.get("/readyz").json()["database_up"] is False)
+            assert listed(client, user="zoe", visited="only") == ["a"]
+            relay.mend()
+            eventually(lambda: check_in(client, "zoe", "b", id=1).is_success)
+            assert visits(client, "zoe") == {"a": 1, "b": 1}
+
+
+def test_a_database_restored_from_a_backup_is_replayed(path, database):
+    with serving(path, database) as client:
+        for venue in "ab":
+            check_in(client, "zoe", venue)
+        engine = connect(url_of(database))
+        with engine.begin() as connection:
+            connection.execute(WRITES.delete().where(WRITES.c.number == 2))
+        engine.dispose()
+        eventually(lambda: check_in(client, "zoe", "c").is_success)
+        assert visits(client, "zoe") == {"a": 1, "c": 1}
+
+
+def test_a_refit_needs_the_services_database(path):
+    with pytest.raises(placewalk.InputError, match="No writes are recorded"):
+        refit_file(path, path)
+    assert list(path.parent.iterdir()) == [path]
