@@ -144,9 +144,7 @@ def measure(arguments: Any, folder: Path) -> None:
     with running(path) as service:
         empty, _ = load_test(service, ["/healthz"], arguments.seconds, folder)
         rate, p99 = load_test(service, queries, arguments.seconds, folder)
-        print(
-            f"{model.method.name}: {rate:,.0f} requests/s, p99 {p99}; {rate / empty:.0%} of an empty route's {empty:,.0f}"
-        )
+        print(f"{model.method.name}: {rate:,.0f} requests/s, p99 {p99}; {rate / empty:.0%} of /healthz's {empty:,.0f}")
         for tenth in range(10 if arguments.soak else 0):
             load_test(service, queries, max(arguments.soak // 10, 1), folder)
             print(f"Soak, part {tenth + 1} of 10: {service.megabytes():.1f} MB", flush=True)

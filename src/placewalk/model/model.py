@@ -64,7 +64,7 @@ class Model(LiveWrites):
         for reason, venue, metres, score in zip(ranking.reasons[0], venues, distances, scores, strict=False):
             scored = (None, reason, FALLBACK) if math.isnan(score) else (score, reason, name)
             places.append(Place._make((*listing(venue), None if math.isnan(metres) else metres, *scored)))
-        places.unknown_user = user is not None and queries.user[0] < 0 and not self.live.knows(str(user))
+        places.unknown_user = user is not None and int(queries.user[0]) < 0 and not self.live.knows(str(user))
         return places
 
     def recommend_many(

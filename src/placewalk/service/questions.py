@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple
 from urllib.parse import parse_qsl
 
-from pydantic import BaseModel, Field, create_model, model_validator
+from pydantic import BaseModel, Field, create_model, field_validator, model_validator
 
 from placewalk.errors import InputError, suggest, validating
 from placewalk.model.forms import IdText, Latitude, Longitude, whole_position
@@ -33,6 +33,12 @@ class Question(Options):
     @classmethod
     def _without_nulls(cls, given: Any) -> Any:
         return {name: value for name, value in given.items() if value is not None} if isinstance(given, dict) else given
+
+    @field_validator(*_LISTS)
+    @classmethod
+    def _in_unicode(cls, texts: tuple[str, ...]) -> tuple[str, ...]:
+        "".join(texts).encode()  # JSON can spell half a surrogate pair, which this refuses
+        return texts
 
     _whole_position = model_validator(mode="after")(whole_position)
 

@@ -1,6 +1,7 @@
 import { get, latestOnly } from "./api.js";
 import { colour, counted, element, nameOf } from "./dom.js";
 import { Dots } from "./dots.js";
+import { spread } from "./spread.js";
 
 const GROUPS = { friends: "friend", experts: "local expert", trusted: "trusted user" };
 const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
@@ -18,6 +19,7 @@ export class City {
       L.tileLayer(tiles.url, { maxZoom: 19, attribution: element("span", {}, tiles.credit).outerHTML }).addTo(this.map);
     }
     [this.subgraph, this.visits, this.pins] = [0, 1, 2].map(() => L.layerGroup().addTo(this.map));
+    this.map.on("zoomend", () => this.drawPins?.());
     this.#addDots();
     this.#addCircle(change);
   }
@@ -26,30 +28,26 @@ export class City {
   showCircle({ lat, lon, radius }, frame) {
     this.#placeCircle(L.latLng(lat, lon), radius);
     const bounds = L.latLng(lat, lon).toBounds(2 * radius);
+    this.map.invalidateSize(); // a second list narrows the map
     if (frame) this.map.fitBounds(bounds, { padding: [28, 28], animate: false });
   }
 
-  /** Pins lean away from each other by `side`, so that a venue in both lists shows both numbers. */
+  /** Draws the pins again at each zoom, since their heads keep clear of each other on the screen. */
   showPlaces(lists, light) {
-    this.pins.clearLayers();
-    for (const { places, side } of lists) {
-      places.forEach((place, index) => {
-        const html = element("span", { className: "rank" }, `${index + 1}`);
-        const iconAnchor = [side === "first" ? 26 : 0, 26];
-        const icon = L.divIcon({ className: `pin ${side}`, html, iconSize: [26, 26], iconAnchor });
-        const pin = L.marker(place, { icon, zIndexOffset: 1000 - 30 * index }).addTo(this.pins);
-        pin.bindTooltip(label(place, place.reason), { direction: "top", offset: [0, -34] });
-        pin.on({ tooltipopen: () => light(place.venue), tooltipclose: () => light(null) });
-        pin.getElement().ariaLabel = `${index + 1}: ${nameOf(place)}`;
-        pin.getElement().dataset.venue = place.venue;
-      });
-    }
+    const pins = lists.flatMap(({ places, side }) => places.map((place, index) => ({ place, side, rank: index + 1 })));
+    pins.sort((one, other) => one.rank - other.rank);
+    this.drawPins = () => {
+      this.pins.clearLayers();
+      const stems = spread(pins.map(({ place }) => this.map.project(place)), [this.map.project(this.here.getLatLng())]);
+      pins.forEach((pin, index) => this.#addPin(pin, stems[index], light));
+    };
+    this.drawPins();
   }
 
   showVisits(visits) {
     this.visits.clearLayers();
     for (const visit of visits) {
-      const radius = 3 + Math.min(Math.log2(visit.checkins), 5) * 0.8;
+      const radius = 2.75 + Math.min(Math.log2(visit.checkins), 5) * 0.6;
       L.circleMarker(visit, { radius, color: colour("night"), weight: 1, fillColor: colour("own"), fillOpacity: 0.95 })
         .bindTooltip(() => label(visit, counted(visit.checkins, "check-in")))
         .addTo(this.visits);
@@ -74,6 +72,18 @@ export class City {
           .addTo(this.subgraph);
       });
     }
+  }
+
+  #addPin({ place, side, rank }, { length, angle, x, y }, light) {
+    const html = element("span", { className: "rank" }, `${rank}`);
+    const icon = L.divIcon({ className: `pin ${side}`, html, iconSize: [24, 24], iconAnchor: [12 - x, 12 - y] });
+    const pin = L.marker(place, { icon, zIndexOffset: 1000 }).addTo(this.pins);
+    pin.bindTooltip(label(place, place.reason), { direction: "top", offset: [x, y - 14] });
+    pin.on({ tooltipopen: () => light(place.venue), tooltipclose: () => light(null) });
+    const node = Object.assign(pin.getElement(), { ariaLabel: `${rank}: ${nameOf(place)}` });
+    node.dataset.venue = place.venue;
+    node.style.setProperty("--stem", `${length}px`);
+    node.style.setProperty("--lean", `${angle + Math.PI}rad`);
   }
 
   #addDots() {

@@ -28,7 +28,7 @@ export function addControls(overview, change) {
   form.onsubmit = (event) => event.preventDefault();
   form.onchange = ({ target }) => {
     const forgotten = target.name === "user" && { history: [] };
-    change({ [target.name]: valueOf(target), ...forgotten }, target.name === "radius");
+    change({ [target.name]: valueOf(target), ...forgotten }, ["radius", "versus"].includes(target.name));
   };
   form.oninput = ({ target }) => target.type === "range" && showAmount(target.name, valueOf(target));
   byId("newcomer").onclick = () => change({ user: "", history: [] });

@@ -11,6 +11,7 @@ export const colour = (name) => getComputedStyle(document.documentElement).getPr
 
 export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
-export const distance = (metres) => (metres < 999.5 ? `${Math.round(metres)} m` : `${(metres / 1000).toFixed(1)} km`);
+export const distance = (metres) =>
+  metres < 999.5 ? `${Math.round(metres)}\u00a0m` : `${(metres / 1000).toFixed(1)}\u00a0km`;
 
 export const nameOf = (place) => place.name ?? `Venue ${place.venue}`;

@@ -29,11 +29,11 @@ export const Dots = L.Layer.extend({
     pen.fillStyle = colour("venue");
     pen.globalCompositeOperation = "lighter";
     const unit = Math.min(Math.max(2 ** ((map.getZoom() - 14) / 3), 0.5), 1.6);
-    const haze = Math.min(0.035, 40 / this.dots.length); // so that a dense city does not burn white
+    const haze = Math.min(0.05, 60 / this.dots.length); // so that a dense city does not burn white
     for (const [lat, lon, visitors] of this.dots) {
       const { x, y } = map.latLngToContainerPoint([lat, lon]).add(margin);
       const radius = unit * (1 + 0.22 * Math.log1p(visitors));
-      for (const [reach, alpha] of [[7, haze / 2], [3.5, haze], [1, 0.55]]) {
+      for (const [reach, alpha] of [[7, haze / 2], [3.5, haze], [1, 0.7]]) {
         pen.globalAlpha = alpha;
         pen.beginPath();
         pen.arc(x, y, radius * reach, 0, 2 * Math.PI);

@@ -55,6 +55,7 @@ async function change(changes, frame = false) {
   state = { ...state, ...changes };
   writeState(state);
   showControls(state);
+  byId("results").classList.toggle("paired", Boolean(state.versus));
   city.showCircle(state, frame);
   let [answers, past, subgraph] = [[], null, null];
   try {
