@@ -1,4 +1,5 @@
 import shutil
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import UTC, datetime
@@ -175,3 +176,10 @@ def test_a_refit_needs_the_services_database(path):
     with pytest.raises(placewalk.InputError, match="No writes are recorded"):
         refit_file(path, path)
     assert list(path.parent.iterdir()) == [path]
+
+
+def test_a_replaced_model_is_let_go(path, village):
+    with serving(path) as client:
+        old = weakref.ref(client.keeper.live.catalogue)
+        take_up(client, lambda: shutil.copyfile(village, path))
+        eventually(lambda: old() is None)

@@ -48,6 +48,7 @@ def make_app(keeper: Keeper, settings: Settings) -> ASGIApp:
         docs_url=None,  # FastAPI's pages load their scripts from the internet
         redoc_url=None,
         redirect_slashes=False,
+        telemetry={"tracing": False, "metrics": False, "logs": False},  # OpenTelemetry would export positions
         generate_unique_id_function=lambda route: route.name,
     )
     telemetry = Telemetry(keeper, settings.log_reads)

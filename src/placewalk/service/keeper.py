@@ -1,5 +1,6 @@
 """Keeps the served models in step with the database and with the model file."""
 
+import gc
 import logging
 import threading
 from collections.abc import Callable, Sequence
@@ -109,6 +110,8 @@ class Keeper(LiveWrites):
         except Exception as error:
             self.refused_files += 1
             log.error("Kept the old model, as the new file is bad", extra={"fields": {"cause": error}})
+        self._stopping.wait(_POLL_S)  # for the requests in flight
+        gc.collect()  # a model has cycles, and would keep its memory until a collection that may never come
 
     def _file_stamp(self) -> tuple[int, ...] | None:
         try:

@@ -1,8 +1,8 @@
 """A query as it comes over HTTP, and its answer."""
 
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple
-from urllib.parse import parse_qsl
 
 from pydantic import BaseModel, Field, create_model, field_validator, model_validator
 
@@ -79,19 +79,18 @@ class Answered(NamedTuple):
         return {"method": self.method, "unknown_user": self.places.unknown_user}
 
 
-def question_in(query_string: bytes) -> UrlQuestion:
+def question_in(parameters: Iterable[tuple[str, str]]) -> UrlQuestion:
     """A list repeats its name. An empty value is absent."""
     given: dict[str, Any] = {}
-    for name, value in parse_qsl(query_string.decode(errors="replace")):
+    for name, value in parameters:
+        if not value:
+            continue
         if name in _LISTS:
             given.setdefault(name, []).append(value)
         elif given.setdefault(name, value) != value:
             raise InputError(f"The parameter {name!r:.80} has two values. Give it once.")
-    with validating("parameter", _URL_PARAMETERS):
+    with validating("parameter", UrlQuestion.model_fields):
         return UrlQuestion.model_validate(given)
-
-
-_URL_PARAMETERS = tuple(UrlQuestion.model_fields)
 
 
 def answer(edition: Edition, question: Question) -> Answered:

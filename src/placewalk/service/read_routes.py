@@ -34,11 +34,11 @@ def read_routes(keeper: Keeper) -> APIRouter:
             return _one(edition, question, format)
         return await to_thread.run_sync(_one, edition, question, format, limiter=threads)
 
-    # The busiest route reads its own parameters, which FastAPI takes longer to do than the query takes.
+    # The busiest route checks its own parameters, in one call where FastAPI would make one for each.
     @routes.get("/v1/recommendations", responses=_documented(Answer), openapi_extra={"parameters": parameters})
     async def recommend(request: Request) -> Response:
         """The places that a person should go to, best first. Repeat a parameter to give a list."""
-        question = question_in(request.scope["query_string"])
+        question = question_in(request.query_params.multi_items())
         return await respond(question, question.format)
 
     @routes.post("/v1/recommendations", responses=_documented(Answer | Answers))

@@ -36,6 +36,7 @@ def run(
         raise InputError(
             f"On {host!r} other machines could read anyone's history. Set PLACEWALK_API_KEY to a long random secret."
         )
+    gc.freeze()  # the libraries' objects, which a full collection would take tens of milliseconds to walk
     with _listen(host, port) as listener, closing(Keeper(path, database, compare)) as keeper:
         config = uvicorn.Config(
             make_app(keeper, settings),
@@ -67,7 +68,6 @@ def run(
         log.info("Warming up", extra={"fields": {"url": url, "database": keeper.store.name}})
         # A query lets go of the interpreter in every kernel, and by default waits 5 ms for it when a write has it.
         sys.setswitchinterval(0.0003)
-        gc.freeze()  # the libraries' objects, which a full collection would take tens of milliseconds to walk
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, stop)
         threading.Thread(target=warm_up, daemon=True).start()

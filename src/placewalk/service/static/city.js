@@ -77,7 +77,8 @@ export class City {
   #addPin({ place, side, rank }, { length, angle, x, y }, light) {
     const html = element("span", { className: "rank" }, `${rank}`);
     const icon = L.divIcon({ className: `pin ${side}`, html, iconSize: [24, 24], iconAnchor: [12 - x, 12 - y] });
-    const pin = L.marker(place, { icon, zIndexOffset: 1000 }).addTo(this.pins);
+    // A long stem passes under the heads that it crosses.
+    const pin = L.marker(place, { icon, zIndexOffset: 100_000 - 100 * length }).addTo(this.pins);
     pin.bindTooltip(label(place, place.reason), { direction: "top", offset: [x, y - 14] });
     pin.on({ tooltipopen: () => light(place.venue), tooltipclose: () => light(null) });
     const node = Object.assign(pin.getElement(), { ariaLabel: `${rank}: ${nameOf(place)}` });
