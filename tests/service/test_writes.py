@@ -10,7 +10,8 @@ import sqlalchemy as sa
 
 import placewalk
 from placewalk.data.building import build_dataset
-from placewalk.service.database import connect, url_of
+from placewalk.service import limits
+from placewalk.service.database import connect, take_turn, url_of
 from placewalk.service.refitting import refit_file
 from placewalk.service.store import WRITES
 
@@ -183,3 +184,16 @@ def test_a_replaced_model_is_let_go(path, village):
         old = weakref.ref(client.keeper.live.catalogue)
         take_up(client, lambda: shutil.copyfile(village, path))
         eventually(lambda: old() is None)
+
+
+def test_a_stuck_database_gives_503_and_the_retry_counts_once(path, database, monkeypatch):
+    with serving(path, database) as client:
+        engine = connect(url_of(database))
+        with engine.connect() as other_writer, monkeypatch.context() as patch:
+            take_turn(other_writer)
+            patch.setattr(limits, "WRITE_WAIT_S", 0.1)
+            assert check_in(client, "zoe", "a", id=1).status_code == 503
+            assert listed(client, user="zoe", visited="only") == []
+        engine.dispose()
+        assert check_in(client, "zoe", "a", id=1).is_success
+        assert visits(client, "zoe") == {"a": 1}
