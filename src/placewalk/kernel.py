@@ -16,9 +16,17 @@ from numba.core.caching import FunctionCache, IndexDataCacheFile
 log = logging.getLogger("placewalk")
 
 _SOURCES = Path(__file__).parent.parent
-_IMPORT = re.compile(r"^from (placewalk[\w.]*) import", re.MULTILINE)
+_IMPORT = re.compile(r"^from (placewalk[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 # Sums may be reordered, so that they vectorise. NaN and infinity keep their meanings.
 _FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
+# Without `forceinline`, a kernel's copies in its callers round differently, and a process runs whichever it met first.
+_OPTIONS = {
+    "nogil": True,
+    "fastmath": _FAST_MATH,
+    "error_model": "numpy",
+    "forceinline": True,
+    "no_cfunc_wrapper": True,
+}
 
 # Casts for kernels. An unsigned index spares numba its check for a negative one. To mypy both give plain integers.
 unsigned = cast(Callable[[Any], int], np.uint64)
@@ -32,7 +40,7 @@ def kernel(function: Callable | None = None, **options: Any) -> Any:
     """
     if function is None:
         return partial(kernel, **options)
-    compiled: Any = numba.njit(function, **{"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy", **options})
+    compiled: Any = numba.njit(function, **_OPTIONS | options)
     with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
         compiled._cache = _KernelCache(function)
     return compiled
@@ -44,7 +52,8 @@ class _KernelCache(FunctionCache):
     def __init__(self, function: Callable) -> None:
         super().__init__(function)
         stamp = _stamp(Path(function.__code__.co_filename))
-        self._cache_file = IndexDataCacheFile(self._cache_path, self._impl.filename_base, stamp)
+        # In the name, so that an outdated index is never even opened: it may pickle types that no longer exist.
+        self._cache_file = IndexDataCacheFile(self._cache_path, f"{self._impl.filename_base}.{stamp[:12]}", stamp)
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         compiled = super().load_overload(sig, target_context)
@@ -62,6 +71,11 @@ def _announce_compiling() -> None:
 def _stamp(path: Path) -> str:
     """A hash of the file, and of the files with kernels or their argument types that it imports at any depth."""
     source = path.read_text(encoding="utf-8")
-    imported = (_SOURCES / f"{module.replace('.', '/')}.py" for module in _IMPORT.findall(source))
+    modules = [
+        module + suffix
+        for module, names in _IMPORT.findall(source)
+        for suffix in ["", *(f".{name}" for name in re.findall(r"\b[a-z_]+\b", names))]
+    ]
+    imported = (_SOURCES / f"{module.replace('.', '/')}.py" for module in modules)
     own = source if "@kernel" in source or "NamedTuple" in source else ""
     return hashlib.sha256("".join([own, *(_stamp(p) for p in imported if p.exists())]).encode()).hexdigest()
