@@ -10,10 +10,10 @@ LONGEST_GAP_S = 6 * 3600
 LONGEST_HOP_M = 2000.0
 
 
-def moves(checkins: Checkins) -> np.ndarray:
+def moves(checkins: Checkins, shortest_s: float = SHORTEST_GAP_S, longest_s: float = LONGEST_GAP_S) -> np.ndarray:
     """The rows at which a move starts; it ends at the next row. Undated check-ins make none."""
     gap_s = np.floor(np.diff(checkins.time))
-    timely = (gap_s >= SHORTEST_GAP_S) & (gap_s <= LONGEST_GAP_S)
+    timely = (gap_s >= shortest_s) & (gap_s <= longest_s)
     rows = np.flatnonzero(timely & (np.diff(checkins.user) == 0) & (np.diff(checkins.venue) != 0))
     hop_m = distance_m(checkins.lat[rows], checkins.lon[rows], checkins.lat[rows + 1], checkins.lon[rows + 1])
     return rows[hop_m < LONGEST_HOP_M]

@@ -6,7 +6,8 @@ import numpy as np
 
 from placewalk.arrays import Floats, Indices, Mask
 from placewalk.graph.local import LocalGraph, spread
-from placewalk.kernel import kernel, signed, unsigned
+from placewalk.kernel import kernel
+from placewalk.largest import nth_largest
 
 ROUNDS = 40
 TOLERANCE = 1e-5
@@ -52,7 +53,7 @@ def top_share(scores: Floats, things: Indices, id_rank: Indices, share: float) -
     rounded = np.empty(len(scores), np.int64)
     for i in range(len(scores)):
         rounded[i] = np.rint(scores[i] * 1e12)
-    cutoff = _largest(rounded.copy(), count)
+    cutoff = nth_largest(rounded.copy(), count)
     tied, ranks, tie_count = np.empty(len(scores), np.int64), np.empty(len(scores), np.int64), 0
     for i in range(len(scores)):
         chosen[i] = rounded[i] > cutoff
@@ -60,28 +61,7 @@ def top_share(scores: Floats, things: Indices, id_rank: Indices, share: float) -
         if rounded[i] == cutoff:
             tied[tie_count], ranks[tie_count] = i, -(id_rank[things[i]] if len(id_rank) else things[i])
             tie_count += 1
-    last_rank = _largest(ranks[:tie_count].copy(), count)
+    last_rank = nth_largest(ranks[:tie_count].copy(), count)
     for tie in range(tie_count):
         chosen[tied[tie]] = ranks[tie] >= last_rank
     return chosen
-
-
-@kernel
-def _largest(values: np.ndarray, nth: int) -> int:
-    """The nth largest value, from 1, by quickselect with no unpredictable branch. Overwrites `values`."""
-    size = len(values)
-    while True:
-        a, b, c = values[size // 4], values[size // 2], values[3 * size // 4]
-        pivot = max(min(a, b), min(max(a, b), c))
-        above = equal = 0
-        for i in range(size):
-            above += values[i] > pivot
-            equal += values[i] == pivot
-        if above < nth <= above + equal:
-            return pivot
-        sign, kept = 1 if nth <= above else -1, unsigned(0)
-        for i in range(size):
-            value = values[i]
-            values[kept] = value
-            kept += unsigned(sign * (value - pivot) > 0)
-        size, nth = signed(kept), nth if nth <= above else nth - above - equal

@@ -24,6 +24,9 @@ class Reason(IntEnum):
     OWN_ROUTE = 12  # times that the asker went there from here
 
 
+ABOUT_OTHERS = frozenset(Reason) - {Reason.PLAIN, Reason.OWN_VISITS, Reason.CLOSE, Reason.OWN_KIND, Reason.OWN_ROUTE}
+
+
 class Reasons(NamedTuple):
     codes: Indices
     numbers: Indices

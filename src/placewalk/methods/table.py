@@ -6,7 +6,7 @@ from typing import Any
 from placewalk.errors import InputError, suggest, validating
 from placewalk.methods.base import Method
 
-DEFAULT_METHOD = "tlorw"
+DEFAULT_METHOD = "blend"
 
 METHODS = {
     "blend": "blend.method:Blend",

@@ -1,10 +1,9 @@
 """The model file: arrays and JSON in the safetensors layout, with a format version and a checksum."""
 
 import json
-from dataclasses import fields, is_dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple, get_type_hints
+from typing import Any, NamedTuple
 
 import numpy as np
 import xxhash
@@ -14,6 +13,7 @@ from placewalk.arrays import Arrays
 from placewalk.data.dataset import Dataset
 from placewalk.errors import InputError
 from placewalk.files import replacing
+from placewalk.records import flatten, restore
 
 FORMAT_VERSION = 1
 _LONGEST_HEADER = 1 << 26
@@ -28,7 +28,7 @@ class Contents(NamedTuple):
 
 
 def write_model(path: str | PathLike[str], contents: Contents) -> None:
-    arrays = _flatten(contents.dataset, "dataset") | {_METHOD + name: array for name, array in contents.arrays.items()}
+    arrays = flatten(contents.dataset, "dataset") | {_METHOD + name: array for name, array in contents.arrays.items()}
     description = json.dumps({"settings": contents.settings, "timezone": contents.dataset.timezone}, sort_keys=True)
     metadata = {
         "placewalk": str(FORMAT_VERSION),
@@ -61,7 +61,7 @@ def read_model(path: str | PathLike[str]) -> Contents:
     except (KeyError, TypeError, ValueError):
         raise damaged from None
     description = json.loads(metadata["description"])
-    dataset = _restore(Dataset, "dataset", arrays | {"dataset.timezone": description["timezone"]})
+    dataset = restore(Dataset, "dataset", arrays | {"dataset.timezone": description["timezone"]})
     learned = {name.removeprefix(_METHOD): array for name, array in arrays.items() if name.startswith(_METHOD)}
     return Contents(description["settings"], dataset, learned)
 
@@ -96,22 +96,3 @@ def _checksum(description: str, arrays: Arrays) -> str:
         digest.update(f"{name}{array.dtype.str}{array.shape}".encode())
         digest.update(array.reshape(-1).view(np.uint8).data)
     return digest.hexdigest()
-
-
-def _field_names(kind: Any) -> tuple[str, ...]:
-    return tuple(field.name for field in fields(kind)) if is_dataclass(kind) else getattr(kind, "_fields", ())
-
-
-def _flatten(value: Any, path: str) -> Arrays:
-    """The arrays in nested records, by dotted path."""
-    if isinstance(value, np.ndarray):
-        return {path: np.ascontiguousarray(value)}
-    parts = (_flatten(getattr(value, name), f"{path}.{name}") for name in _field_names(type(value)))
-    return {name: array for part in parts for name, array in part.items()}
-
-
-def _restore(kind: Any, path: str, values: dict[str, Any]) -> Any:
-    if path in values:
-        return values[path]
-    kinds = get_type_hints(kind)
-    return kind(*(_restore(kinds[name], f"{path}.{name}", values) for name in _field_names(kind)))

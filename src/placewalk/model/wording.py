@@ -7,14 +7,14 @@ import numpy as np
 from placewalk.arrays import Indices, Links, Offsets
 from placewalk.data.privacy import SMALLEST_GROUP
 from placewalk.kernel import kernel
-from placewalk.methods.reasons import Reason
+from placewalk.methods.reasons import ABOUT_OTHERS, Reason
 from placewalk.query.block import Block
 from placewalk.query.eligibility import locate, query_of
 from placewalk.query.facts import friends_who_visited
 
 UNFITTED = "a place still to be discovered"
 
-_OF_OTHERS = {
+_WORDS = {
     Reason.FRIENDS: "{n} of your friends have been",
     Reason.VISITORS: "{n} people have been here",
     Reason.LOCAL_GUIDES: "a favourite of {n} local experts and trusted people",
@@ -23,15 +23,13 @@ _OF_OTHERS = {
     Reason.NEXT_STOP: "people often go here next",
     Reason.BUSY_NOW: "busy at this hour",
     Reason.TRENDING: "popular lately",
-}
-_WORDS = _OF_OTHERS | {
     Reason.PLAIN: "a little-known place",
     Reason.OWN_VISITS: "you have been here {times}",
     Reason.CLOSE: "close by",
     Reason.OWN_KIND: "the kind of place that you go to",
     Reason.OWN_ROUTE: "you have gone here next {times}",
 }
-_SMALLEST_NUMBER = np.array([SMALLEST_GROUP if reason in _OF_OTHERS else 0 for reason in Reason])
+_SMALLEST_NUMBER = np.array([SMALLEST_GROUP if reason in ABOUT_OTHERS else 0 for reason in Reason])
 
 
 @lru_cache(maxsize=4096)

@@ -1,0 +1,65 @@
+"""Lessons as the network sees them: each shortlist's signals, and which of its venues were the answers."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from placewalk.arrays import Indices, Mask, Scores, row_numbers
+from placewalk.data.dataset import Dataset
+from placewalk.methods.blend.lessons import STAND_INS, Lesson
+from placewalk.methods.blend.shortlist import Scratch, describe_block
+from placewalk.methods.blend.signals.families import Tables
+from placewalk.query.assembly import blocks
+
+SIGNAL_UNIT = 1 / 1024  # signals are logarithms, so 16 bits hold them in half the memory
+_RADIUS_M = 2000.0
+
+
+class Examples(NamedTuple):
+    # One entry an example
+    queries: Indices  # in its lesson
+    sizes: Indices
+    weights: Scores
+    context: Scores  # then one column for each kind of stand-in
+    # One entry a shortlisted venue
+    venues: Indices
+    is_answer: Mask
+    signals: np.ndarray  # int16
+
+    @classmethod
+    def joined(cls, parts: list[Self]) -> Self:
+        """Empties `parts` as it goes, so that the signals are never in memory twice."""
+        small = [np.concatenate(column) for column in zip(*(part[:-1] for part in parts), strict=True)]
+        signals, stop = np.empty((len(small[-1]), parts[0].signals.shape[1]), np.int16), len(small[-1])
+        while parts:
+            last = parts.pop().signals
+            signals[stop - len(last) : stop], stop = last, stop - len(last)
+        return cls._make([*small, signals])
+
+
+def examples_of(past: Dataset, tables: Tables, lesson: Lesson) -> list[Examples]:
+    """A shortlist that holds no answer teaches nothing, and is left out."""
+    answers = row_numbers(lesson.answers.offsets).astype(np.int64) << 32 | lesson.answers.targets
+    stand_in = np.arange(1, STAND_INS + 1) == lesson.stand_in
+    parts, first, scratch = [], 0, Scratch.of(past)
+    for block in blocks(past, lesson.queries, _RADIUS_M):
+        described = describe_block(tables, block, scratch)
+        rows = np.flatnonzero(described.pairs >= 0)
+        query, venues = row_numbers(described.offsets)[rows], block.venues[described.pairs[rows]]
+        listed = (first + query.astype(np.int64)) << 32 | venues
+        is_answer = answers.take(np.searchsorted(answers, listed), mode="clip") == listed
+        useful = np.bincount(query, is_answer, len(block.user)) > 0
+        kept, queries = useful[query], first + np.flatnonzero(useful).astype(np.int32)
+        parts.append(
+            Examples(
+                queries,
+                described.sizes[useful],
+                lesson.weights[queries].astype(np.float32),
+                np.hstack([described.context[useful], np.tile(stand_in, (len(queries), 1))]),
+                venues[kept],
+                is_answer[kept],
+                (described.signals[rows[kept]] / SIGNAL_UNIT).clip(-32767, 32767).astype(np.int16),
+            )
+        )
+        first += len(block.user)
+    return parts
