@@ -108,3 +108,16 @@ def test_the_api_page_shows_every_route(reader, visiting):
     with visiting(reader, "docs") as page:
         expect(page.locator("summary code")).to_have_text(routes)
         expect(page.locator("details").first).to_contain_text("max_per_category")
+
+
+def test_tiles_come_from_where_the_operator_says(path, reader, browser):
+    with serving(path, tiles=f"{reader.base_url}/{{z}}/{{x}}/{{y}}.png", tiles_credit=MARKUP) as client:
+        page = browser.new_page()
+        page.route(
+            "**/*.png",
+            lambda route: route.fulfill(body="<svg xmlns='http://www.w3.org/2000/svg'/>", content_type="image/svg+xml"),
+        )
+        page.goto(f"{client.base_url}/{ANN}")
+        expect(page.locator(".leaflet-tile-loaded").first).to_be_attached()
+        expect(page.locator(".leaflet-control-attribution")).to_have_text(MARKUP)
+        page.close()

@@ -31,7 +31,7 @@ const loadLatest = latestOnly(load);
 let state;
 addControls(overview, change);
 onhashchange = () => change(readState(defaults), true);
-change(location.hash ? readState(defaults) : await opening(), true);
+change(location.hash ? readState(defaults) : { ...defaults, versus: overview.methods[1] ?? "" }, true);
 
 async function whenReady() {
   for (;;) {
@@ -42,12 +42,6 @@ async function whenReady() {
       await new Promise((resolve) => setTimeout(resolve, 1000));
     }
   }
-}
-
-/** With nothing in the URL: the best-travelled user, and two methods if there are two. */
-async function opening() {
-  const { users } = await get("map/users");
-  return { ...defaults, user: users[0]?.user ?? "", versus: overview.methods[1] ?? "" };
 }
 
 async function change(changes, frame = false) {
