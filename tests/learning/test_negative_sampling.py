@@ -14,8 +14,7 @@ def test_a_step_follows_the_gradient(dimensions):
     expected_sources[3] += slopes @ targets[rows]
     expected_targets[rows] += np.outer(slopes, sources[3])
 
-    examples = Examples.room_for(5, dimensions)
-    examples.change[:] = 9
+    examples = Examples.room_for(5)
     for place, example in enumerate(zip(rows, labels, rates, strict=True)):
         note(examples, place, *example)
     step(sources, 3, targets, examples, 3)

@@ -57,7 +57,7 @@ def test_products_agree_with_gensim(walks):
 
 
 def test_hierarchical_softmax_learns_the_chance_of_each_node():
-    counts, examples = np.array([10, 1, 5, 4]), Examples.room_for(3, 4)
+    counts, examples = np.array([10, 1, 5, 4]), Examples.room_for(3)
     tree, source, forks = huffman_tree(counts), padded_table(1, 4) + 0.25, padded_table(7, 4)
     for node in np.random.default_rng(0).permutation(np.arange(4).repeat(400 * counts)):
         climb(source, 0, forks, tree, node, 0.003, examples)

@@ -55,7 +55,7 @@ def embed_edges(
 ) -> Scores:
     """A vector for each node. Other threads draw the samples while this one trains."""
     urns, table = Graphs.of(graphs, descent.noise_power), random_table(node_count, descent.dimensions, context.seed)
-    examples = Examples.room_for(1 + descent.negatives, descent.dimensions)
+    examples = Examples.room_for(1 + descent.negatives)
     firsts = range(0, samples, _SAMPLES_PER_PART)
 
     def drawn(first: int) -> Indices:

@@ -2,6 +2,7 @@
 
 On rows as short as an embedding's, a loop that the compiler vectorises spends much of its time on overlap checks and
 leftovers. These rows are padded so that there are none, and LLVM fits the vectors to whatever processor it finds.
+The intrinsics can be called only from a @kernel.
 """
 
 from typing import Any
@@ -12,10 +13,10 @@ from numba import extending, types
 from numba.core import cgutils
 
 from placewalk.arrays import Scores
-from placewalk.kernel import kernel
 
 LANES = 16  # one cache line
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
+_ZEROS = ir.Constant(_VECTOR, None)
 _INT32 = ir.IntType(32)
 intrinsic: Any = extending.intrinsic  # its type hints keep the first argument, which callers do not pass
 
@@ -37,6 +38,10 @@ def _row(context: Any, builder: Any, signature: Any, arguments: Any, position: i
     return builder.bitcast(start, _VECTOR.as_pointer()), builder.udiv(width, width.type(LANES))
 
 
+def _load(builder: Any, start: Any, index: Any) -> Any:
+    return builder.load(builder.gep(start, [index]), align=4)
+
+
 def _shuffled(builder: Any, vector: Any, order: list[int]) -> Any:
     return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_INT32, LANES), order))
 
@@ -51,9 +56,9 @@ def dot(typing: Any, table: Any, row: Any, other_table: Any, other_row: Any) -> 
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         (one, count), (other, _) = (_row(context, builder, signature, arguments, at) for at in (0, 2))
-        sums = cgutils.alloca_once_value(builder, ir.Constant(_VECTOR, None))
+        sums = cgutils.alloca_once_value(builder, _ZEROS)
         with cgutils.for_range(builder, count) as loop:
-            x, y = (builder.load(builder.gep(start, [loop.index]), align=4) for start in (one, other))
+            x, y = (_load(builder, start, loop.index) for start in (one, other))
             builder.store(_multiply_add(builder, x, y, builder.load(sums)), sums)
         total = builder.load(sums)
         for half in (8, 4, 2, 1):
@@ -64,18 +69,31 @@ def dot(typing: Any, table: Any, row: Any, other_table: Any, other_row: Any) -> 
 
 
 @intrinsic
-def add_scaled(typing: Any, table: Any, row: Any, other_table: Any, other_row: Any, scale: Any) -> Any:
-    """table[row] += scale × other_table[other_row]"""
+def exchange(typing: Any, sources: Any, source: Any, targets: Any, rows: Any, scales: Any, count: Any) -> Any:
+    """For each i under `count`, sources[source] and targets[rows[i]] each gain scales[i] times the other.
+
+    The source gains last. It goes sixteen columns at a time, so that the source and its gain stay in registers.
+    """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        (one, count), (other, _) = (_row(context, builder, signature, arguments, at) for at in (0, 2))
-        first_lane = builder.insert_element(ir.Constant(_VECTOR, None), arguments[4], _INT32(0))
-        scales = _shuffled(builder, first_lane, [0] * LANES)
-        with cgutils.for_range(builder, count) as loop:
-            x, y = (builder.gep(start, [loop.index]) for start in (one, other))
-            builder.store(_multiply_add(builder, scales, builder.load(y, align=4), builder.load(x, align=4)), x, 4)
+        start, width = _row(context, builder, signature, arguments, 0)
+        arrays = (context.make_array(signature.args[at])(context, builder, arguments[at]) for at in (2, 3, 4))
+        table, rows, scales = (array.data for array in arrays)
+        table, gain = builder.bitcast(table, _VECTOR.as_pointer()), cgutils.alloca_once(builder, _VECTOR)
+        with cgutils.for_range(builder, width) as column:
+            x = _load(builder, start, column.index)
+            builder.store(_ZEROS, gain)
+            with cgutils.for_range(builder, arguments[5]) as i:
+                row = builder.zext(_load(builder, rows, i.index), width.type)
+                place = builder.add(builder.mul(row, width), column.index)
+                scale = builder.insert_element(_ZEROS, _load(builder, scales, i.index), _INT32(0))
+                scale, y = _shuffled(builder, scale, [0] * LANES), _load(builder, table, place)
+                builder.store(_multiply_add(builder, scale, y, builder.load(gain)), gain)
+                builder.store(_multiply_add(builder, scale, x, y), builder.gep(table, [place]), align=4)
+            moved = builder.fadd(_load(builder, start, column.index), builder.load(gain))
+            builder.store(moved, builder.gep(start, [column.index]), align=4)
 
-    return types.void(table, row, other_table, other_row, types.float32), generate
+    return types.void(sources, source, targets, rows, scales, types.intp), generate
 
 
 @intrinsic
@@ -92,9 +110,3 @@ def prefetch(typing: Any, table: Any, row: Any) -> Any:
             builder.call(fetch, [line, to_read, keep_close, as_data])
 
     return types.void(table, row), generate
-
-
-@kernel(inline="always")
-def clear(table: Scores, row: int) -> None:
-    for column in range(table.shape[1]):
-        table[row, column] = 0

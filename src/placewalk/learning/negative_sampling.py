@@ -10,7 +10,7 @@ import numpy as np
 from placewalk.arrays import Indices, Scores
 from placewalk.errors import InputError
 from placewalk.kernel import kernel
-from placewalk.learning.lanes import add_scaled, clear, dot, padded_table
+from placewalk.learning.lanes import dot, exchange, padded_table
 
 TRAINING = -1  # the job of a trainer's random stream; walks and samples count theirs from 0
 _LAST_RATE = 1e-4  # as a share of the first
@@ -33,12 +33,11 @@ class Examples(NamedTuple):
     rows: Indices
     labels: Scores
     rates: Scores
-    change: Scores  # a table of one row: what the last step added to its source
 
     @classmethod
-    def room_for(cls, count: int, dimensions: int) -> Self:
+    def room_for(cls, count: int) -> Self:
         labels, rates = np.zeros((2, count), np.float32)
-        return cls(np.zeros(count, np.int32), labels, rates, padded_table(1, dimensions))
+        return cls(np.zeros(count, np.int32), labels, rates)
 
 
 def random_table(row_count: int, dimensions: int, seed: int) -> Scores:
@@ -82,11 +81,7 @@ def step(sources: Scores, source: int, targets: Scores, examples: Examples, coun
 
     All the products come first: none waits for another, so their rows arrive from memory together.
     """
-    rows, labels, rates, change = examples
+    rows, labels, rates = examples
     for i in range(np.uint64(count)):
         rates[i] *= labels[i] - sigmoid(dot(sources, source, targets, rows[i]))
-    clear(change, 0)
-    for i in range(np.uint64(count)):
-        add_scaled(change, 0, targets, rows[i], rates[i])
-        add_scaled(targets, rows[i], sources, source, rates[i])
-    add_scaled(sources, source, change, 0, np.float32(1))
+    exchange(sources, source, targets, rows, rates, count)

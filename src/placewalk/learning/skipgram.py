@@ -60,7 +60,7 @@ def skipgram(
     outputs = padded_table(max(node_count, len(tree)), dimensions)  # the tree's forks follow the nodes
     seen = np.flatnonzero(counts).astype(np.int32)
     noise, rng = Urns.of([counts[seen] ** descent.noise_power]), stream(context.seed, TRAINING)
-    examples = Examples.room_for(max(2 * window + descent.negatives, _DEEPEST_LEAF), dimensions)
+    examples = Examples.room_for(max(2 * window + descent.negatives, _DEEPEST_LEAF))
     for part in shuffled_parts(walks, passes, context):
         _train(part, inputs, outputs, seen, noise, tree, descent, window, examples, rng)
     for table in (inputs, outputs[:node_count]):

@@ -38,8 +38,8 @@ def test_walks_record_relations_that_exist_and_that_follow_on(city):
 
 @pytest.mark.parametrize("lowest", [0, -1])
 def test_a_step_learns_only_through_open_gates(lowest):
-    rng, examples = np.random.default_rng(0), Examples.room_for(1, 16)
-    tables = Tables(*(padded_table(rows, 16) for rows in (2, 1, 1)))
+    rng, examples = np.random.default_rng(0), Examples.room_for(1)
+    tables = Tables(*(padded_table(rows, 16) for rows in (2, 1, 2)))
     tables.nodes[:], tables.metapaths[:] = rng.normal(0, 0.5, (2, 16)), rng.uniform(lowest, 1, 16)
     (a, b), r = tables.nodes.copy(), tables.metapaths[0].copy()
     slope = 0.5 * (1 - expit(a @ (b * (r >= 0))))

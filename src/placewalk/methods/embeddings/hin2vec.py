@@ -23,7 +23,7 @@ _BASE = len(RELATIONS) + 1  # a metapath is a number whose digits are its relati
 class Tables(NamedTuple):
     nodes: Scores
     metapaths: Scores
-    gated: Scores  # work space of one row
+    gated: Scores  # work space: the gated source after a step, and before
 
 
 class HIN2Vec(OnRoleGraph, OnWalks, Factors):
@@ -38,10 +38,10 @@ class HIN2Vec(OnRoleGraph, OnWalks, Factors):
         tables = Tables(
             random_table(graph.node_count, self.dimensions, context.seed),
             random_table(_BASE**self.longest_metapath, self.dimensions, context.seed + 1),
-            padded_table(1, self.dimensions),
+            padded_table(2, self.dimensions),
         )
         tables.metapaths[:] += 0.5 / self.dimensions  # every gate starts open
-        examples, rng = Examples.room_for(1 + self.negatives, self.dimensions), stream(context.seed, TRAINING)
+        examples, rng = Examples.room_for(1 + self.negatives), stream(context.seed, TRAINING)
         for part in shuffled_parts(walks, self.passes, context):
             _train(part, tables, noise, self.descent, self.longest_metapath, examples, rng)
         require_finite(tables.nodes, self.rate)
@@ -111,10 +111,10 @@ def gated_step(tables: Tables, source: int, metapath: int, examples: Examples, c
     nodes, metapaths, gated = tables
     a, p, width = np.uint64(source), np.uint64(metapath), np.uint64(nodes.shape[1])
     for k in range(width):
-        gated[0, k] = nodes[a, k] * np.float32(metapaths[p, k] >= 0)
+        gated[0, k] = gated[1, k] = nodes[a, k] * np.float32(metapaths[p, k] >= 0)
     step(gated, 0, nodes, examples, count)
     for k in range(width):
-        old, z, change = nodes[a, k], metapaths[p, k], examples.change[0, k]
+        old, z, change = nodes[a, k], metapaths[p, k], gated[0, k] - gated[1, k]
         cosh_terms = z * z * (np.float32(1) + z * z * (np.float32(1 / 12) + z * z * np.float32(1 / 360)))
         metapaths[p, k] = z + change * old / (np.float32(4) + cosh_terms)
         nodes[a, k] = old + change * np.float32(z >= 0)
