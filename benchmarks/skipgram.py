@@ -15,7 +15,7 @@ import polars as pl
 from gensim.models import Word2Vec
 
 import placewalk
-from placewalk.evaluation.plan import Plan
+from placewalk.evaluation.plan import plan_of
 from placewalk.evaluation.protocols import VISITED, Split, make_splits
 from placewalk.learning.skipgram import Embedding, occurrences
 from placewalk.methods.base import State
@@ -30,7 +30,7 @@ def load_city(folder: Path) -> placewalk.Dataset:
 
 
 def vicinity_split(folder: Path) -> Split:
-    return make_splits(load_city(folder), Plan(protocol="vicinity"))[0]
+    return make_splits(load_city(folder), plan_of({"protocol": "vicinity"}, ready_made=False))[0]
 
 
 def timed(work: Any, *arguments: Any, **options: Any) -> tuple[Any, float]:

@@ -37,10 +37,10 @@ def context_shares(walks, window):
     return pairs / pairs.sum(axis=1, keepdims=True)
 
 
-@pytest.mark.parametrize("window", [1, 3])
-def test_products_reach_the_optimum_of_negative_sampling(walks, window):
+@pytest.mark.parametrize(("window", "sharing"), [(1, 2), (3, 1), (3, 4)])
+def test_products_reach_the_optimum_of_negative_sampling(walks, window, sharing):
     """That is the log odds of a pair being true and not noise (Levy and Goldberg, 2014)."""
-    inputs, outputs, counts = skipgram(walks, NODES, DESCENT, Context(), window=window, passes=5)
+    inputs, outputs, counts = skipgram(walks, NODES, DESCENT, Context(), window=window, sharing=sharing, passes=5)
     true, noise = context_shares(walks, window), counts**0.75 / (counts**0.75).sum()
     optimum = np.log(true / (DESCENT.negatives * noise * (1 - true)))
     np.testing.assert_allclose(inputs @ outputs.T, optimum, atol=0.15)

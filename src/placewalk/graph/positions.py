@@ -9,7 +9,7 @@ from placewalk.clustering import cluster_checkins
 from placewalk.data.dataset import Dataset
 from placewalk.geo import SpatialIndex, fill_within, run_length, runs_near
 from placewalk.graph.subgraph import Subgraph, Town, find_locals, subgraph
-from placewalk.kernel import kernel
+from placewalk.kernel import kernel, signed
 
 
 class Positions(NamedTuple):
@@ -47,7 +47,7 @@ def usual_positions(dataset: Dataset, radius_m: float, min_points: int) -> Posit
 def subgraph_at(survey: Survey, position: int, scratch: Indices) -> tuple[Subgraph, Indices]:
     """The subgraph at one of the positions, and the vicinity that its slots refer to."""
     positions, visits, friends = survey.positions, survey.visits, survey.friends
-    user, lat, lon = np.int64(positions.user[position]), positions.lat[position], positions.lon[position]
+    user, lat, lon = signed(positions.user[position]), positions.lat[position], positions.lon[position]
     runs = runs_near(survey.spatial, lat, lon, survey.radius_m)
     room, distances = np.empty(run_length(runs), np.int32), np.empty(run_length(runs), np.float32)
     vicinity = room[: fill_within(survey.spatial, runs, lat, lon, survey.radius_m, room, distances)]

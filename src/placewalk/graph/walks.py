@@ -6,24 +6,34 @@ from typing import Any
 import numpy as np
 
 from placewalk.arrays import Indices
+from placewalk.errors import InputError
 from placewalk.graph.roles import TypedGraph
 from placewalk.kernel import kernel
 from placewalk.randomness import below, stream
 from placewalk.work import Context
 
 _WALKS_PER_PART = 4096
+_MOST_NODES = 2_000_000_000  # 8 GB
+
+
+def room_for_walks(start_count: int, each: int, length: int) -> Indices:
+    if (nodes := start_count * each * length) > _MOST_NODES:
+        raise InputError(
+            f"The walks would hold {nodes:,} nodes, and the limit is {_MOST_NODES:,}. Lower walks or walk_length."
+        )
+    return np.full((start_count, each, length), -1, np.int32)
 
 
 def walk_from(
-    starts: np.ndarray, length: int, context: Context, walker: Callable[..., None], *given: Any, job: int = 0
+    starts: np.ndarray, shape: tuple[int, int], context: Context, walker: Callable[..., None], *given: Any, job: int = 0
 ) -> Indices:
-    """A walk from each start, on all threads; those that cannot take one step are left out.
+    """From each start, `shape[0]` walks of `shape[1]` nodes, on all threads. Those that take no step are left out.
 
     `walker(walks, rng, *given)` continues some walks, of which only the first column is filled.
     Calls that must not share their random draws differ in `job`.
     """
-    walks = np.full((len(starts), length), -1, np.int32)
-    walks[:, 0] = starts
+    walks = room_for_walks(len(starts), *shape).reshape(-1, shape[1])
+    walks[:, 0] = starts.repeat(shape[0])
 
     def walk(start: int, stop: int) -> None:
         walker(walks[start:stop], stream(context.seed, job * len(walks) + start), *given)

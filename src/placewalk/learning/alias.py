@@ -6,10 +6,11 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from placewalk.arrays import Floats, Offsets, offsets_of
-from placewalk.kernel import kernel
+from placewalk.kernel import kernel, signed, unsigned
 from placewalk.randomness import random_bits
 
 _CERTAIN = 2**32 - 1
+_HALF = unsigned(32)  # of the 64 random bits: one half picks a cell, and the other one of its two outcomes
 
 
 class Urns(NamedTuple):
@@ -29,12 +30,12 @@ class Urns(NamedTuple):
 
 
 @kernel(inline="always")
-def draw(urns: Urns, urn: int, rng: np.ndarray) -> np.int64:
+def draw(urns: Urns, urn: int, rng: np.ndarray) -> int:
     """The outcome's place in its urn, from 0."""
-    first, bits = np.uint64(urns.offsets[urn]), random_bits(rng)
-    place = ((bits >> np.uint64(32)) * (np.uint64(urns.offsets[urn + 1]) - first)) >> np.uint64(32)
-    chance, other = urns.cells[first + place, 0], np.uint64(urns.cells[first + place, 1])
-    return np.int64(other + (place - other) * np.uint64(np.uint32(bits) < chance))  # a branch could not be predicted
+    first, bits = unsigned(urns.offsets[urn]), random_bits(rng)
+    place = ((bits >> _HALF) * (unsigned(urns.offsets[urn + 1]) - first)) >> _HALF
+    chance, other = urns.cells[first + place, 0], unsigned(urns.cells[first + place, 1])
+    return signed(other + (place - other) * unsigned(np.uint32(bits) < chance))  # a branch could not be predicted
 
 
 @kernel

@@ -9,7 +9,7 @@ import numpy as np
 
 from placewalk.arrays import Indices, Scores
 from placewalk.errors import InputError
-from placewalk.kernel import kernel
+from placewalk.kernel import kernel, unsigned
 from placewalk.learning.lanes import dot, exchange, padded_table
 
 TRAINING = -1  # the job of a trainer's random stream; walks and samples count theirs from 0
@@ -71,7 +71,7 @@ def sigmoid(logit: np.float32) -> np.float32:
 
 @kernel(inline="always")
 def note(examples: Examples, place: int, row: int, label: float, rate: float) -> None:
-    at = np.uint64(place)
+    at = unsigned(place)
     examples.rows[at], examples.labels[at], examples.rates[at] = row, label, rate
 
 
@@ -82,6 +82,6 @@ def step(sources: Scores, source: int, targets: Scores, examples: Examples, coun
     All the products come first: none waits for another, so their rows arrive from memory together.
     """
     rows, labels, rates = examples
-    for i in range(np.uint64(count)):
+    for i in range(unsigned(count)):
         rates[i] *= labels[i] - sigmoid(dot(sources, source, targets, rows[i]))
     exchange(sources, source, targets, rows, rates, count)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from placewalk.arrays import Indices, Offsets, Scores
-from placewalk.kernel import kernel
+from placewalk.kernel import kernel, unsigned
 from placewalk.learning.alias import Urns, draw
 from placewalk.learning.huffman import huffman_tree
 from placewalk.learning.lanes import padded_table, prefetch
@@ -24,6 +24,7 @@ from placewalk.randomness import below, stream
 from placewalk.work import Context
 
 _NODES_PER_PART = 1 << 18
+_SETS_AHEAD = 64  # negatives are drawn in bulk, so that their rows can be fetched before they are needed
 _DEEPEST_LEAF = 96  # a deeper Huffman tree needs more occurrences than 64 bits can count
 
 
@@ -50,6 +51,7 @@ def skipgram(
     context: Context,
     *,
     window: int,
+    sharing: int = 2,
     passes: int = 1,
     hierarchical: bool = False,
 ) -> Embedding:
@@ -60,9 +62,9 @@ def skipgram(
     outputs = padded_table(max(node_count, len(tree)), dimensions)  # the tree's forks follow the nodes
     seen = np.flatnonzero(counts).astype(np.int32)
     noise, rng = Urns.of([counts[seen] ** descent.noise_power]), stream(context.seed, TRAINING)
-    examples = Examples.room_for(max(2 * window + descent.negatives, _DEEPEST_LEAF))
+    examples = Examples.room_for(max(sharing + descent.negatives, _DEEPEST_LEAF))
     for part in shuffled_parts(walks, passes, context):
-        _train(part, inputs, outputs, seen, noise, tree, descent, window, examples, rng)
+        _train(part, inputs, outputs, seen, noise, tree, descent, window, sharing, examples, rng)
     for table in (inputs, outputs[:node_count]):
         require_finite(table, descent.rate)
         table[counts == 0] = np.nan
@@ -114,39 +116,47 @@ def _train(
     tree: Indices,
     descent: Descent,
     window: int,
+    sharing: int,
     examples: Examples,
     rng: np.ndarray,
 ) -> None:
-    """A centre's contexts share one set of negatives, weighted by their number.
+    """Up to `sharing` of a centre's contexts share one set of negatives, weighted by their number.
 
     The expected gradient is that of drawing a set for each context, and far fewer rows are touched.
     """
-    negatives = np.empty((part.walks.shape[1], descent.negatives), np.int32)
+    supply, used = np.empty((_SETS_AHEAD, descent.negatives), np.int32), _SETS_AHEAD - 1
+    _draw_sets(supply, seen, noise, rng)
     for number, walk in enumerate(part.walks):
         length, rate = walk_length(walk), rate_at(part, number, descent.rate)
         for centre in range(length):
-            for i in range(descent.negatives):
-                negatives[centre, i] = seen[np.uint64(draw(noise, 0, rng))]
-        for centre in range(length):
-            if centre + 1 < length:
-                prefetch(inputs, walk[centre + 1])
+            prefetch(inputs, walk[min(centre + 1, length - 1)])
+            reach = 1 + below(rng, window)
+            first, stop = max(centre - reach, 0), min(centre + reach, length - 1)  # places, the centre's left out
+            for start in range(first, stop, sharing):
+                count = min(sharing, stop - start)
+                for i in range(count):
+                    note(examples, i, walk[unsigned(start + i + (start + i >= centre))], 1, rate)
                 for i in range(descent.negatives):
-                    prefetch(outputs, negatives[centre + 1, i])
-            reach, count = 1 + below(rng, window), 0
-            first, stop = max(centre - reach, 0), min(centre + reach + 1, length)
-            for other in range(first, stop):
-                note(examples, count, walk[np.uint64(other)], 1, rate)
-                count += other != centre
-            for i in range(descent.negatives):
-                negative, weight = negatives[centre, i], 0
-                for j in range(np.uint64(count)):
-                    weight += examples.rows[j] != negative
-                note(examples, count + i, negative, 0, rate * np.float32(weight))
-            step(inputs, walk[centre], outputs, examples, count + descent.negatives)
+                    negative, weight = supply[used, i], 0
+                    for j in range(unsigned(count)):
+                        weight += examples.rows[j] != negative
+                    note(examples, count + i, negative, 0, rate * np.float32(weight))
+                used = (used + 1) % _SETS_AHEAD
+                if not used:
+                    _draw_sets(supply, seen, noise, rng)
+                for i in range(descent.negatives):
+                    prefetch(outputs, supply[used, i])
+                step(inputs, walk[centre], outputs, examples, count + descent.negatives)
             if len(tree):
-                for other in range(first, stop):
-                    if other != centre:
-                        climb(inputs, walk[centre], outputs, tree, walk[other], rate, examples)
+                for place in range(first, stop):
+                    climb(inputs, walk[centre], outputs, tree, walk[place + (place >= centre)], rate, examples)
+
+
+@kernel
+def _draw_sets(supply: Indices, seen: Indices, noise: Urns, rng: np.ndarray) -> None:
+    for row in range(len(supply)):
+        for i in range(supply.shape[1]):
+            supply[row, i] = seen[unsigned(draw(noise, 0, rng))]
 
 
 @kernel

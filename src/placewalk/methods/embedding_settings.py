@@ -24,6 +24,10 @@ def window_of(default: int) -> Any:
     return parameter(default, "How many nodes to each side of a node are its context", ge=1, le=100, search=(1, 10))
 
 
+def sharing_of(default: int) -> Any:
+    return parameter(default, "Contexts that share a set of negatives: more is quicker, 1 is word2vec", ge=1, le=200)
+
+
 def passes_of(default: int) -> Any:
     return parameter(default, "Times that training goes through the walks", ge=1, le=1000, search=(1, 8))
 
@@ -59,13 +63,18 @@ class OnWalks(NegativeSampling):
     walk_length: int = parameter(40, "Nodes in a walk", ge=2, le=1000)
     passes: int = passes_of(1)
 
+    @property
+    def walk_shape(self) -> tuple[int, int]:
+        return self.walks, self.walk_length
+
 
 class SkipGram(OnWalks):
     window: int = window_of(10)
+    sharing: int = sharing_of(2)
     hierarchical: bool = parameter(False, "Train a hierarchical softmax as well as the negatives")
 
     def embed(self, walks: Indices, node_count: int, context: Context) -> Embedding:
-        settings = self.model_dump(include={"window", "passes", "hierarchical"})
+        settings = self.model_dump(include={"window", "sharing", "passes", "hierarchical"})
         return skipgram(walks, node_count, self.descent, context, **settings)
 
 

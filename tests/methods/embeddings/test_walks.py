@@ -7,6 +7,7 @@ import pytest
 
 import placewalk
 from placewalk.graph.roles import EL, FL, LU, UE, UF, UL, UT
+from placewalk.graph.walks import room_for_walks
 from placewalk.methods.embeddings.deepwalk import DeepWalk
 from placewalk.methods.embeddings.just import JUST
 from placewalk.methods.embeddings.metapath2vec import Metapath2Vec
@@ -42,6 +43,11 @@ def test_a_user_is_linked_to_the_guides_of_every_position_but_not_to_themself():
 def test_settings_of_a_walk_on_a_subgraph_are_refused(city):
     with pytest.raises(placewalk.InputError, match="no deepwalk parameter 'social'"):
         placewalk.fit(city, "deepwalk", social=0.5)
+
+
+def test_too_many_walks_are_refused():
+    with pytest.raises(placewalk.InputError, match="Lower walks or walk_length"):
+        room_for_walks(2001, 1000, 1000)
 
 
 def test_deepwalk_starts_everywhere_and_follows_any_edge_either_way(city, edges):

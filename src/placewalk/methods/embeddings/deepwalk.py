@@ -21,5 +21,5 @@ class DeepWalk(OnRoleGraph, SkipGramFactors):
         return TypedGraph.of([(np.r_[one, other], np.r_[other, one])], dataset.user_count + dataset.venue_count)
 
     def walk(self, graph: TypedGraph, context: Context) -> Indices:
-        starts, only_relation = np.arange(graph.node_count).repeat(self.walks), np.zeros(1, np.int32)
-        return walk_from(starts, self.walk_length, context, along_metapath, graph, only_relation)
+        starts, only_relation = np.arange(graph.node_count), np.zeros(1, np.int32)
+        return walk_from(starts, self.walk_shape, context, along_metapath, graph, only_relation)

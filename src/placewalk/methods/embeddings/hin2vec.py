@@ -6,7 +6,7 @@ from placewalk.arrays import Arrays, Indices, Scores
 from placewalk.data.dataset import Dataset
 from placewalk.graph.roles import LEAVING, REACHES, RELATIONS, L, TypedGraph, U
 from placewalk.graph.walks import walk_from
-from placewalk.kernel import kernel
+from placewalk.kernel import kernel, signed, unsigned
 from placewalk.learning.alias import Urns, draw
 from placewalk.learning.lanes import padded_table, prefetch
 from placewalk.learning.negative_sampling import TRAINING, Descent, Examples, note, random_table, require_finite, step
@@ -50,8 +50,8 @@ class HIN2Vec(OnRoleGraph, OnWalks, Factors):
 
     def walk(self, graph: TypedGraph, user_count: int, context: Context) -> Indices:
         """Each entry is a node, followed by one digit for the relation that led to it."""
-        starts = np.arange(graph.node_count).repeat(self.walks) * _BASE
-        return walk_from(starts, self.walk_length, context, _along_any_edge, graph, user_count)
+        starts = np.arange(graph.node_count) * _BASE
+        return walk_from(starts, self.walk_shape, context, _along_any_edge, graph, user_count)
 
 
 @kernel
@@ -93,7 +93,7 @@ def _train(
         rate, pairs = rate_at(part, number, descent.rate), positives(walk, longest)
         for i in range(len(pairs)):
             target = pairs[i, 1]
-            kind = np.int64(target >= noise.offsets[1])
+            kind = signed(target >= noise.offsets[1])
             note(examples, 0, target, 1, rate)
             for j in range(1, 1 + descent.negatives):
                 negative = noise.offsets[kind] + draw(noise, kind, rng)
@@ -109,7 +109,7 @@ def gated_step(tables: Tables, source: int, metapath: int, examples: Examples, c
     The gate has no slope, so that vector learns by the sigmoid's: 1 / (2 + 2 cosh z), with cosh as its series.
     """
     nodes, metapaths, gated = tables
-    a, p, width = np.uint64(source), np.uint64(metapath), np.uint64(nodes.shape[1])
+    a, p, width = unsigned(source), unsigned(metapath), unsigned(nodes.shape[1])
     for k in range(width):
         gated[0, k] = gated[1, k] = nodes[a, k] * np.float32(metapaths[p, k] >= 0)
     step(gated, 0, nodes, examples, count)

@@ -24,8 +24,8 @@ class JUST(OnRoleGraph, SkipGramFactors):
         return self.factors(self.embed(walks, graph.node_count, context), dataset.user_count)
 
     def walk(self, graph: TypedGraph, user_count: int, context: Context) -> Indices:
-        starts = np.arange(graph.node_count).repeat(self.walks)
-        return walk_from(starts, self.walk_length, context, _jump_or_stay, graph, user_count, self.stay)
+        starts = np.arange(graph.node_count)
+        return walk_from(starts, self.walk_shape, context, _jump_or_stay, graph, user_count, self.stay)
 
 
 @kernel

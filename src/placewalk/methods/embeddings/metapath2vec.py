@@ -18,8 +18,8 @@ class Metapath2Vec(OnRoleGraph, SkipGramFactors):
 
     def walk(self, graph: TypedGraph, user_count: int, context: Context) -> list[Indices]:
         """The walks of each metapath."""
-        starts = np.arange(user_count).repeat(self.walks)
+        starts = np.arange(user_count)
         return [
-            walk_from(starts, self.walk_length, context, along_metapath, graph, np.array(path, np.int32), job=number)
+            walk_from(starts, self.walk_shape, context, along_metapath, graph, np.array(path, np.int32), job=number)
             for number, path in enumerate(USER_METAPATHS)
         ]

@@ -48,9 +48,9 @@ class TECF(SkipGram, Collaborative):
         return {"trusted": trusted, "trust": trust, "exponent": np.array([fit_exponent(dataset, context)])}
 
     def walk(self, dataset: Dataset, context: Context) -> Indices:
-        visits, starts = dataset.visits.links, np.arange(dataset.user_count).repeat(self.walks)
+        visits, starts = dataset.visits.links, np.arange(dataset.user_count)
         by_company = Urns.in_rows(visits.offsets, dataset.venues.visitor_counts[visits.targets] - 1)
-        return walk_from(starts, self.walk_length, context, _to_co_visitors, visits, by_company, dataset.visitors)
+        return walk_from(starts, self.walk_shape, context, _to_co_visitors, visits, by_company, dataset.visitors)
 
     def score_query(self, state: State, query: Query) -> Floats:
         is_new = unvisited(state, query)

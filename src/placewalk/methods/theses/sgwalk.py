@@ -9,6 +9,7 @@ from placewalk.graph.positions import subgraph_at
 from placewalk.graph.restart_walk import any_venue, any_visitor, first_person
 from placewalk.graph.roles import POSITIONS_PER_PART
 from placewalk.graph.subgraph import Subgraph, start_shares, venues_by_person
+from placewalk.graph.walks import room_for_walks
 from placewalk.kernel import kernel
 from placewalk.learning.skipgram import Embedding
 from placewalk.methods.base import State, parameter
@@ -17,6 +18,7 @@ from placewalk.methods.embedding_settings import (
     SkipGramFactors,
     dimensions_of,
     passes_of,
+    sharing_of,
     venue_table_of,
     window_of,
 )
@@ -30,6 +32,7 @@ class SgWalk(AtPositions, SkipGramFactors):
 
     dimensions: int = dimensions_of(200)
     window: int = window_of(2)
+    sharing: int = sharing_of(4)
     passes: int = passes_of(5)
     venue_table: Literal["input", "output"] = venue_table_of("output")
     prior: float = parameter(
@@ -51,7 +54,7 @@ class SgWalk(AtPositions, SkipGramFactors):
     def walk(self, dataset: Dataset, context: Context) -> Indices:
         """The walks of every position in turn. Their nodes are the users and then the venues."""
         survey = self.survey(dataset)
-        walks = np.full((len(survey.positions.user), self.walks, self.walk_length), -1, np.int32)
+        walks = room_for_walks(len(survey.positions.user), *self.walk_shape)
 
         def walk_part(start: int, stop: int) -> None:
             scratch, rng = user_scratch(dataset.user_count), stream(context.seed, start)
