@@ -1,0 +1,1 @@
+"""Protocols, metrics, significance, sweeps and the report."""

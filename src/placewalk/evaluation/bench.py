@@ -1,0 +1,120 @@
+"""Running entries on the splits: sharing fits, resuming, and outliving a method that fails."""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from itertools import product
+from pathlib import Path
+
+from placewalk.evaluation.entries import Entry, Sweep
+from placewalk.evaluation.jobs import Failure, Job, Outcome, run_job
+from placewalk.evaluation.keeping import Shelf, fetch, is_kept, keep
+from placewalk.evaluation.plan import Plan
+from placewalk.evaluation.protocols import Split
+from placewalk.evaluation.scoring import Score, Scorer, Trial
+from placewalk.methods.table import METHODS, method_class
+from placewalk.work import Context
+
+log = logging.getLogger("placewalk")
+
+# Like `map`: it applies a picklable function to picklable jobs, anywhere, and yields the results in order.
+Mapper = Callable[[Callable, Iterable], Iterable]
+
+
+@dataclass
+class Bench:
+    plan: Plan
+    splits: list[Split]
+    context: Context
+    mapper: Mapper = map
+    shelf: Shelf | None = None
+    scores: dict[str, Score] = field(default_factory=dict)  # by label
+    failures: dict[str, str] = field(default_factory=dict)
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        return Scorer(self.splits, self.plan)
+
+    def run(self, entries: Iterable[Entry]) -> None:
+        """Adds each method that has not been run to `scores` or `failures`."""
+        pending = [entry for entry in entries if entry.label not in self.scores.keys() | self.failures.keys()]
+        groups, rounds = _sharing_a_fit(pending), list(product(self.splits, self.plan.seeds))
+        missing = [[self._missing(group, *round_) for round_ in rounds] for group in groups]
+        jobs = [self._job(some, *round_) for row in missing for some, round_ in zip(row, rounds, strict=True) if some]
+        if resumed := len(groups) * len(rounds) - len(jobs):
+            log.info(f"Resuming: {resumed} of {resumed + len(jobs)} fits were finished by an earlier run.")
+        here = partial(run_job, threads=self.context.threads, progress=self.context.progress)
+        with _each_note_once(), self.context.progress("Evaluating", len(jobs)) as advance:
+            results = iter(self.mapper(here if self.mapper is map else run_job, jobs))
+            for group, row in zip(groups, missing, strict=True):
+                trials: dict[Entry, list[Trial]] = {entry: [] for entry in group}
+                for some, (split, seed) in zip(row, rounds, strict=True):
+                    fresh = dict(zip(some, next(results), strict=True)) if some else {}
+                    for entry in group:
+                        if outcome := self._settle(entry, self._path(entry, split, seed), fresh.get(entry)):
+                            trials[entry].append(Trial(split.fold, seed, outcome))
+                    advance(bool(some))
+                self.scores |= {e.label: self.scorer.score(trials[e]) for e in group if e.label not in self.failures}
+
+    def figure(self, label: str, task: str | None = None, form: str | None = None) -> float:
+        """The figure that decides; by default, in the first task and form."""
+        task, plan = task or self.splits[0].cases[0].task, self.plan
+        chosen = self.scores[label].metrics.filter(task=task, form=form or plan.main_form, k=plan.k, metric=plan.metric)
+        return chosen["value"].item()
+
+    def best_point(self, sweep: Sweep, task: str | None = None) -> tuple | None:
+        finished = {at: point.label for at, point in sweep.points().items() if point.label in self.scores}
+        return max(finished, key=lambda at: self.figure(finished[at], task), default=None)
+
+    def _missing(self, group: list[Entry], split: Split, seed: int) -> list[Entry]:
+        return [entry for entry in group if not ((path := self._path(entry, split, seed)) and is_kept(path))]
+
+    def _job(self, group: list[Entry], split: Split, seed: int) -> Job:
+        assert group[0].method is not None
+        return Job(group[0].method, split, seed, self.plan.privacy, self.plan.cutoffs[-1], [e.options for e in group])
+
+    def _path(self, entry: Entry, split: Split, seed: int) -> Path | None:
+        """A user's own method is never kept, since nothing can tell whether its code has changed."""
+        method = entry.method
+        if not (self.shelf and method and method.name in METHODS and type(method) is method_class(method.name)):
+            return None
+        return self.shelf.path([entry.describe() | {"label": None}, split.fold, seed])
+
+    def _settle(self, entry: Entry, path: Path | None, fresh: Outcome | Failure | None) -> Outcome | None:
+        if isinstance(fresh, Failure):
+            log.warning(f"{entry.label} failed, and is left out. {fresh.cause}")
+            self.failures[entry.label] = fresh.cause
+            return None
+        if path and fresh:
+            keep(fresh, path)
+        return fetch(path) if path and not fresh else fresh
+
+
+def _sharing_a_fit(entries: list[Entry]) -> list[list[Entry]]:
+    """Groups the entries that differ only in query options."""
+    groups: list[list[Entry]] = []
+    for entry in entries:
+        if group := next((group for group in groups if group[0].method == entry.method), None):
+            group.append(entry)
+        else:
+            groups.append([entry])
+    return groups
+
+
+@contextmanager
+def _each_note_once() -> Iterator[None]:
+    """Every fit has the same things to say."""
+    said: set[str] = set()
+
+    def is_new(record: logging.LogRecord) -> bool:
+        new = record.getMessage() not in said
+        said.add(record.getMessage())
+        return new
+
+    log.addFilter(is_new)
+    try:
+        yield
+    finally:
+        log.removeFilter(is_new)

@@ -1,0 +1,155 @@
+"""For methods that live elsewhere: the data and cases go out, and their lists come back to be scored."""
+
+import json
+import logging
+from collections.abc import Iterator
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from placewalk.data.dataset import Dataset
+from placewalk.errors import InputError
+from placewalk.evaluation.entries import Entry
+from placewalk.evaluation.jobs import LIST_COLUMNS, Outcome
+from placewalk.evaluation.keeping import Sources, make_folder
+from placewalk.evaluation.plan import Plan, plan_of, settings_of
+from placewalk.evaluation.protocols import VISITED, Cases, Split, make_splits
+from placewalk.files import replacing
+from placewalk.model.asking import many_queries
+from placewalk.model.live import Live
+from placewalk.model.options import Options
+from placewalk.query.assembly import assemble
+from placewalk.query.block import Block
+
+log = logging.getLogger("placewalk")
+
+_GIVEN = {
+    "fold": pl.Int64,
+    "task": pl.String,
+    "form": pl.String,
+    "case": pl.Int64,
+    "rank": pl.Int64,
+    "venue": pl.String,
+}
+_PAIRS_IN_A_PART = 2_000_000
+
+
+def export_cases(
+    data: Dataset,
+    folder: str | PathLike[str],
+    *,
+    test: Dataset | None = None,
+    config: str | PathLike[str] | None = None,
+    **settings: Any,
+) -> None:
+    """Writes `test/fold-N/` and `validation/fold-N/` as `evaluate` would cut them, with the same `settings`."""
+    settings = settings_of(config, settings)
+    settings.pop("methods", None)
+    plan, root = plan_of(settings, ready_made=test is not None), Path(folder)
+    parts = {part: make_splits(data, plan.model_copy(update={"part": part}), test) for part in ("test", "validation")}
+    if any(make_folder(root).iterdir()):
+        raise InputError(f"The folder {root} is not empty, and two exports must not mix. Name a new one.")
+    for part, splits in parts.items():
+        for split in splits:
+            _write_split(split, plan.privacy, make_folder(root / part / f"fold-{split.fold}"))
+    with replacing(root / "manifest.json") as draft:
+        draft.write_text(json.dumps({"data": Sources(data, test).hashes, "settings": plan.model_dump()}, indent=2))
+
+
+def read_lists(entry: Entry, splits: list[Split], plan: Plan) -> Iterator[tuple[int, Outcome]]:
+    """Each fold's lists, held to the rules of every method: a venue that is repeated or not eligible is dropped."""
+    given = _read(entry, plan)
+    for split in splits:
+        live, parts = Live(split.train, plan.privacy, None), []
+        for number, cases in enumerate(split.cases):
+            where = f"fold {split.fold}, task {cases.task}, form {cases.form}"
+            lists = given.filter(fold=split.fold, task=cases.task, form=cases.form).sort("case", "rank", "venue")
+            lists = lists.join(cases.table.select("case").with_row_index("row"), "case", "left", maintain_order="left")
+            if lists.is_empty() or lists["row"].has_nulls():
+                raise InputError(
+                    f"The lists of {entry.label} do not fit the cases of {where}. Evaluate with the data and settings"
+                    " of the export, and only the tasks and forms that were ranked."
+                )
+            kept = _eligible_part(lists, live, cases)
+            if dropped := len(lists) - len(kept):
+                log.warning(f"{entry.label}, {where}: dropped {dropped:,} of {len(lists):,} venues as not eligible.")
+            kept = kept.with_columns(cases=number, from_fallback=False).filter(pl.col("rank") <= plan.cutoffs[-1])
+            parts.append(kept.select(pl.col(name).cast(dtype) for name, dtype in LIST_COLUMNS.items()))
+        yield split.fold, Outcome(pl.concat(parts))
+
+
+def _write_split(split: Split, privacy: bool, folder: Path) -> None:
+    for name, table in split.train.tables()._asdict().items():
+        table.write_parquet(folder / f"{name}.parquet")
+    asked = [cases.labelled(cases.table.select("case", *cases.queries(), "answers")) for cases in split.cases]
+    pl.concat(asked).write_parquet(folder / "cases.parquet")
+    live, eligible = Live(split.train, privacy, None), make_folder(folder / "eligible")
+    for cases in split.cases:
+        for number, part in enumerate(_eligible_tables(live, cases)):
+            cases.labelled(part).write_parquet(eligible / f"{cases.task}-{cases.form}-{number:04}.parquet")
+
+
+def _blocks(live: Live, cases: Cases) -> Iterator[tuple[np.ndarray, Block]]:
+    """The cases' vicinities as the ranking path sees them, with the row of each pair's case."""
+    options = Options(visited=VISITED[cases.task])  # type: ignore[arg-type]
+    queries, filters = many_queries(live, live.catalogue, cases.queries(), ()), live.catalogue.filters(options)
+    row = 0
+    while row < len(cases.table):
+        block = assemble(live.world, filters, queries, row, len(cases.table), options.radius_m)
+        yield block.query_numbers().astype(np.int64) + row, block
+        row += len(block.user)
+
+
+def _eligible_tables(live: Live, cases: Cases) -> Iterator[pl.DataFrame]:
+    """In parts, since all pairs of a case and a venue may not fit in memory."""
+    tables: list[pl.DataFrame] = []
+    for rows, block in _blocks(live, cases):
+        venues = live.dataset.venues.ids.series.gather(block.venues[block.wanted])
+        tables.append(pl.DataFrame({"case": cases.table["case"].gather(rows[block.wanted]), "venue": venues}))
+        if sum(map(len, tables)) >= _PAIRS_IN_A_PART:
+            yield pl.concat(tables)
+            tables = []
+    if tables:
+        yield pl.concat(tables)
+
+
+def _eligible_part(lists: pl.DataFrame, live: Live, cases: Cases) -> pl.DataFrame:
+    lists = lists.with_columns(venue=live.dataset.venues.ids.find_all(lists["venue"]))
+    row = lists["row"].to_numpy().astype(np.int64)
+    listed, eligible = row << 32 | lists["venue"].to_numpy(), np.zeros(len(lists), np.bool_)
+    distance_m = np.full(len(lists), np.nan, np.float32)
+    for rows, block in _blocks(live, cases):
+        if len(pairs := rows << 32 | block.venues):
+            here = slice(*np.searchsorted(row, [rows[0], rows[-1] + 1]))
+            pair = np.minimum(np.searchsorted(pairs, listed[here]), len(pairs) - 1)
+            eligible[here], distance_m[here] = (
+                block.wanted[pair] & (pairs[pair] == listed[here]),
+                block.distance_m[pair],
+            )
+    kept = (
+        lists.with_columns(distance_m=distance_m)
+        .filter(eligible)
+        .unique(["row", "venue"], keep="first", maintain_order=True)
+    )
+    return kept.with_columns(rank=pl.int_range(1, pl.len() + 1).over("row"))
+
+
+def _read(entry: Entry, plan: Plan) -> pl.DataFrame:
+    source = entry.lists
+    try:
+        if isinstance(source, str | PathLike):
+            with Path(source).open("rb") as file:
+                is_parquet = Path(source).suffix == ".parquet"
+                source = pl.read_parquet(file) if is_parquet else pl.read_csv(file, infer_schema=False)
+        table = pl.DataFrame(source)
+        usual = {"fold": 0, "form": plan.main_form}
+        table = table.with_columns(pl.lit(value).alias(name) for name, value in usual.items() if name not in table)
+        return table.select(pl.col(name).cast(dtype) for name, dtype in _GIVEN.items())
+    except (OSError, TypeError, pl.exceptions.PolarsError) as error:
+        raise InputError(
+            f"Cannot read the lists of {entry.label}: {str(error).splitlines()[0]}."
+            " Give a CSV or Parquet file with the columns task, case, rank and venue."
+        ) from None

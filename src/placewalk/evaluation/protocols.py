@@ -1,0 +1,176 @@
+"""Protocols: each turns a Dataset into training data and cases, which are queries with their right answers."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from placewalk.arrays import Indices, Mask
+from placewalk.clustering import cluster_checkins
+from placewalk.data.building import subset, with_columns
+from placewalk.data.dataset import Dataset, datetimes
+from placewalk.data.loading import QUERY_COLUMNS
+from placewalk.data.moves import moves
+from placewalk.errors import InputError
+from placewalk.evaluation.plan import Plan
+from placewalk.geo import points, positions
+
+HELD_OUT = 0.2
+PHONE_ERROR_M = 80.0  # on each axis, which puts a position 100 m off on average
+VISITED = {"any": "include", "new": "exclude"}
+
+_NO_CASES = {
+    "replay": "nobody moves between two nearby venues in the newest fifth of the check-ins. Try vicinity or holdout",
+    "vicinity": "nobody has three check-ins within 2 km, and others left to learn from. Try holdout",
+    "holdout": "nobody has three check-ins. Give more data, or a test file of your own",
+}
+
+
+class Cases(NamedTuple):
+    """The cases of one task, with their queries in one form."""
+
+    task: str
+    form: str
+    table: pl.DataFrame  # case, user, at, lat, lon, time, answers; and the user's history and friends in training
+
+    def queries(self) -> pl.DataFrame:
+        queries = self.table.select(*QUERY_COLUMNS)
+        return queries.with_columns(user=pl.lit(None, pl.String)) if self.form == "anonymous" else queries
+
+    def labelled(self, table: pl.DataFrame) -> pl.DataFrame:
+        return table.select(pl.lit(self.task).alias("task"), pl.lit(self.form).alias("form"), pl.all())
+
+
+class Split(NamedTuple):
+    fold: int
+    train: Dataset
+    cases: list[Cases]  # a task with no case is left out
+
+
+# Training data, and a row for each answer of each case, with the case's number and query
+Cut = tuple[Dataset, pl.DataFrame]
+
+
+def make_splits(data: Dataset, plan: Plan, test: Dataset | None = None) -> list[Split]:
+    """One for each fold. With a ready-made `test`, all of `data` is for training."""
+    for dataset in (data, data if test is None else test):
+        if not isinstance(dataset, Dataset):
+            raise InputError(f"An evaluation takes a Dataset, not a {type(dataset).__name__}. Use placewalk.load.")
+    if plan.part == "validation":
+        known = [data] if test is not None else [train for train, _ in _cuts(data, plan)]
+        cuts = [cut for train in known for cut in _cuts(train, plan.model_copy(update={"folds": 1}))]
+    else:
+        cuts = list(_cuts(data, plan)) if test is None else [_ready_made(data, test)]
+    splits = [Split(fold, train, list(_cases(train, answers, plan))) for fold, (train, answers) in enumerate(cuts)]
+    if not splits:
+        raise InputError(f"The protocol {plan.protocol} finds no {plan.part} case: {_NO_CASES[plan.protocol]}.")
+    if not any(split.cases for split in splits):
+        raise InputError("Every answer is a venue that its user had visited, so the task new has no case. Try any.")
+    return [split for split in splits if split.cases]
+
+
+def caveats(data: Dataset, plan: Plan, test: Dataset | None) -> Iterator[str]:
+    """What a reader must know before trusting the figures."""
+    if plan.protocol == "vicinity":
+        yield "A case's position is computed from its answers too."
+    if plan.protocol != "replay" and test is None:
+        yield "Other users' later check-ins are in the training data."
+        if not data.dated:
+            yield "Check-ins lack times, so those held out are a seeded random choice, not the newest."
+        elif plan.folds > 1:
+            yield "In all folds but the first, the user's own later check-ins are in the training data too."
+    if plan.protocol == "holdout":
+        yield "Queries have no position, so the method nearest has no answer."
+    if np.isnan(data.friendships.time).any():
+        yield "Undated friendships are all in the training data, and some may have been made after the answers."
+
+
+def _cuts(data: Dataset, plan: Plan) -> Iterator[Cut]:
+    return _replay(data) if plan.protocol == "replay" else _newest(data, plan)
+
+
+def _replay(data: Dataset) -> Iterator[Cut]:
+    if not data.dated:
+        raise InputError("The protocol replay needs a time on every check-in. Use the protocol vicinity or holdout.")
+    checkins = data.checkins
+    cut = float(np.sort(checkins.time)[int((1 - HELD_OUT) * len(checkins.time))])
+    past, rows = checkins.time < cut, moves(checkins)
+    rows = rows[~past[rows]]
+    if len(rows) and past.any():
+        answers = _answers(data, rows + 1, np.arange(len(rows))).with_columns(
+            at=data.venues.ids.series.gather(checkins.venue[rows]),
+            lat=checkins.lat[rows],
+            lon=checkins.lon[rows],
+            time=datetimes(checkins.time[rows]),
+        )
+        yield subset(data, past, until=cut), answers
+
+
+def _newest(data: Dataset, plan: Plan) -> Iterator[Cut]:
+    """Holds out the newest part of each group: a cluster under `vicinity`, and a user under `holdout`."""
+    checkins, clusters = data.checkins, None
+    if plan.protocol == "vicinity":
+        clusters = cluster_checkins(checkins.offsets, checkins.lat, checkins.lon, checkins.counts)
+    group = clusters.of_checkin if clusters else checkins.user
+    order = np.arange(len(group)) if data.dated else np.random.default_rng(plan.split_seed).permutation(len(group))
+    for held in _held_out(group, order, plan.folds, at_least=1 if clusters else 0):
+        if held.any() and not held.all():
+            answers = _answers(data, np.flatnonzero(held), group[held])
+            if clusters:
+                answers = answers.with_columns(lat=clusters.lat[group[held]], lon=clusters.lon[group[held]])
+            yield subset(data, ~held), answers
+
+
+def _held_out(group: Indices, order: np.ndarray, folds: int, at_least: int) -> Iterator[Mask]:
+    """The rows that each fold holds out, the newest first. Group -1 always trains."""
+    age, size = pl.DataFrame({"group": group, "order": order}).select(
+        age=pl.col("order").rank("ordinal", descending=True).over("group"), size=pl.len().over("group")
+    )
+    share = HELD_OUT if folds == 1 else 1 / folds
+    ends = [np.maximum(np.floor(size.to_numpy() * share * fold + 0.5), at_least) for fold in range(1, folds + 1)]
+    for start, end in zip([0, *ends], ends, strict=False):
+        yield (group >= 0) & (age.to_numpy() > start) & (age.to_numpy() <= end)
+
+
+def _ready_made(train: Dataset, test: Dataset) -> Cut:
+    everything = np.ones(len(train.checkins.user), np.bool_)
+    return subset(train, everything), _answers(test, np.arange(len(test.checkins.user)), test.checkins.user)
+
+
+def _answers(data: Dataset, rows: np.ndarray, case: np.ndarray) -> pl.DataFrame:
+    user, venue = data.checkins.user[rows], data.checkins.venue[rows]
+    ids = {"user": data.user_ids.series.gather(user), "answer": data.venues.ids.series.gather(venue)}
+    return pl.DataFrame({"case": case.astype(np.int64), **ids})
+
+
+def _cases(train: Dataset, answers: pl.DataFrame, plan: Plan) -> Iterator[Cases]:
+    answers = with_columns(answers, {"case": pl.Int64, **QUERY_COLUMNS, "answer": pl.String})
+    user = train.user_ids.find_all(answers["user"])
+    venue = train.venues.ids.find_all(answers["answer"])
+    visited = train.checkins.user.astype(np.int64) << 32 | train.checkins.venue
+    history = np.bincount(train.checkins.user, train.checkins.counts).astype(np.int64)
+    table = (
+        answers.with_columns(
+            is_new=~pl.Series(user.astype(np.int64) << 32 | venue).is_in(pl.Series(visited).implode()),
+            history=np.append(history, 0)[user],  # a newcomer is number -1
+            friends=np.append(np.diff(train.friends.offsets), 0)[user],
+        )
+        .unique(["case", "answer"])
+        .sort("case", "answer")
+        .group_by("case", maintain_order=True)
+        .agg(pl.col(*QUERY_COLUMNS, "history", "friends").first(), any="answer", new=pl.col("answer").filter("is_new"))
+    )
+    for form in plan.forms:
+        asked = _as_a_phone_asks(table, plan.split_seed) if form == "phone" else table
+        for task in plan.tasks:
+            kept = asked.with_columns(answers=task).drop(*VISITED).filter(pl.col("answers").list.len() > 0)
+            if len(kept):
+                yield Cases(task, form, kept)
+
+
+def _as_a_phone_asks(table: pl.DataFrame, seed: int) -> pl.DataFrame:
+    """A rough position and no venue. The error is added in space, where poles and date line are ordinary."""
+    xyz = points(table["lat"].to_numpy(), table["lon"].to_numpy())
+    lat, lon = positions(xyz + np.random.default_rng(seed).normal(0, PHONE_ERROR_M, xyz.shape))
+    return table.with_columns(lat=lat, lon=lon, at=pl.lit(None, pl.String))

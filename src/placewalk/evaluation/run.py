@@ -1,0 +1,74 @@
+"""`evaluate`: from a Dataset and some methods to an Evaluation."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from placewalk.data.dataset import Dataset
+from placewalk.errors import InputError
+from placewalk.evaluation.bench import Bench, Mapper
+from placewalk.evaluation.entries import Sweep, entries_of
+from placewalk.evaluation.exchange import read_lists
+from placewalk.evaluation.keeping import Shelf, Sources
+from placewalk.evaluation.plan import plan_of, settings_of
+from placewalk.evaluation.protocols import caveats, make_splits
+from placewalk.evaluation.results import Evaluation
+from placewalk.evaluation.scoring import Trial
+from placewalk.work import Progress, context_of, no_progress
+
+_SHAPE_THE_LISTS = {"protocol", "part", "folds", "split_seed", "tasks", "forms", "cutoffs", "privacy"}
+
+
+def evaluate(
+    data: Dataset,
+    methods: Any = None,
+    *,
+    test: Dataset | None = None,
+    config: str | PathLike[str] | None = None,
+    out: str | PathLike[str] | None = None,
+    threads: int | None = None,
+    progress: Progress = no_progress,
+    mapper: Mapper = map,
+    **settings: Any,
+) -> Evaluation:
+    """Compares methods with each other and with the baselines, on the same cases.
+
+    Each of `methods` is a name, a Method, or a dict with a `method`, any of its parameters and query options, and
+    optionally a `label` and a `sweep`. The `settings` are protocol, part, folds, split_seed, tasks, forms, cutoffs,
+    metric, k, seeds, privacy, fallback, baselines, by_distance and title; they overrule the TOML file `config`.
+    With a ready-made `test`, all of `data` is for training.
+
+    With `out`, the report and tables are written to that folder, and a run that was interrupted resumes there.
+    `mapper` is like `map`, and may run the fits in other processes.
+    """
+    settings = settings_of(config, settings | {"methods": methods})
+    methods = settings.pop("methods", None)
+    plan = plan_of(settings, ready_made=test is not None)
+    entries, sweeps = entries_of(methods, plan)
+    bench = Bench(plan, make_splits(data, plan, test), context_of(0, threads, progress), mapper)
+    sources = Sources(data, test)
+    if out is not None:
+        bench.shelf = Shelf(Path(out, "lists"), [sources.hashes, plan.model_dump(include=_SHAPE_THE_LISTS)])
+
+    for entry in entries:
+        if entry.method is None:
+            folds = read_lists(entry, bench.splits, plan)
+            trials = [Trial(fold, seed, outcome) for fold, outcome in folds for seed in plan.seeds]
+            bench.scores[entry.label] = bench.scorer.score(trials)
+    bench.run([*entries, *(point for sweep in sweeps for point in sweep.points().values())])
+    sweeps = [_grown(sweep, bench) for sweep in sweeps]
+    if all(entry.label in bench.failures for entry in entries):
+        raise InputError(" ".join(f"{label} failed. {cause}" for label, cause in bench.failures.items()))
+
+    evaluation = Evaluation(sources, bench, entries, sweeps, list(caveats(data, plan, test)))
+    if out is not None:
+        evaluation.save(out)
+    return evaluation
+
+
+def _grown(sweep: Sweep, bench: Bench) -> Sweep:
+    """Extends the grid while its best point lies on an edge, as often as the sweep allows."""
+    while (best := bench.best_point(sweep)) and (larger := sweep.extended(best)):
+        sweep = larger
+        bench.run(sweep.points().values())
+    return sweep
