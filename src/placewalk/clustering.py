@@ -57,7 +57,7 @@ def cluster_checkins(
     of_checkin = np.full(len(user), -1, np.int32)
     of_checkin[rows] = cluster
     sums = np.stack([np.bincount(cluster, axis[rows] * counts[rows]) for axis in xyz.T], axis=-1)
-    return Clusters(of_checkin, user[rows[np.sort(firsts)]], *positions(sums))
+    return Clusters(of_checkin, user[rows[np.sort(firsts)]], *positions(sums.astype(float)))
 
 
 def _grid(user: Indices, xyz: Floats, counts: Indices, chord: float) -> tuple[_Grid, Indices]:
@@ -70,7 +70,8 @@ def _grid(user: Indices, xyz: Floats, counts: Indices, chord: float) -> tuple[_G
     spot = np.empty(len(order), np.int32)
     spot[order] = np.cumsum(new_spot) - 1
     offsets = np.append(np.flatnonzero(new_cube[new_spot]), new_spot.sum())
-    return _Grid(cubes[order[new_cube]], offsets, xyz[order[new_spot]], np.bincount(spot, counts), chord**2), spot
+    weights = np.bincount(spot, counts).astype(float)
+    return _Grid(cubes[order[new_cube]], offsets, xyz[order[new_spot]], weights, chord**2), spot
 
 
 def _differs(rows: np.ndarray) -> Mask:
