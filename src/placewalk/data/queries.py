@@ -1,0 +1,66 @@
+"""A table of queries. Unlike check-ins, none may be left out: a bad row fails them all."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import polars as pl
+
+from placewalk.data.building import with_columns
+from placewalk.data.cleaning import typed_batches
+from placewalk.data.columns import QUERIES
+from placewalk.data.headers import Wanted
+from placewalk.data.sources import opened
+from placewalk.data.times import INSTANT, TimeReader
+from placewalk.errors import InputError
+
+QUERY_COLUMNS = {"user": pl.String, "at": pl.String, "lat": pl.Float64, "lon": pl.Float64, "time": INSTANT}
+
+_LAT, _LON = pl.col("lat"), pl.col("lon")
+_FAULTS = {
+    "has too many cells. Put quotes around cells that hold the separator.": pl.col("spilled"),
+    "has a lat or lon that is not a number. Give degrees, or leave both empty.": _LAT.is_nan() | _LON.is_nan(),
+    "has only one of lat and lon. Give both or neither.": _LAT.is_null() != _LON.is_null(),
+    "has a latitude out of range. Give degrees from -90 to 90; are lat and lon swapped?": _LAT.abs() > 90,
+    "has a longitude out of range. Give degrees from -180 to 180.": _LON.abs() > 180,
+    "has an unreadable time. Write it like 2010-10-19T23:55:27Z.": pl.col("bad_time"),
+}
+
+
+def read_queries(
+    source: Any,
+    *,
+    timezone: str | None = None,
+    date_order: str | None = None,
+    columns: Mapping[str, str | int | None] | None = None,
+    encoding: str | None = None,
+) -> pl.DataFrame:
+    """One row a query, in order, with those of the columns user, at, lat, lon and time that the source has.
+
+    A time with no zone is in `timezone`, and is refused if there is none. Rows are numbered from 0, as in the answers.
+    """
+    if isinstance(source, pl.DataFrame) and not columns and _is_ready(source):
+        return source
+    checked = {"line": pl.UInt32, **QUERY_COLUMNS, "spilled": pl.Boolean, "bad_time": pl.Boolean}
+    with opened(source, Wanted(QUERIES, columns or {}, encoding=encoding)) as table:
+        batches = typed_batches(table, TimeReader(timezone, date_order, table.unit))
+        rows = pl.concat([with_columns(None, checked), *(with_columns(batch, checked) for batch in batches)])
+        for fault, applies in _FAULTS.items():
+            if len(found := rows.select(applies).to_series().arg_true()):
+                line = rows["line"][found[0]]
+                raise InputError(
+                    f"row {found[0]}{f' ({table.unit} {line} of the source)' * (line != found[0])} {fault}"
+                )
+        roles = {"time" if role == "date" else role for role in table.header.roles}
+    return rows.select(name for name in QUERY_COLUMNS if name in roles)
+
+
+def _is_ready(frame: pl.DataFrame) -> bool:
+    """Whether it can be used as it is. This is asked for every batch of queries, so it builds no expression."""
+    schema = frame.schema
+    if any(name not in QUERY_COLUMNS or dtype != QUERY_COLUMNS[name] for name, dtype in schema.items()):
+        return False
+    if "lat" not in schema or "lon" not in schema:
+        return "lat" not in schema and "lon" not in schema
+    lat, lon = frame["lat"], frame["lon"]
+    in_range = (abs(lat.to_numpy()) <= 90) & (abs(lon.to_numpy()) <= 180)
+    return bool(len(frame) - in_range.sum() == lat.null_count() == lon.null_count())
