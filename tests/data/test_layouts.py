@@ -77,7 +77,7 @@ def test_yelp(tmp_path):
         [("7", "-9", None), ("7", "8", None)],
         [("4a", 40.7, -73.9, "Luca", "Pizza:Restaurants", None, True)],
     ]
-    with pytest.raises(InputError, match="names no users. Give its reviews"):
+    with pytest.raises(InputError, match=r"names no users\. Give its reviews"):
         load(saved(tmp_path, json_lines({"business_id": "4a", "date": "2012-04-03 18:00:09, 2012-04-04 18:00:09"})))
 
 
@@ -108,7 +108,7 @@ def test_a_doubtful_layout_must_be_named(tmp_path):
 
 def test_an_unknown_header_is_not_taken_for_a_layout(tmp_path):
     path = saved(tmp_path, "where,when,y,x,who\n" + "4a,2012-04-03T18:00:09Z,40.7,-73.9,7\n" * 3)
-    with pytest.raises(InputError, match="no user column. Its columns are 'where', 'when'.*--column user=NAME"):
+    with pytest.raises(InputError, match=r"no user column\. Its columns are 'where', 'when'.*--column user=NAME"):
         load(path)
     columns = {"user": "who", "venue": "Where", "time": "when", "lat": "y", "lon": "x"}
     assert contents(load(path, columns=columns))[0] == [VISIT]

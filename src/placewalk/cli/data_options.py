@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from placewalk.errors import InputError
+
 if TYPE_CHECKING:
     from placewalk.data.dataset import Dataset
 
@@ -16,7 +18,11 @@ def _reading(help: str, metavar: str) -> Any:
     return typer.Option(help=help, metavar=metavar, rich_help_panel="Reading", show_default=False)
 
 
-@dataclass(frozen=True)
+def _cut(help: str, metavar: str) -> Any:
+    return typer.Option(help=help, metavar=metavar, rich_help_panel="Cuts", show_default=False)
+
+
+@dataclass(frozen=True, repr=False)  # a URL may hold a password
 class DataSource:
     """What the user said about the data. Each field is an argument or option of the command line."""
 
@@ -24,12 +30,34 @@ class DataSource:
     friends: Annotated[str | None, _reading("Pairs of friends.", "FILE")] = None
     venues: Annotated[str | None, _reading("Venues: names, categories, positions.", "FILE")] = None
     timezone: Annotated[str | None, _reading("The zone of times that name none; else UTC.", "ZONE")] = None
+    date_order: Annotated[str | None, _reading("For dates such as 01/02/2024.", "dmy|mdy")] = None
+    column: Annotated[
+        list[str] | None, _reading("A column's name or number, as in user=who or venues.name=4.", "ROLE=NAME")
+    ] = None
+    layout: Annotated[str | None, _reading("With no header: snap, tsmc, foursquare, vldb or vldb-split.", "NAME")] = None
+    encoding: Annotated[str | None, _reading("Of text that is not UTF-8, UTF-16 or Windows-1252.", "NAME")] = None
+    table: Annotated[str | None, _reading("The table, sheet or archived file with the check-ins.", "NAME")] = None
+    query: Annotated[str | None, _reading("Selects the check-ins from a database.", "SQL")] = None
+    city: Annotated[str | None, _cut("Only this city; `placewalk datasets` lists them.", "NAME")] = None
+    bbox: Annotated[str | None, _cut("Only this area: south, west, north, east.", "S,W,N,E")] = None
+    since: Annotated[str | None, _cut("Only check-ins from this time on.", "TIME")] = None
+    until: Annotated[str | None, _cut("Only check-ins before this time.", "TIME")] = None
+    min_user_checkins: Annotated[int, _cut("Only users with so many check-ins.", "N")] = 1
+    min_venue_checkins: Annotated[int, _cut("Only venues with so many check-ins.", "N")] = 1
 
     def load(self, checkins: str | None = None) -> "Dataset":
         """With `checkins`, that file takes the place of the one given, and all else stays."""
         from placewalk.data.loading import load
 
-        return load(**asdict(self) | {"checkins": checkins or self.checkins})
+        return load(**self.arguments() | {"checkins": checkins or self.checkins})
+
+    def arguments(self) -> dict[str, Any]:
+        """As `load` and `read` take them."""
+        arguments = asdict(self)
+        pairs = [each.partition("=") for each in arguments.pop("column") or []]
+        if malformed := [role for role, equals, _ in pairs if not equals]:
+            raise InputError(f"--column cannot be {malformed[0]!r}. Give a role and a name, as in user=who.")
+        return arguments | {"columns": {role.strip(): name.strip() for role, _, name in pairs}}
 
 
 def reads_data(command: Callable[..., None]) -> Callable[..., None]:

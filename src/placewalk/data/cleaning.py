@@ -16,7 +16,7 @@ from placewalk.data.columns import plain
 from placewalk.data.cuts import Box
 from placewalk.data.headers import Wanted
 from placewalk.data.sources import Table, label_of, opened
-from placewalk.data.times import TimeReader
+from placewalk.data.times import INSTANT, TimeReader
 from placewalk.errors import InputError
 
 _LAT, _LON = pl.col("lat"), pl.col("lon")
@@ -45,7 +45,7 @@ def typed_batches(table: Table, times: TimeReader) -> Iterator[pl.DataFrame]:
         rows = batch.with_columns(read(batch[role]) for role, read in _READERS.items() if role in names)
         if names.get("category") == "categories":  # Yelp's lists become paths, so that each part can be asked for
             rows = rows.with_columns(pl.col("category").str.replace_all(", ", ":", literal=True))
-        time, bad_time = pl.lit(None, CHECKIN_COLUMNS["time"]), pl.lit(False)
+        time, bad_time = pl.lit(None, INSTANT), pl.lit(False)
         if "time" in names or "date" in names:
             time, bad_time = map(pl.lit, times.read(batch, in_utc="utc" in names.get("time", "")))
         filled = [pl.col(role).is_not_null() for role in names.keys() - {"count", "date", "offset"} | {"time"}]
@@ -81,7 +81,8 @@ class Reading:
                 commonest = max(account.left_out, key=lambda cause: account.left_out[cause].rows)
                 cure = _CURES.get(commonest, "Check which column is which, and name them with --column.")
                 raise InputError(
-                    f"{account.rows_left_out:,} of its {account.rows_read:,} rows cannot be used: {account.causes()}. {cure}"
+                    f"{account.rows_left_out:,} of its {account.rows_read:,} rows cannot be used:"
+                    f" {account.causes()}. {cure}"
                 )
             if table.lines and table.lines.encoding == "cp1252" and not self.wanted.encoding:
                 account.warnings.append("read as Windows-1252 (Latin-1). If names look wrong, give its --encoding.")

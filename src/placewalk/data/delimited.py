@@ -90,7 +90,8 @@ def _parse_leniently(
     waiting, taken, rows = deque(_lines(block)), list[str](), []
 
     def feed() -> Iterator[str]:
-        while waiting or waiting.extend(_lines(next(later, b""))) or waiting:
+        while waiting or (more := next(later, b"")):
+            waiting.extend(() if waiting else _lines(more))
             taken.append(waiting.popleft())
             yield taken[-1]
 

@@ -81,7 +81,7 @@ class Wanted:
         return bool(roles) and not self._lacking(roles)
 
     def _recognised(self, names: Sequence[str]) -> dict[str, int]:
-        names, chosen, roles = [name[:200].strip() for name in names], self.chosen(), {}
+        names, chosen, roles = [name[:200].strip() for name in names], self.chosen(), dict[str, int]()
         plains = list(map(plain, names))
         for role, choice in chosen.items():
             if choice.isdecimal():

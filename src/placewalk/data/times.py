@@ -111,14 +111,14 @@ class TimeReader:
         return orders.select(pl.coalesce(self.date_order or "dmy", *spelt)).to_series()
 
     def _localised(self, wall: pl.Series, rows: pl.DataFrame, local: pl.Series) -> pl.Series:
-        """A row's own offset comes first. An hour that clocks repeat or skip is read by the offset before the change."""
+        """A row's own offset comes first. An hour that clocks repeat or skip has the offset before the change."""
         minutes = (
             _minutes(rows["offset"]) if "offset" in rows.columns else pl.Series([None] * len(wall), dtype=pl.Int64)
         )
         if self.timezone is None and len(unplaced := local.filter(minutes.gather(local).is_null())):
             raise InputError(
-                f"{self._unit} {rows['line'][unplaced[0]]} has a time with no zone. End it with Z or an offset such as +02:00,"
-                " or give a timezone when the check-ins are loaded."
+                f"{self._unit} {rows['line'][unplaced[0]]} has a time with no zone."
+                " End it with Z or an offset such as +02:00, or give a timezone when loading."
             )
 
         def in_zone(times: pl.Expr) -> pl.Expr:
@@ -188,8 +188,8 @@ def _minutes(offsets: pl.Series) -> pl.Series:
     clock = pl.lit(cells.texts(offsets).str.replace(":", "")).cast(pl.Float64, strict=False)
     is_clock = text.str.contains(_OFFSET_AS_CLOCK)
     size = clock.abs()
-    minutes = pl.when(is_clock).then(size // 100 * 60 + size % 100).when(size <= 14).then(size * 60)
-    minutes = minutes.when(size <= 14 * 60).then(size).otherwise(size / 60)
+    small = pl.when(is_clock).then(size // 100 * 60 + size % 100).when(size <= 14).then(size * 60)
+    minutes = small.when(size <= 14 * 60).then(size).otherwise(size / 60)
     return pl.select((clock.sign() * minutes).cast(pl.Int64, strict=False)).to_series()
 
 

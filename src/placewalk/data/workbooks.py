@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import Any
 from zipfile import ZipFile
 
 import polars as pl
@@ -34,8 +35,8 @@ def read_workbook(path: Path, part: str | None, wanted: Wanted) -> tuple[str, He
     """The sheet's name, its header, and its cells under that."""
     import fastexcel
 
-    def cells(sheet: str, **options: object) -> pl.DataFrame:
-        return pl.DataFrame(book.load_sheet(sheet, header_row=None, **options))  # type: ignore[arg-type]
+    def cells(sheet: str, **options: Any) -> pl.DataFrame:
+        return pl.DataFrame(book.load_sheet(sheet, header_row=None, **options))
 
     def head(sheet: str) -> list[tuple[str, ...]]:
         return cells(sheet, skip_rows=0, dtypes="string").head(HEAD_ROWS).fill_null("").rows()

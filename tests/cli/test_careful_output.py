@@ -1,0 +1,21 @@
+import csv
+
+import polars as pl
+
+from placewalk.cli.output import show, write
+from placewalk.data.loading import read_queries
+
+IDS = ["007", "NA", "1234567890123456789", "=1+1", "-abc", "+1", "@a", "'=x", "'a", 'a,"b"']
+
+
+def test_ids_come_back_from_a_csv_that_holds_no_formula(tmp_path):
+    write(pl.DataFrame({"user": IDS, "rank": 1}), path := tmp_path / "answers.csv")
+    assert not any(row[0].startswith(("=", "@")) for row in csv.reader(path.read_text("utf-8-sig").splitlines()))
+    assert read_queries(path)["user"].to_list() == IDS
+
+
+def test_escapes_and_markup_are_printed_as_text(capsys):
+    show(pl.DataFrame({"name": ["\x1b[31m[bold]Joe[/bold]"]}))
+    printed = capsys.readouterr().out
+    assert "\x1b" not in printed
+    assert "[bold]Joe[/bold]" in printed
