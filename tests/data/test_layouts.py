@@ -59,7 +59,7 @@ def test_foursquare_global(tmp_path):
 
 @pytest.mark.parametrize("quote", ['"', ""])
 def test_weeplaces(tmp_path, quote):
-    path = f"Home, Work, Others:Corporate / Office"
+    path = "Home, Work, Others:Corporate / Office"
     rows = f"7,4a,2012-04-03T18:00:09,40.7,-73.9,,{quote}{path}{quote}\n7,,2012-04-03T19:00:09,40.7,-73.9,NY,Food\n"
     checkins = saved(tmp_path, "userid,placeid,datetime,lat,lon,city,category\n" + rows)
     dataset = load(checkins, saved(tmp_path, "userid1,userid2\n7,8\n", "friends.csv"))

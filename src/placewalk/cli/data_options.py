@@ -34,7 +34,7 @@ class DataSource:
     column: Annotated[
         list[str] | None, _reading("A column's name or number, as in user=who or venues.name=4.", "ROLE=NAME")
     ] = None
-    layout: Annotated[str | None, _reading("With no header: snap, tsmc, foursquare, vldb or vldb-split.", "NAME")] = None
+    layout: Annotated[str | None, _reading("If headerless: snap, tsmc, foursquare, vldb, vldb-split.", "NAME")] = None
     encoding: Annotated[str | None, _reading("Of text that is not UTF-8, UTF-16 or Windows-1252.", "NAME")] = None
     table: Annotated[str | None, _reading("The table, sheet or archived file with the check-ins.", "NAME")] = None
     query: Annotated[str | None, _reading("Selects the check-ins from a database.", "SQL")] = None

@@ -62,10 +62,13 @@ def fetch(name: str, folder: Path, mirror: str = SNAP, progress: Progress = no_p
 def _download(url: str, path: Path, progress: Progress) -> None:
     with replacing(path) as draft:
         try:
-            with urlopen(url, timeout=30) as response, draft.open("wb") as file:
-                with progress(path.name, int(response.headers.get("Content-Length", 0))) as advance:
-                    while piece := response.read(_PIECE_BYTES):
-                        advance(file.write(piece))
+            with (
+                urlopen(url, timeout=30) as response,
+                draft.open("wb") as file,
+                progress(path.name, int(response.headers.get("Content-Length", 0))) as advance,
+            ):
+                while piece := response.read(_PIECE_BYTES):
+                    advance(file.write(piece))
             with gzip.open(draft) as content:  # published checksums disagree, so gzip's own is what is checked
                 if not content.seek(0, 2):
                     raise EOFError("it is empty")
