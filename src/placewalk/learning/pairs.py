@@ -1,8 +1,10 @@
 """Dot products between the rows of two tables, at listed pairs only."""
 
+from typing import Any
+
 import numpy as np
 
-from placewalk.arrays import Indices, Scores
+from placewalk.arrays import Indices, Scores, row_numbers
 from placewalk.kernel import kernel
 
 
@@ -20,4 +22,11 @@ def dots(left: Scores, right: Scores, rows: Indices, columns: Indices) -> Scores
     products = np.empty(len(rows), np.float32)
     for pair in range(len(rows)):
         products[pair] = dot(left, rows[pair], right, columns[pair])
+    return products
+
+
+def dots_like(cells: Any, left: Scores, right: Scores) -> Any:
+    """`left @ right.T` at the stored cells of a CSR array, as another."""
+    products = cells.copy()
+    products.data = dots(left, right, row_numbers(cells.indptr), cells.indices.astype(np.int32))
     return products

@@ -1,0 +1,5 @@
+from placewalk.methods.poisson_settings import PoissonFactors
+
+
+class PFM(PoissonFactors):
+    """Check-in counts as Poisson draws around products of factors (Ma, Liu, King and Lyu, 2011)."""
