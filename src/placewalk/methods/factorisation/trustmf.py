@@ -1,0 +1,78 @@
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from placewalk.arrays import Arrays, Indices, Scores
+from placewalk.data.dataset import Dataset
+from placewalk.kernel import kernel
+from placewalk.learning.negative_sampling import require_finite
+from placewalk.learning.pairs import dot
+from placewalk.methods.base import parameter
+from placewalk.methods.trust_settings import OnTrust, Ratings, ends
+from placewalk.work import Context
+
+_SLOWING = {10: 0.6, 30: 0.333, 100: 0.5}  # after so many rounds, the rate is multiplied by this
+
+
+class Tables(NamedTuple):
+    """One of the two models. `raters` are the users in the role that rates, and `others` in the opposite one."""
+
+    raters: Scores
+    others: Scores
+    venues: Scores
+
+
+class TrustMF(OnTrust):
+    """Factors shared between visits and trust links, as truster and as trustee (Yang, Lei, Liu and Li, 2017)."""
+
+    regularisation: float = parameter(0.001, "Penalty on a vector, per term", ge=0, search=(1e-4, 0.1), log=True)
+    rate: float = parameter(0.05, "Learning rate at the start", gt=0, le=10, search=(0.005, 0.2), log=True)
+    rounds: int = parameter(200, "Steps of gradient descent", ge=1, le=100_000)
+
+    def fit(self, dataset: Dataset, context: Context) -> Arrays:
+        rng, links = np.random.default_rng(context.seed), ends(self.trust_links(dataset, context))
+        sizes = (dataset.user_count, dataset.user_count, dataset.venue_count)
+        truster, trustee = (Tables(*(rng.random((n, self.dimensions), np.float32) for n in sizes)) for _ in range(2))
+        rate = self.rate
+        for done in context.rounds("Fitting factors", self.rounds):
+            rate *= _SLOWING.get(done, 1)
+            for tables, trust in ((truster, links), (trustee, links[::-1])):
+                for table, slope in zip(tables, self.gradients(tables, self.ratings(dataset, rng), trust), strict=True):
+                    table -= rate * slope
+        for table in (*truster, *trustee):
+            require_finite(table, self.rate)
+        return {"users": (truster.raters + trustee.raters) / 2, "venues": (truster.venues + trustee.venues) / 2}
+
+    def gradients(self, tables: Tables, ratings: Ratings, trust: tuple[Indices, Indices]) -> Tables:
+        slopes, penalty = Tables(*map(np.zeros_like, tables)), self.regularisation
+        users, visited = ends(ratings.visits)
+        rated = (tables.raters, tables.venues, slopes.raters, slopes.venues)
+        _add_slopes(*rated, users, visited, 1.0, 1.0, penalty)
+        _add_slopes(*rated, np.repeat(users, self.zeros), ratings.zeros.ravel(), 0.0, 1.0, penalty)
+        _add_slopes(tables.raters, tables.others, slopes.raters, slopes.others, *trust, 1.0, self.trust_weight, penalty)
+        return slopes
+
+
+@kernel
+def _add_slopes(
+    left: Scores,
+    right: Scores,
+    left_slopes: Scores,
+    right_slopes: Scores,
+    rows: Indices,
+    columns: Indices,
+    target: float,
+    weight: float,
+    penalty: float,
+) -> None:
+    """Of half the sum, over the pairs, of weight × (sigmoid(x·y) - target)² + penalty × (|x|² + |y|²)."""
+    shrink = np.float32(penalty)
+    for pair in range(len(rows)):
+        row, column = np.uint32(rows[pair]), np.uint32(columns[pair])
+        chance = 1 / (1 + math.exp(-dot(left, row, right, column)))
+        residual = np.float32(weight * chance * (1 - chance) * (chance - target))
+        for k in range(left.shape[1]):
+            x, y = left[row, k], right[column, k]
+            left_slopes[row, k] += residual * y + shrink * x
+            right_slopes[column, k] += residual * x + shrink * y
