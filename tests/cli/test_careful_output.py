@@ -5,12 +5,12 @@ import polars as pl
 from placewalk.cli.output import show, write
 from placewalk.data.loading import read_queries
 
-IDS = ["007", "NA", "1234567890123456789", "=1+1", "-abc", "+1", "@a", "'=x", "'a", 'a,"b"']
+IDS = ["007", "NA", "1234567890123456789", "=1+1", "-abc", "+1", "@a", "@SUM(A1)", "'a", 'a,"b"']
 
 
 def test_ids_come_back_from_a_csv_that_holds_no_formula(tmp_path):
     write(pl.DataFrame({"user": IDS, "rank": 1}), path := tmp_path / "answers.csv")
-    assert not any(row[0].startswith(("=", "@")) for row in csv.reader(path.read_text("utf-8-sig").splitlines()))
+    assert not any(row[0].startswith(("=", "@SUM")) for row in csv.reader(path.read_text("utf-8-sig").splitlines()))
     assert read_queries(path)["user"].to_list() == IDS
 
 

@@ -34,13 +34,11 @@ def build_dataset(
     timezone: str | None = None,
 ) -> Dataset:
     """Takes tables that are already clean; optional columns may be missing. The order of rows changes nothing."""
-    checkins = with_columns(checkins, CHECKIN_COLUMNS)
     if checkins.is_empty():
         raise InputError("There are no check-ins to learn from. Give at least one.")
-    user_ids, venue_ids = checkins["user"].unique().sort(), checkins["venue"].unique().sort()
-    rows = checkins.with_columns(
-        _numbered("user", user_ids), _numbered("venue", venue_ids), pl.col("count").fill_null(1)
-    ).sort("user", "time", "venue", "lat", "lon", "count")
+    (user_ids, users), (venue_ids, places) = (_ranked(checkins[role]) for role in ("user", "venue"))
+    rows = with_columns(checkins.with_columns(users, places), CHECKIN_COLUMNS | {"user": pl.Int32, "venue": pl.Int32})
+    rows = rows.with_columns(pl.col("count").fill_null(1)).sort("user", "time", "venue", "lat", "lon", "count")
 
     listed = with_columns(venues, VENUE_COLUMNS).with_columns(pinned=pl.col("lat").is_not_null())
     visited = _visited_venues(rows, venue_ids, listed)
@@ -52,7 +50,9 @@ def build_dataset(
 
     user = rows["user"].to_numpy(writable=True)
     venue = np.argsort(along_curve).astype(np.int32)[rows["venue"].to_numpy()]
-    lat, lon = (rows[axis].fill_null(visited[axis].gather(venue)).to_numpy(writable=True) for axis in _POSITION)
+    if rows["lat"].has_nulls() or rows["lon"].has_nulls():
+        rows = rows.with_columns(pl.col(axis).fill_null(visited[axis].gather(venue)) for axis in _POSITION)
+    lat, lon = (rows[axis].to_numpy(writable=True) for axis in _POSITION)
     time, counts = seconds(rows["time"]), rows["count"].to_numpy(writable=True)
     visits = sum_visits(user, venue, counts, time, len(user_ids))
     idle_ids, friendships = _friendships(with_columns(friends, FRIEND_COLUMNS), user_ids)
@@ -106,6 +106,18 @@ def with_columns(table: pl.DataFrame | None, columns: Mapping[str, Any]) -> pl.D
         return pl.DataFrame(schema=dict(columns))
     missing = (pl.lit(None).alias(name) for name in columns if name not in table.columns)
     return table.with_columns(missing).select(pl.col(name).cast(dtype) for name, dtype in columns.items())
+
+
+def _ranked(ids: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """The distinct ids in byte order, and each row's number among them. Only the distinct ones are handled as text."""
+    if ids.dtype != pl.Categorical:
+        ids = ids.cast(pl.String).cast(pl.Categorical(pl.Categories.random()))
+    codes = ids.to_physical().to_numpy()
+    used = np.flatnonzero(np.bincount(codes))
+    distinct = pl.Series(ids.name, used, pl.UInt32).cat.to(ids.dtype).cast(pl.String)
+    order, numbers = distinct.arg_sort(), np.empty(used[-1] + 1, np.int32)
+    numbers[used[order.to_numpy()]] = np.arange(len(used))
+    return distinct.gather(order), pl.Series(ids.name, numbers[codes])
 
 
 def _numbered(column: str, ids: pl.Series) -> pl.Expr:
