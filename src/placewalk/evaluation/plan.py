@@ -32,6 +32,8 @@ class Plan(BaseModel):
     part: Literal["test", "validation"] = "test"  # validation: the protocol applied again, to its training part
     folds: int = Field(1, ge=1, le=20)
     split_seed: _Seed = 0
+    min_user_checkins: int = Field(1, ge=0)  # counted in the training part, since the rest is the future
+    min_venue_checkins: int = Field(1, ge=0)
     tasks: Annotated[tuple[Literal["any", "new"], ...], _SOME, _ONE_OR_MORE, _DISTINCT] = ("any", "new")
     forms: Annotated[tuple[Literal["exact", "phone", "anonymous"], ...], _SOME, _ONE_OR_MORE, _DISTINCT]
     cutoffs: Annotated[tuple[_Cutoff, ...], _SOME, _ONE_OR_MORE]
@@ -42,6 +44,9 @@ class Plan(BaseModel):
     fallback: bool = False
     baselines: bool = True
     by_distance: bool = False
+
+    def shaping_the_lists(self) -> dict[str, Any]:
+        return self.model_dump(exclude={"title", "metric", "k", "seeds", "fallback", "baselines", "by_distance"})
 
     @property
     def main_form(self) -> str:

@@ -62,6 +62,7 @@ def make_splits(data: Dataset, plan: Plan, test: Dataset | None = None) -> list[
         cuts = [cut for train in known for cut in _cuts(train, plan.model_copy(update={"folds": 1}))]
     else:
         cuts = list(_cuts(data, plan)) if test is None else [_ready_made(data, test)]
+    cuts = [(_busy_part(train, plan), answers) for train, answers in cuts]
     splits = [Split(fold, train, list(_cases(train, answers, plan))) for fold, (train, answers) in enumerate(cuts)]
     if not splits:
         raise InputError(f"The protocol {plan.protocol} finds no {plan.part} case: {_NO_CASES[plan.protocol]}.")
@@ -136,6 +137,19 @@ def _held_out(group: Indices, order: np.ndarray, folds: int, at_least: int) -> I
 def _ready_made(train: Dataset, test: Dataset) -> Cut:
     everything = np.ones(len(train.checkins.user), np.bool_)
     return subset(train, everything), _answers(test, np.arange(len(test.checkins.user)), test.checkins.user)
+
+
+def _busy_part(train: Dataset, plan: Plan) -> Dataset:
+    """Users and venues below the minimum counts become unknown; their cases stay."""
+    checkins, kept = train.checkins, np.ones(len(train.checkins.user), np.bool_)
+    limits = (checkins.user, plan.min_user_checkins), (checkins.venue, plan.min_venue_checkins)
+    while True:
+        busy = [np.bincount(who, checkins.counts * kept)[who] >= least for who, least in limits]
+        if np.array_equal(kept, kept := kept & busy[0] & busy[1]):
+            break
+    if not kept.any():
+        raise InputError("The minimum counts leave no check-in to train on. Lower them.")
+    return train if kept.all() else subset(train, kept)
 
 
 def _answers(data: Dataset, rows: np.ndarray, case: np.ndarray) -> pl.DataFrame:

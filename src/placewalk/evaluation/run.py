@@ -16,8 +16,6 @@ from placewalk.evaluation.results import Evaluation
 from placewalk.evaluation.scoring import Trial
 from placewalk.work import Progress, context_of, no_progress
 
-_SHAPE_THE_LISTS = {"protocol", "part", "folds", "split_seed", "tasks", "forms", "cutoffs", "privacy"}
-
 
 def evaluate(
     data: Dataset,
@@ -34,8 +32,8 @@ def evaluate(
     """Compares methods with each other and with the baselines, on the same cases.
 
     Each of `methods` is a name, a Method, or a dict with a `method`, any of its parameters and query options, and
-    optionally a `label` and a `sweep`. The `settings` are protocol, part, folds, split_seed, tasks, forms, cutoffs,
-    metric, k, seeds, privacy, fallback, baselines, by_distance and title; they overrule the TOML file `config`.
+    optionally a `label` and a `sweep`. The `settings` are the fields of `Plan`, such as protocol, tasks, forms, seeds,
+    privacy and fallback; they overrule the TOML file `config`.
     With a ready-made `test`, all of `data` is for training.
 
     With `out`, the report and tables are written to that folder, and a run that was interrupted resumes there.
@@ -48,7 +46,7 @@ def evaluate(
     bench = Bench(plan, make_splits(data, plan, test), context_of(0, threads, progress), mapper)
     sources = Sources(data, test)
     if out is not None:
-        bench.shelf = Shelf(Path(out, "lists"), [sources.hashes, plan.model_dump(include=_SHAPE_THE_LISTS)])
+        bench.shelf = Shelf(Path(out, "lists"), [sources.hashes, plan.shaping_the_lists()])
 
     for entry in entries:
         if entry.method is None:

@@ -1,0 +1,130 @@
+"""`tune`: searching a method's declared ranges, with Optuna, on cases that the test never uses."""
+
+import logging
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from placewalk.data.dataset import Dataset
+from placewalk.errors import InputError, require_extra, suggest
+from placewalk.evaluation.bench import Bench
+from placewalk.evaluation.entries import Entry, entry_of
+from placewalk.evaluation.plan import plan_of
+from placewalk.evaluation.protocols import make_splits
+from placewalk.methods.table import DEFAULT_METHOD
+from placewalk.work import Progress, context_of, no_progress
+
+log = logging.getLogger("placewalk")
+
+_EDGE = 0.05  # of a range's length
+_MOST_TRIALS = 10_000
+
+
+class Tuning(NamedTuple):
+    parameters: dict[str, Any]  # the best found, with those that were held fixed
+    value: float
+    default_value: float | None  # None if the defaults failed
+    on_edge: list[str]  # parameters whose best value lies at an end of the range searched
+    trials: pl.DataFrame  # trial 0 is the defaults
+
+
+def tune(
+    data: Dataset,
+    method: Any = DEFAULT_METHOD,
+    *,
+    trials: int = 30,
+    search: Sequence[str] | None = None,
+    task: str = "any",
+    validation: Dataset | None = None,
+    threads: int | None = None,
+    progress: Progress = no_progress,
+    **settings: Any,
+) -> Tuning:
+    """Tries the defaults, then other values of the parameters in `search`: by default, all that declare a range.
+
+    `method` and `settings` are as for `evaluate`; a parameter that `method` sets is held fixed. The protocol is
+    applied to its own training part, unless there is a ready-made `validation` set.
+    """
+    require_extra("tune", "optuna", "Tuning")
+    import optuna
+
+    if not isinstance(trials, int) or not 1 <= trials <= _MOST_TRIALS:
+        raise InputError(f"trials cannot be {trials!r:.80}: it should be a whole number from 1 to {_MOST_TRIALS:,}.")
+    given = {name: value for name, value in settings.items() if value is not None}
+    cut = {"tasks": task, "part": "validation" if validation is None else "test"}
+    plan = plan_of({"forms": "exact"} | given | cut, ready_made=validation is not None)
+    chosen = method if isinstance(method, dict) else {"method": method}
+    base = entry_of(chosen, plan)
+    spaces = _spaces(base, search, fixed=chosen)
+    assert base.method is not None
+    bench = Bench(plan, make_splits(data, plan, validation), context_of(0, threads, progress))
+
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    study = optuna.create_study(direction="maximize", sampler=optuna.samplers.TPESampler(seed=plan.seeds[0]))
+    tried: list[dict[str, Any]] = []
+    for number in bench.context.rounds("Tuning", trials):
+        trial = study.ask() if number else None
+        values = {name: _draw(trial, name, space) if trial else space["default"] for name, space in spaces.items()}
+        value = _figure(bench, base, f"Trial {number}", values)
+        if trial:
+            study.tell(trial, value, optuna.trial.TrialState.FAIL if value is None else None)
+        tried.append({"trial": number, "value": value, **values})
+    if not (finished := [row for row in tried if row["value"] is not None]):
+        raise InputError(f"Every trial failed. {next(iter(bench.failures.values()))}")
+
+    best = max(finished, key=lambda row: row["value"])
+    on_edge = list(_on_edge(best, spaces))
+    for name in on_edge:
+        low, high = spaces[name]["range"]
+        log.warning(f"The best {name}, {best[name]:g}, is on an edge of the range {low} to {high}. Sweep beyond it.")
+    parameters = base.method.model_dump(exclude_defaults=True) | {name: best[name] for name in spaces}
+    table = pl.DataFrame(tried, infer_schema_length=None, strict=False)
+    return Tuning(parameters, best["value"], tried[0]["value"], on_edge, table)
+
+
+def _spaces(base: Entry, search: Sequence[str] | None, fixed: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    if base.method is None:
+        raise InputError("Lists that were ranked elsewhere cannot be tuned. Name a method.")
+    held = fixed.keys() | base.method.model_dump(exclude_defaults=True).keys()
+    declared = {
+        name: {**field.json_schema_extra, "whole": field.annotation in (int, int | None), "default": field.default}
+        for name, field in type(base.method).model_fields.items()
+        if isinstance(field.json_schema_extra, dict) and name not in held
+    }
+    names = [search] if isinstance(search, str) else search or list(declared)
+    for name in names:
+        if name not in declared:
+            raise InputError(f"There is no range to search for {name!r:.80}. {suggest(name, declared)}")
+    if not names:
+        raise InputError(f"The method {base.method.name} has no free parameter with a range. Choose another.")
+    return {name: declared[name] for name in names}
+
+
+def _draw(trial: Any, name: str, space: dict[str, Any]) -> Any:
+    if "choices" in space:
+        return trial.suggest_categorical(name, space["choices"])
+    if space["whole"]:
+        return trial.suggest_int(name, *space["range"], log=space["log"])
+    return float(f"{trial.suggest_float(name, *space['range'], log=space['log']):.3g}")  # short enough to type
+
+
+def _figure(bench: Bench, base: Entry, label: str, values: dict[str, Any]) -> float | None:
+    try:
+        bench.run([base.varied(label, values)])
+    except InputError as error:  # values that are each allowed may not be so together
+        bench.failures[label] = str(error)
+    if label in bench.failures:
+        return None
+    value = bench.figure(label)
+    del bench.scores[label]
+    return value
+
+
+def _on_edge(best: dict[str, Any], spaces: dict[str, dict[str, Any]]) -> Iterator[str]:
+    for name, space in spaces.items():
+        if "range" in space and best[name] is not None and space["range"][0] <= best[name] <= space["range"][1]:
+            low, high, value = map(math.log if space["log"] else float, (*space["range"], best[name]))
+            if min(value - low, high - value) <= _EDGE * (high - low):
+                yield name
