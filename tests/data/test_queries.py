@@ -45,3 +45,9 @@ def test_a_bad_row_fails_all(columns, message):
 def test_a_bad_row_of_a_file_is_named_by_its_line_too(tmp_path):
     with pytest.raises(InputError, match=r"row 1 \(line 3 of the source\)"):
         read_queries(saved(tmp_path, "lat,lon\n1,2\nnorth,2\n"))
+
+
+def test_short_utf8_is_not_taken_for_windows_1252(tmp_path):
+    rows = ["ana,40.7363,−73.9922,2024-03-14 18:05:09", "björn,40.7469,−74.0082,2024-03-02 09:30:00"]
+    path = saved(tmp_path, "\n".join(["user,lat,lon,time", *rows, "ana,40.712,−73.951,2024-04-25 23:59:59\n"]))
+    assert read_queries(path, timezone="UTC").row(1)[:3] == ("björn", 40.7469, -74.0082)

@@ -100,6 +100,7 @@ def _encoding_of(chunk: bytes) -> str:
         end -= 2
     # Left to choose among all code pages, it reads short Western text as Central European.
     known = ["utf_8", "utf_16", "cp1252"]
-    if match := from_bytes(chunk[:end], cp_isolation=known, threshold=100, preemptive_behaviour=False).best():
-        return match.encoding
+    matches = from_bytes(chunk[:end], cp_isolation=known, threshold=100, preemptive_behaviour=False)
+    if possible := [encoding for match in matches for encoding in match.could_be_from_charset]:
+        return min(possible, key=known.index)  # its own ranking can put Windows-1252 before valid UTF-8
     raise UnicodeError
