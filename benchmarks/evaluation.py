@@ -1,0 +1,48 @@
+"""A whole evaluation of TLoRW and the baselines under each protocol, and the share of it that is not their work.
+
+python benchmarks/evaluation.py DATA/gowalla-nyc
+"""
+
+import argparse
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from time import perf_counter
+
+import placewalk
+
+
+def measure(data: placewalk.Dataset, protocol: str) -> str:
+    methods_s = 0.0
+
+    def timing(work: Callable, jobs: Iterable) -> Iterator:
+        nonlocal methods_s
+        for job in jobs:
+            (outcome,) = work(job)
+            methods_s += outcome.fit_s + outcome.query_ms / 1000 * sum(len(cases.table) for cases in job.split.cases)
+            yield [outcome]
+
+    started = perf_counter()
+    found = placewalk.evaluate(data, "tlorw", protocol=protocol, mapper=timing)
+    scored_s = perf_counter() - started
+    with TemporaryDirectory() as folder:
+        found.save(folder)
+    total_s = perf_counter() - started
+    return (
+        f"{protocol}: {total_s:.1f} s, of which methods {methods_s:.1f} s and the report {total_s - scored_s:.1f} s;"
+        f" the harness takes {1 - methods_s / scored_s:.0%} before the report, {1 - methods_s / total_s:.0%} with it"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    folder = parser.parse_args().folder
+    data = placewalk.load(*(next(folder.glob(f"{name}.*"), None) for name in ("checkins", "friends", "venues")))
+    placewalk.evaluate(placewalk.load(*placewalk.simulate_city(150, 200, 60)), "tlorw")  # compiles
+    for protocol in ("replay", "vicinity", "holdout"):
+        print(measure(data, protocol), flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,98 @@
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+
+import placewalk
+from placewalk.data.building import build_dataset
+from placewalk.evaluation.plan import plan_of
+from placewalk.evaluation.protocols import make_splits
+from placewalk.geo import distance_m
+
+from support.tables import dataset_of
+
+
+def hourly(visits):
+    """From "1a 2b": user 1 at a, then an hour later user 2 at b. Capitals lie 100 km north of small letters."""
+    start = datetime(2020, 1, 1, tzinfo=UTC)
+    rows = [
+        (user, venue, start + timedelta(hours=hour), 40 + venue.isupper() + ord(venue) / 1e4, -74.0)
+        for hour, (user, venue) in enumerate(visits.split())
+    ]
+    return build_dataset(pl.DataFrame(rows, ["user", "venue", "time", "lat", "lon"], orient="row"))
+
+
+def splits(data, test=None, **settings):
+    return make_splits(data, plan_of(settings, test is not None), test)
+
+
+def answers(split):
+    return {cases.task: cases.table["user", "answers"].rows() for cases in split.cases}
+
+
+def test_replay_asks_the_moves_after_the_cut():
+    (split,) = splits(hourly("1a 1b " * 12 + "1c 1a 2a 2z 1d 1X"), forms="exact")
+    assert len(split.train.checkins.user) == 24
+    assert answers(split) == {"any": [("1", ["a"]), ("1", ["d"]), ("2", ["z"])], "new": [("1", ["d"]), ("2", ["z"])]}
+    assert split.cases[0].table["at", "history"].rows() == [("c", 24), ("a", 24), ("a", 0)]
+
+
+def test_forms_of_a_query(city):
+    exact, phone, anonymous = (cases.queries() for cases in splits(city, tasks="any")[0].cases)
+    error_m = distance_m(*(table[axis].to_numpy() for table in (exact, phone) for axis in ("lat", "lon")))
+    assert error_m.mean() == pytest.approx(100, abs=10)
+    assert (phone["at"].count(), anonymous["user"].count(), exact["at"].count()) == (0, 0, len(exact))
+
+
+@pytest.mark.parametrize("method", ["tlorw", "blend"])
+def test_nothing_after_the_cut_reaches_a_fit(city, method):
+    checkins, friends, venues = city.tables()
+    later = pl.col("time") >= checkins["time"].sort()[int(0.8 * len(checkins))]
+    scrambled = checkins.with_columns(
+        pl.when(later).then(pl.col(name).shuffle(seed)).otherwise(name) for seed, name in enumerate(["user", "venue"])
+    ).with_columns(user=pl.when(later).then(pl.col("user").str.replace("7", "x")).otherwise("user"))
+    trains = [
+        splits(build_dataset(rows, friends, venues), min_user_checkins=5)[0].train for rows in (checkins, scrambled)
+    ]
+    assert all(one.equals(other) for one, other in zip(*(train.tables() for train in trains), strict=True))
+    assert np.diff(trains[0].checkins.offsets).min() >= 5
+    one, other = (placewalk.fit(train, method).state.arrays for train in trains)
+    np.testing.assert_equal(one, other)
+
+
+def test_vicinity_holds_out_the_newest_of_each_cluster():
+    (split,) = splits(hourly("1a 1a 1a 1a 1a 1a 1a 1a 1b 1a 1X 1Y 1Z 2a 2b"), protocol="vicinity")
+    assert answers(split) == {"any": [("1", ["a", "b"]), ("1", ["Z"])], "new": [("1", ["b"]), ("1", ["Z"])]}
+    assert split.cases[0].table["lat"][1] == pytest.approx(41 + ord("Y") / 1e4)
+
+
+@pytest.mark.parametrize("protocol", ["vicinity", "holdout"])
+def test_folds_take_turns(protocol):
+    folds = splits(hourly("1a 1b 1c 1d 1e"), protocol=protocol, folds=5)
+    assert [answers(split)["any"] for split in folds] == [[("1", [venue])] for venue in "edcba"]
+
+
+def test_validation_never_sees_the_test():
+    (split,) = splits(hourly("1a 1b 1c 1d 1e"), protocol="holdout", part="validation")
+    assert answers(split)["any"] == [("1", ["d"])]
+    assert sorted(split.train.venues.ids.series) == list("abc")
+
+
+def test_a_ready_made_test_set():
+    (split,) = splits(dataset_of({"1": "a b"}), dataset_of({"1": "b c", "2": "a"}))
+    assert answers(split) == {"any": [("1", ["b", "c"]), ("2", ["a"])], "new": [("1", ["c"]), ("2", ["a"])]}
+
+
+def test_without_times_the_choice_is_seeded():
+    data = dataset_of({"1": " ".join("abcdefghijklmnopqrst")})
+    first, again, other = (answers(splits(data, protocol="holdout", split_seed=seed)[0]) for seed in (0, 0, 1))
+    assert first == again != other
+    with pytest.raises(placewalk.InputError, match="vicinity or holdout"):
+        splits(data)
+
+
+@pytest.mark.parametrize(("protocol", "cure"), [("replay", "Try vicinity"), ("vicinity", "Try holdout")])
+def test_too_little_data_names_another_protocol(protocol, cure):
+    with pytest.raises(placewalk.InputError, match=cure):
+        splits(hourly("1a 1X 2a"), protocol=protocol)

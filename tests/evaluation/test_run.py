@@ -1,0 +1,166 @@
+import pickle
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+import placewalk
+from placewalk.data.building import subset
+from placewalk.evaluation.entries import entries_of
+from placewalk.evaluation.exchange import export_cases
+from placewalk.evaluation.plan import plan_of, settings_of
+from placewalk.evaluation.results import Evaluation
+
+QUICK = {"forms": "exact", "baselines": False}
+
+
+class Within(placewalk.Method):
+    """The nearest venues; any `reach` but 5 loses some of them."""
+
+    reach: int = placewalk.parameter(1, "Best at 5", ge=0, search=(1, 5))
+
+    def score_query(self, state, query):
+        return np.where(query.venues % 5 >= abs(self.reach - 5), -query.distance_m, np.nan)
+
+
+class Broken(placewalk.Method):
+    def fit(self, dataset, context):
+        raise RuntimeError("out of luck")
+
+
+class Counting:
+    """A mapper that sends everything through pickle, and is interrupted after `limit` jobs."""
+
+    def __init__(self, limit=None):
+        self.jobs, self.limit = 0, limit
+
+    def __call__(self, work, jobs):
+        for job in jobs:
+            if self.jobs == self.limit:
+                raise KeyboardInterrupt
+            self.jobs += 1
+            sent_work, sent_job = pickle.loads(pickle.dumps((work, job)))
+            yield pickle.loads(pickle.dumps(sent_work(sent_job)))
+
+
+def test_replay_averages_within_users_first(city):
+    found = placewalk.evaluate(city, "nearby", tasks="new", privacy=False, **QUICK)
+    model, gains = placewalk.fit(found.bench.splits[0].train, "nearby", privacy=False), {}
+    for case in found.case_table.iter_rows(named=True):
+        listed = [
+            place.venue
+            for place in model.recommend(case["user"], (case["lat"], case["lon"]), at=case["at"], fallback=False)
+        ]
+        gain = 1 / np.log2(listed.index(case["answers"][0]) + 2) if case["answers"][0] in listed else 0
+        gains.setdefault((case["user"], case["history"] > 0), []).append(gain)
+    assert found.value("nearby", "new") == pytest.approx(np.mean([np.mean(each) for each in gains.values()]))
+    newcomers = [np.mean(each) for (_, known), each in gains.items() if not known]
+    assert found.summary["newcomers"].item() == pytest.approx(np.mean(newcomers))
+    assert found.cases["ranks"].list.min().le(10).sum() == sum(gain > 0 for each in gains.values() for gain in each)
+
+
+def test_the_fallback_is_off_unless_asked_for(city):
+    off, on = (placewalk.evaluate(city, "favourites", fallback=given, **QUICK) for given in (None, True))
+    assert off.value("favourites", "new") == 0 < on.value("favourites", "new")
+    assert on.value("favourites", "new", "fallback_share") == 1
+
+
+def test_query_options_share_a_fit_and_jobs_can_travel(city):
+    methods, mapper = {"method": "tlorw", "sweep": {"surprise": [0, 1]}}, Counting()
+    here, there = (placewalk.evaluate(city, methods, by_distance=True, mapper=m, **QUICK) for m in (map, mapper))
+    assert mapper.jobs == 1
+    assert_frame_equal(here.figures, there.figures, check_exact=True)
+    assert here.value("tlorw / distance", "any", "distance_m") < here.value("tlorw", "any", "distance_m")
+    assert here.value("tlorw [surprise=1]", "any", "unexpectedness") > here.value("tlorw", "any", "unexpectedness")
+
+
+def test_seeds_give_a_spread(city):
+    method = {"method": "tlorw", "label": "walk", "steps": 50}
+    both, *alone = (placewalk.evaluate(city, method, seeds=seeds, tasks="any", **QUICK) for seeds in ([0, 1], 0, 1))
+    values = [found.value("walk", "any") for found in alone]
+    assert both.summary["value", "sd"].row(0) == pytest.approx((np.mean(values), np.std(values, ddof=1)))
+    assert values[0] != values[1]
+
+
+def test_resumes_and_is_never_stale(city, tmp_path, monkeypatch):
+    monkeypatch.setattr(Evaluation, "save", lambda self, folder: None)
+
+    def run(data=city, methods=("popular", "nearby"), limit=None, **settings):
+        mapper = Counting(limit)
+        found = placewalk.evaluate(data, methods, out=tmp_path / "run [1]", mapper=mapper, **QUICK, **settings)
+        assert_frame_equal(found.figures, placewalk.evaluate(data, methods, **QUICK, **settings).figures)
+        return mapper.jobs
+
+    with pytest.raises(KeyboardInterrupt):
+        run(limit=1)
+    assert [run(), run()] == [1, 0]
+    next(tmp_path.rglob("*.parquet")).write_bytes(b"torn")
+    assert run() == 1
+    assert run(methods=["popular", {"method": "nearby", "label": "nearby", "own_weight": 1}]) == 1
+    assert run(privacy=False) == run(fallback=True) == run(subset(city, np.arange(len(city.checkins.user)) > 0)) == 2
+    assert run(methods=Within) == run(methods=Within) == 1
+
+
+def test_one_failure_loses_nothing_else(city):
+    found = placewalk.evaluate(city, [Broken, "nearby", "popular"])
+    assert found.failures == {"broken": "RuntimeError: out of luck"}
+    assert found.methods == ["nearby", "popular", "nearest", "favourites"]
+    assert found.verdict[1].startswith("New places, asked as a phone asks: nearby is best")
+
+
+def test_a_grid_grows_past_a_best_edge(city):
+    found = placewalk.evaluate(city, {"method": Within, "sweep": {"reach": [2, 3]}, "extend": 9}, **QUICK)
+    assert found.sweeps[0].grid == {"reach": [2, 3, 4, 5, 6]}
+
+
+def test_tuning_finds_the_best_and_sees_the_edge(city):
+    tuning = placewalk.tune(city, Within, trials=12)
+    assert (tuning.parameters, tuning.on_edge) == ({"reach": 5}, ["reach"])
+    on_validation = placewalk.evaluate(city, Within(reach=5), part="validation", **QUICK)
+    assert tuning.default_value < tuning.value == on_validation.value("within (reach=5)", "any")
+
+
+def test_lists_ranked_elsewhere_score_as_ours_do(city, tmp_path):
+    export_cases(city, tmp_path, forms="exact")
+    folder = tmp_path / "test/fold-0"
+    visitors = pl.read_parquet(folder / "checkins.parquet").group_by("venue").agg(visitors=pl.col("user").n_unique())
+    eligible = pl.read_parquet(folder / "eligible").join(visitors, "venue")
+    everything = pl.read_parquet(folder / "cases.parquet").select("task", "case").join(visitors, how="cross")
+    methods = ["popular"]
+    for label, pairs in {"eligible": eligible, "careless": pl.concat([everything, everything])}.items():
+        lists = pairs.sort("visitors", "venue", descending=[True, False]).with_row_index("rank")
+        methods.append({"label": label, "lists": lists})
+    ours, *theirs = placewalk.evaluate(city, methods, **QUICK).metrics.partition_by("method", include_key=False)
+    for table in theirs:
+        assert_frame_equal(table, ours)
+    with pytest.raises(placewalk.InputError, match="form phone"):
+        placewalk.evaluate(city, methods)
+
+
+@pytest.mark.parametrize(
+    ("methods", "settings", "message"),
+    [
+        ("tlrow", {}, "Did you mean 'tlorw'"),
+        ({"method": "tlorw", "sweep": {"restart": [0.1, 7]}}, {}, "restart cannot be 7"),
+        ({"method": "tlorw", "k": 3}, {}, "cutoffs"),
+        (["nearby", "nearby"], {}, "Two methods"),
+        ("nearby", {"protocol": "replya"}, "Did you mean 'replay'"),
+        ("nearby", {"folds": 5}, "no folds"),
+        ("nearby", {"seed": 1}, "Did you mean 'seeds'"),
+        ("nearby", {"config": "missing.toml"}, "Cannot read"),
+        (Broken, {"baselines": False}, "out of luck"),
+    ],
+)
+def test_bad_input(city, methods, settings, message):
+    with pytest.raises(placewalk.InputError, match=message):
+        placewalk.evaluate(city, methods, **settings)
+
+
+@pytest.mark.parametrize("path", sorted(Path(__file__).parents[2].glob("examples/*.toml")), ids=lambda path: path.stem)
+def test_the_studies_are_valid(path):
+    settings = settings_of(path, {})
+    methods = settings.pop("methods")
+    entries, _ = entries_of(methods, plan_of(settings))
+    assert len(entries) == len(methods) + 4
