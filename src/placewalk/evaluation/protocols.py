@@ -10,8 +10,8 @@ from placewalk.arrays import Indices, Mask
 from placewalk.clustering import cluster_checkins
 from placewalk.data.building import subset, with_columns
 from placewalk.data.dataset import Dataset, datetimes
-from placewalk.data.loading import QUERY_COLUMNS
 from placewalk.data.moves import moves
+from placewalk.data.queries import QUERY_COLUMNS
 from placewalk.errors import InputError
 from placewalk.evaluation.plan import Plan
 from placewalk.geo import points, positions
