@@ -20,7 +20,7 @@ _IMPORT = re.compile(r"^from (placewalk[\w.]*) import (\([^)]*\)|.*)", re.MULTIL
 # Sums may be reordered, so that they vectorise. NaN and infinity keep their meanings.
 _FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
 # Without `forceinline`, a kernel's copies in its callers round differently, and a process runs whichever it met first.
-_OPTIONS = {
+_OPTIONS: dict[str, Any] = {
     "nogil": True,
     "fastmath": _FAST_MATH,
     "error_model": "numpy",
@@ -28,19 +28,21 @@ _OPTIONS = {
     "no_cfunc_wrapper": True,
 }
 
-# Casts for kernels. An unsigned index spares numba its check for a negative one. To mypy both give plain integers.
+# Casts for kernels. An unsigned index spares numba its check for a negative one. To mypy they give plain numbers.
 unsigned = cast(Callable[[Any], int], np.uint64)
 signed = cast(Callable[[Any], int], np.int64)
+single = cast(Callable[[Any], float], np.float32)
 
 
-def kernel(function: Callable | None = None, **options: Any) -> Any:
+def kernel(function: Callable | None = None, *, allocates: bool = True, **options: Any) -> Any:
     """Compiles a serial function that releases the GIL, so that threads can share the work.
 
-    numba's own `parallel=True` aborts under concurrent calls and after a fork.
+    numba's own `parallel=True` aborts under concurrent calls and after a fork. A kernel that neither makes nor
+    returns an array may say `allocates=False`, which spares it numba's atomic counting of references.
     """
     if function is None:
-        return partial(kernel, **options)
-    compiled: Any = numba.njit(function, **_OPTIONS | options)
+        return partial(kernel, allocates=allocates, **options)
+    compiled: Any = numba.njit(function, **_OPTIONS | ({} if allocates else {"_nrt": False}) | options)
     with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
         compiled._cache = _KernelCache(function)
     return compiled

@@ -6,7 +6,7 @@ from placewalk.arrays import Indices, Scores
 from placewalk.kernel import kernel, signed, unsigned
 
 
-@kernel
+@kernel(allocates=False)
 def nth_largest(values: np.ndarray, nth: int) -> float:
     """Counting from 1, by quickselect. Overwrites `values`."""
     size = len(values)

@@ -48,4 +48,4 @@ def demo(
     if serve:
         from placewalk.cli.serve import serve as start_serving
 
-        start_serving(model_path)
+        start_serving(model_path, open_map=True, compare="tlorw")

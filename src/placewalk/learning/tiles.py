@@ -9,10 +9,11 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.extending import models, register_model
 
 from placewalk.arrays import Scores
 from placewalk.kernel import kernel
+from placewalk.learning.lanes import intrinsic
 
 ROWS, LANES = 4, 32  # of a tile
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
@@ -66,7 +67,7 @@ def padded(rows: int) -> int:
     return -(-rows // ROWS) * ROWS
 
 
-@kernel
+@kernel(allocates=False)
 def add_product(out: Scores, left: Scores, right: Scores) -> None:
     """out += left @ right. The shape of `out` is a multiple of (ROWS, LANES); only `left` may be a transposed view."""
     for row in range(0, out.shape[0], ROWS):

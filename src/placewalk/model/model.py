@@ -1,26 +1,25 @@
 """A fitted model: the object that answers."""
 
-import math
 from collections.abc import Sequence
 from datetime import datetime
 from os import PathLike
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from placewalk.data.loading import read_queries
 from placewalk.errors import InputError
 from placewalk.methods.base import Method, State
 from placewalk.methods.table import METHODS, make_method, method_class
-from placewalk.model import insight
+from placewalk.model import insight, vectors
+from placewalk.model.answers import frame_of, places_of
 from placewalk.model.asking import many_queries, one_query
 from placewalk.model.catalogue import Catalogue
 from placewalk.model.file import Contents, read_model, write_model
 from placewalk.model.folding import folded
 from placewalk.model.live import Live
 from placewalk.model.options import Options, options_of
-from placewalk.model.places import FALLBACK, Place, Places
+from placewalk.model.places import Places
 from placewalk.model.ranking import Ranking
 from placewalk.model.selection import Lists
 from placewalk.model.writes import Id, LiveWrites
@@ -57,13 +56,7 @@ class Model(LiveWrites):
         queries = one_query(self.live, catalogue, user, near, at, time, chosen.history)
         ranking = self._ranking(catalogue, chosen, queries, with_reasons=True)
         ranking.fill(0, 1)
-        lists, name, listing = ranking.lists, self.method.name, catalogue.listing
-        assert ranking.reasons is not None
-        (venues,), (distances,), (scores,) = lists.venues.tolist(), lists.distances.tolist(), lists.scores.tolist()
-        places = Places()
-        for reason, venue, metres, score in zip(ranking.reasons[0], venues, distances, scores, strict=False):
-            scored = (None, reason, FALLBACK) if math.isnan(score) else (score, reason, name)
-            places.append(Place._make((*listing(venue), None if math.isnan(metres) else metres, *scored)))
+        places = places_of(ranking)
         places.unknown_user = user is not None and int(queries.user[0]) < 0 and not self.live.knows(str(user))
         return places
 
@@ -88,22 +81,7 @@ class Model(LiveWrites):
         ranking = self._ranking(catalogue, chosen, many_queries(self.live, catalogue, table, chosen.history), reasons)
         part_size = min(max(len(table) // (8 * context.threads), 32), 1024)
         context.in_parts("Recommending", ranking.fill, len(table), part_size)
-
-        lists = ranking.lists
-        listed = np.arange(lists.venues.shape[1]) < lists.lengths[:, None]
-        query, column = np.nonzero(listed)
-        answers = pl.DataFrame({"query": query, "rank": column + 1}).hstack(catalogue.listings(lists.venues[listed]))
-        answers = answers.with_columns(
-            distance_m=pl.Series(lists.distances[listed].astype(float), nan_to_null=True),
-            score=pl.Series(lists.scores[listed].astype(float), nan_to_null=True),
-        )
-        if ranking.reasons is not None:
-            answers = answers.with_columns(
-                reason=pl.Series([r for row in ranking.reasons for r in row], dtype=pl.String)
-            )
-        return answers.with_columns(
-            source=pl.when(pl.col("score").is_null()).then(pl.lit(FALLBACK)).otherwise(pl.lit(self.method.name))
-        )
+        return frame_of(ranking)
 
     def _ranking(self, catalogue: Catalogue, options: Options, queries: Queries, with_reasons: bool) -> Ranking:
         count = len(queries.user)
@@ -127,6 +105,14 @@ class Model(LiveWrites):
         """The venues of the asker's subgraph, and who links each: the asker, friends, experts or trusted users."""
         radius_m = options_of(self.defaults, {"radius_m": radius_m}).radius_m
         return insight.subgraph_table(self.method, self.state, self.live, user, near, radius_m)
+
+    def similar(self, venue: Id, k: int = 10, user: Id | None = None) -> pl.DataFrame:
+        """The places most like a venue, by the method's vectors. Private ones are for a `user` who has been."""
+        return vectors.similar(self, venue, k, user)
+
+    def export_vectors(self, path: str | PathLike[str]) -> None:
+        """Writes the users' and public venues' vectors as Parquet (.parquet) or word2vec text (.txt, .vec)."""
+        vectors.export_vectors(self, path)
 
     def privacy_note(self) -> str | None:
         """How many venues the privacy rule hides, and the cure."""

@@ -1,5 +1,6 @@
 """The parts of a query that a whole batch shares."""
 
+import re
 from collections.abc import Iterable
 from numbers import Integral
 from typing import Annotated, Any, Literal
@@ -10,11 +11,12 @@ from placewalk.errors import InputError, validating
 
 LONGEST_LIST = 10_000
 MOST_IDS = 100_000
+_HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")
 
 
 def id_text(value: Any) -> str:
     """Ids are text; an integer is taken as its text."""
-    if isinstance(value, str):
+    if isinstance(value, str) and (value.isascii() or not _HALF_A_CHARACTER.search(value)):
         return value
     if isinstance(value, Integral) and not isinstance(value, bool):
         return str(value)

@@ -1,6 +1,7 @@
 """The ranking path: queries -> blocks -> scores -> top k -> fallback -> reasons."""
 
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -14,10 +15,12 @@ from placewalk.model.catalogue import Catalogue
 from placewalk.model.options import Options
 from placewalk.model.selection import Lists, Order, take_best
 from placewalk.model.weighting import fame_of, tilt
-from placewalk.model.wording import UNFITTED, settle, words
+from placewalk.model.wording import UNFITTED, settled, words
 from placewalk.query.assembly import Queries, World, assemble
 from placewalk.query.block import Block
 from placewalk.query.eligibility import Filters
+
+_NO_REASONS = (np.empty(0, np.int32),) * 2
 
 
 @dataclass(slots=True)
@@ -53,12 +56,13 @@ class Ranking:
         if short and self.options.fallback and len(self.catalogue.unfitted):
             self._fill_with_unfitted(first_row, stop)
 
-    def _score(self, block: Block) -> Scored:
+    def _score(self, block: Block) -> tuple[Scores, Any]:
         scored = self.method.score(self.state, block)
         scores, evidence = scored if isinstance(scored, Scored) else (scored, None)
-        if np.shape(scores) != block.venues.shape:
+        scores = np.ascontiguousarray(scores, np.float32)
+        if scores.shape != block.venues.shape:
             raise InputError(f"The method {self.method.name} must give one score for each venue of the block.")
-        return Scored(np.ascontiguousarray(scores, np.float32), evidence)
+        return scores, evidence
 
     def _tilted(self, block: Block, scores: Scores) -> Scores:
         surprise, decay = self.options.surprise, self.options.distance_decay
@@ -88,14 +92,12 @@ class Ranking:
                 reasons.extend([UNFITTED] * (length - len(reasons)))
 
     def _explain(self, block: Block, evidence: Any, first_row: int) -> list[list[str]]:
-        pairs, scored = _listed_pairs(self.lists, first_row, len(block.user))
-        codes, numbers = np.zeros(len(pairs), np.int32), np.zeros(len(pairs), np.int32)
-        if len(scored) and (given := self.method.explain(self.state, block, pairs[scored], evidence)):
-            codes[scored], numbers[scored] = given
-        settle(block, self.state.dataset.visitors, pairs, codes, numbers)
-        worded = map(words, codes.tolist(), numbers.tolist())
+        scored, pairs = _listed_pairs(self.lists, first_row, len(block.user))
+        given = self.method.explain(self.state, block, scored, evidence) if len(scored) else None
+        codes, numbers = (np.ascontiguousarray(column, np.int32) for column in given or _NO_REASONS)
+        worded = map(words, *settled(block, self.state.dataset.visitors, pairs, scored, codes, numbers).tolist())
         lengths = self.lists.lengths[first_row : first_row + len(block.user)].tolist()
-        return [[next(worded) for _ in range(length)] for length in lengths]
+        return [list(islice(worded, length)) for length in lengths]
 
 
 def _fame(state: State) -> Scores:
@@ -104,13 +106,13 @@ def _fame(state: State) -> Scores:
 
 @kernel
 def _listed_pairs(lists: Lists, first_row: int, row_count: int) -> tuple[Offsets, Offsets]:
-    """The pairs in some rows, in order, and which of them the method scored."""
+    """The pairs in some rows that the method scored, and all the pairs, each in order."""
     room = row_count * lists.pairs.shape[1]
-    pairs, scored = np.empty(room, np.int64), np.empty(room, np.int64)
+    scored, pairs = np.empty(room, np.int64), np.empty(room, np.int64)
     count = scored_count = 0
     for row in range(first_row, first_row + row_count):
         for column in range(lists.lengths[row]):
-            pairs[count], scored[scored_count] = lists.pairs[row, column], count
+            pairs[count] = scored[scored_count] = lists.pairs[row, column]
             scored_count += not np.isnan(lists.scores[row, column])
             count += 1
-    return pairs[:count], scored[:scored_count]
+    return scored[:scored_count], pairs[:count]

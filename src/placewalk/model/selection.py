@@ -77,14 +77,14 @@ def take_best(
     return short
 
 
-@kernel
+@kernel(allocates=False)
 def _count_categories(venues: Indices, category: Indices, used: Indices, step: int) -> None:
     if len(used):
         for venue in venues:
             used[category[venue]] += step * (category[venue] >= 0)
 
 
-@kernel
+@kernel(allocates=False)
 def _best(
     start: int, stop: int, venues: Indices, wanted: Mask, scores: Scores, order: Order, used: Indices, heap: Offsets
 ) -> int:

@@ -6,7 +6,7 @@ import numpy as np
 
 from placewalk.arrays import Indices, Links, Offsets
 from placewalk.data.privacy import SMALLEST_GROUP
-from placewalk.kernel import kernel
+from placewalk.kernel import kernel, signed
 from placewalk.methods.reasons import ABOUT_OTHERS, Reason
 from placewalk.query.block import Block
 from placewalk.query.eligibility import locate, query_of
@@ -43,21 +43,32 @@ def words(code: int, number: int) -> str:
 
 
 @kernel
-def settle(block: Block, visitors: Links, pairs: Offsets, codes: Indices, numbers: Indices) -> None:
-    """Where a reason is missing, or would give a small group away, puts the plainest true fact in its place."""
-    visits = block.visits
+def settled(
+    block: Block, visitors: Links, pairs: Offsets, explained: Offsets, codes: Indices, numbers: Indices
+) -> Indices:
+    """A row of codes and one of numbers for all `pairs`, from those that a method gave for some of them.
+
+    Where a reason is missing, or would give a small group away, the plainest true fact takes its place.
+    """
+    reasons, given = np.zeros((2, len(pairs)), np.int32), 0
     for i, pair in enumerate(pairs):
-        if codes[i] != Reason.PLAIN and numbers[i] >= _SMALLEST_NUMBER[codes[i]]:
-            continue
-        q, venue = query_of(block.offsets, pair), block.venues[pair]
-        own = locate(visits.venues, visits.offsets[q], visits.offsets[q + 1], venue)
-        friends = friends_who_visited(block.friends, q, visitors, venue)
-        everyone = visitors.offsets[venue + 1] - visitors.offsets[venue]
-        if own >= 0:
-            codes[i], numbers[i] = Reason.OWN_VISITS.value, visits.counts[own]
-        elif friends >= SMALLEST_GROUP:
-            codes[i], numbers[i] = Reason.FRIENDS.value, friends
-        elif everyone >= SMALLEST_GROUP:
-            codes[i], numbers[i] = Reason.VISITORS.value, everyone
-        else:
-            codes[i], numbers[i] = Reason.PLAIN.value, 0
+        code, number = 0, 0
+        if given < len(codes) and explained[given] == pair:
+            code, number, given = codes[given], numbers[given], given + 1
+        if not 0 < code < len(_SMALLEST_NUMBER) or number < _SMALLEST_NUMBER[code]:
+            code, number = _plainest(block, visitors, pair)
+        reasons[0, i], reasons[1, i] = code, number
+    return reasons
+
+
+@kernel(allocates=False)
+def _plainest(block: Block, visitors: Links, pair: int) -> tuple[int, int]:
+    q, venue, visits = query_of(block.offsets, pair), block.venues[pair], block.visits
+    own = locate(visits.venues, visits.offsets[q], visits.offsets[q + 1], venue)
+    if own >= 0:
+        return Reason.OWN_VISITS.value, signed(visits.counts[own])
+    friends = friends_who_visited(block.friends, q, visitors, venue)
+    if friends >= SMALLEST_GROUP:
+        return Reason.FRIENDS.value, friends
+    everyone = visitors.offsets[venue + 1] - visitors.offsets[venue]
+    return (Reason.VISITORS.value, everyone) if everyone >= SMALLEST_GROUP else (Reason.PLAIN.value, 0)

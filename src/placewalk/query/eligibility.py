@@ -34,7 +34,7 @@ def flags_of(venues: Venues, privacy: bool) -> np.ndarray:
     return (PRIVATE * (venues.private & privacy) | CLOSED * venues.closed | NAMELESS * nameless).astype(np.uint8)
 
 
-@kernel
+@kernel(allocates=False)
 def locate(ascending: Indices, start: int, stop: int, wanted: int) -> int:
     """Where `wanted` is in `ascending[start:stop]`, or -1."""
     size = stop - start
@@ -47,7 +47,7 @@ def locate(ascending: Indices, start: int, stop: int, wanted: int) -> int:
     return start if ascending[start] == wanted else -1
 
 
-@kernel
+@kernel(allocates=False)
 def query_of(offsets: Offsets, pair: int) -> int:
     """The query that owns a pair."""
     low, high = 0, len(offsets) - 1
@@ -57,7 +57,7 @@ def query_of(offsets: Offsets, pair: int) -> int:
     return low
 
 
-@kernel
+@kernel(allocates=False)
 def mark_wanted(block: Block, filters: Filters, first_venue: int) -> None:
     """Fills `block.wanted`. The block's venue 0 is number `first_venue` to the filters.
 

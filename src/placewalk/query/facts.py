@@ -5,7 +5,7 @@ from placewalk.kernel import kernel
 from placewalk.query.eligibility import locate
 
 
-@kernel
+@kernel(allocates=False)
 def friends_who_visited(friends: Links, q: int, visitors: Links, venue: int) -> int:
     few = friends.targets[friends.offsets[q] : friends.offsets[q + 1]]
     many = visitors.targets[visitors.offsets[venue] : visitors.offsets[venue + 1]]

@@ -7,8 +7,9 @@ import numpy as np
 from placewalk.arrays import Indices, Mask, Scores, row_numbers
 from placewalk.data.dataset import Dataset
 from placewalk.methods.blend.lessons import STAND_INS, Lesson
-from placewalk.methods.blend.shortlist import Scratch, describe_block
+from placewalk.methods.blend.shortlist import describe_block, desk_for
 from placewalk.methods.blend.signals.families import Tables
+from placewalk.parcels import unwrap
 from placewalk.query.assembly import blocks
 
 SIGNAL_UNIT = 1 / 1024  # signals are logarithms, so 16 bits hold them in half the memory
@@ -41,9 +42,9 @@ def examples_of(past: Dataset, tables: Tables, lesson: Lesson) -> list[Examples]
     """A shortlist that holds no answer teaches nothing, and is left out."""
     answers = row_numbers(lesson.answers.offsets).astype(np.int64) << 32 | lesson.answers.targets
     stand_in = np.arange(1, STAND_INS + 1) == lesson.stand_in
-    parts, first, scratch = [], 0, Scratch.of(past)
+    parts, first, desk = [], 0, desk_for(past, tables)
     for block in blocks(past, lesson.queries, _RADIUS_M):
-        described = describe_block(tables, block, scratch)
+        described = unwrap(describe_block(desk, block))
         rows = np.flatnonzero(described.pairs >= 0)
         query, venues = row_numbers(described.offsets)[rows], block.venues[described.pairs[rows]]
         listed = (first + query.astype(np.int64)) << 32 | venues

@@ -12,10 +12,11 @@ from placewalk.methods.blend.examples import Examples, examples_of
 from placewalk.methods.blend.lessons import Snapshot, splits
 from placewalk.methods.blend.network import Network
 from placewalk.methods.blend.scoring import final_scores, strongest_reasons
-from placewalk.methods.blend.shortlist import PLANS, Scratch, describe_block
+from placewalk.methods.blend.shortlist import PLANS, Desk, describe_block, desk_for
 from placewalk.methods.blend.signals.families import FAMILIES, SIGNALS, Tables, fit_tables, heeded
 from placewalk.methods.blend.training import Recipe, averaged, train
 from placewalk.methods.reasons import Reasons
+from placewalk.parcels import Parcel, wrap
 from placewalk.query.block import Block
 from placewalk.records import flatten, restore
 from placewalk.work import Context
@@ -50,7 +51,7 @@ class Blend(Method):
             tables, lessons = fit_tables(snapshot.past), snapshot.lessons(self.lessons / len(found))
             return [(lesson.occasion, examples_of(snapshot.past, tables, lesson)) for lesson in lessons]
 
-        parts = defaultdict(list)
+        parts: dict[int, list[Examples]] = defaultdict(list)
         for replayed in context.in_parts("Replaying the past", replay, len(found), 1):
             for occasion, examples in replayed:
                 parts[occasion] += examples
@@ -71,20 +72,16 @@ class Blend(Method):
         return Network(*map(np.stack, zip(*ensembles, strict=True)))
 
     def score(self, state: State, block: Block) -> Scored:
-        described = describe_block(state.derived(_tables), block, state.scratch(_scratch))
+        described = describe_block(state.scratch(_desk), block)
         return Scored(final_scores(state.derived(_networks), described, block.offsets), described)
 
     def explain(self, state: State, block: Block, pairs: Offsets, evidence: Any) -> Reasons:
         return Reasons(*strongest_reasons(state.derived(_networks), evidence, block, state.dataset.visitors, pairs))
 
 
-def _tables(state: State) -> Tables:
-    return restore(Tables, "tables", state.arrays)
+def _desk(state: State) -> Parcel[Desk]:
+    return desk_for(state.dataset, restore(Tables, "tables", state.arrays))
 
 
-def _networks(state: State) -> Network:
-    return restore(Network, "networks", state.arrays)
-
-
-def _scratch(state: State) -> Scratch:
-    return Scratch.of(state.dataset)
+def _networks(state: State) -> Parcel[Network]:
+    return wrap(restore(Network, "networks", state.arrays))

@@ -7,13 +7,14 @@ import numpy as np
 
 from placewalk.arrays import Indices, Offsets, Scores
 from placewalk.data.dataset import Dataset
-from placewalk.kernel import kernel
+from placewalk.kernel import kernel, single
 from placewalk.largest import largest
 from placewalk.learning.tiles import padded
 from placewalk.methods.blend.signals import people, sequence
 from placewalk.methods.blend.signals.base import Ask, Shortlist
 from placewalk.methods.blend.signals.families import CONTEXT_COUNT, SIGNAL_COUNT, Tables, describe
 from placewalk.methods.reasons import Reason
+from placewalk.parcels import Parcel, wrap
 from placewalk.query.block import Block
 
 # The occasions. Each has its own network, since distance means something else in each.
@@ -26,7 +27,7 @@ class Plan(NamedTuple):
 
     new_venues: int
     own_venues: int
-    neighbours: int
+    breadth: int  # of the search for similar people
     softening_m: float
     from_here: float
     from_near: float
@@ -35,19 +36,22 @@ class Plan(NamedTuple):
 
 
 PLANS = (
-    Plan(64, 16, 24, 60.0, 0.7, 0.4, 0.1, 0.3),
-    Plan(64, 24, 48, 300.0, 0.0, 0.1, 0.2, 0.6),
-    Plan(160, 32, 150, 1.0, 0.0, 0.0, 2.0, 10.0),
+    Plan(64, 16, 32, 60.0, 0.7, 0.4, 0.1, 0.3),
+    Plan(64, 24, 96, 300.0, 0.0, 0.1, 0.2, 0.6),
+    Plan(160, 32, 256, 1.0, 0.0, 0.0, 2.0, 10.0),
 )
 
 
-class Scratch(NamedTuple):
+class Desk(NamedTuple):
+    """What one thread works with: the tables, and world-sized scratch that each query leaves clean."""
+
+    tables: Tables
     slot_after: np.ndarray
     marks: Scores
 
-    @classmethod
-    def of(cls, dataset: Dataset) -> "Scratch":
-        return cls(np.zeros(dataset.venue_count, np.uint32), people.scratch(dataset.user_count))
+
+def desk_for(dataset: Dataset, tables: Tables) -> Parcel[Desk]:
+    return wrap(Desk(tables, np.zeros(dataset.venue_count, np.uint32), people.scratch(dataset.user_count)))
 
 
 class Described(NamedTuple):
@@ -67,9 +71,9 @@ class Described(NamedTuple):
 
 
 @kernel
-def describe_block(tables: Tables, block: Block, scratch: Scratch) -> Described:
+def describe_block(desk: Parcel[Desk], block: Block) -> Parcel[Described]:
     """Own and new venues have a quota each, so a shortlist serves every filter and depends on none."""
-    count, (slot_after, marks) = len(block.user), scratch
+    count, (tables, slot_after, marks) = len(block.user), desk.contents
     occasions, room = np.empty(count, np.int32), 0
     for q in range(count):
         in_motion = not math.isnan(tables.habit.end[0]) and (block.at[q] >= 0 or not math.isnan(block.time[q]))
@@ -86,7 +90,7 @@ def describe_block(tables: Tables, block: Block, scratch: Scratch) -> Described:
         cheap = rough[block.offsets[q] : block.offsets[q + 1]]
         for slot, venue in enumerate(ask.venues):
             slot_after[np.uint32(venue)] = slot + 1
-        flow, circle = sequence.flows(tables.sequence, ask), people.gather(tables.people, ask, plan.neighbours, marks)
+        flow, circle = sequence.flows(tables.sequence, ask), people.gather(tables.people, ask, plan.breadth, marks)
         _score_roughly(tables.crowd.draw, flow, circle, ask, plan, cheap)
         shortlist, new_counts[q] = _pick(ask, plan, cheap, facts[first:])
         describe(tables, flow, circle, marks, ask, shortlist, signals[first:], context[q:])
@@ -96,7 +100,7 @@ def describe_block(tables: Tables, block: Block, scratch: Scratch) -> Described:
         for row, slot in enumerate(shortlist.slots):
             pairs[first + row] = block.offsets[q] + slot
         sizes[q], offsets[q + 1] = len(shortlist.slots), first + padded(len(shortlist.slots))
-    return Described(rough, occasions, offsets, sizes, new_counts, context, pairs, signals, facts)
+    return Parcel(Described(rough, occasions, offsets, sizes, new_counts, context, pairs, signals, facts))
 
 
 @kernel
@@ -120,17 +124,17 @@ def _ask(block: Block, q: int, slot_after: np.ndarray) -> Ask:
 
 @kernel
 def _closeness(metres: float, softening_m: float) -> float:
-    return np.float32(1) if math.isnan(metres) else np.float32(softening_m) / (metres + np.float32(softening_m))
+    return single(1) if math.isnan(metres) else single(softening_m) / (metres + single(softening_m))
 
 
-@kernel
+@kernel(allocates=False)
 def _score_roughly(
     draw: Scores, flow: sequence.Flows, circle: people.Circle, ask: Ask, plan: Plan, rough: Scores
 ) -> None:
     """A mixture of where the crowd, friends and similar people go, each by closeness, and of where people go next."""
     venues, distances = ask.venues, ask.distances
-    friends, haunts, here, near = circle.close_friends[1:], circle.haunts[1:], flow.from_here[1:], flow.from_near[1:]
-    crowd_total = friends_total = haunts_total = np.float32(0)
+    friends, haunts, here, near = circle.friends[1:], circle.haunts[1:], flow.from_here[1:], flow.from_near[1:]
+    crowd_total = friends_total = haunts_total = single(0)
     for slot in range(len(venues)):
         rough[slot] = draw[np.uint32(venues[slot])]
     for slot in range(len(venues)):
@@ -139,10 +143,10 @@ def _score_roughly(
         friends_total += friends[slot] * closeness
         haunts_total += haunts[slot] * closeness
     by_friends, by_haunts = (
-        np.float32(plan.friends / (friends_total + 0.3)),
-        np.float32(plan.haunts / (haunts_total + 0.1)),
+        single(plan.friends / (friends_total + 0.3)),
+        single(plan.haunts / (haunts_total + 0.1)),
     )
-    by_crowd, by_here, by_near = np.float32(1 / crowd_total), np.float32(plan.from_here), np.float32(plan.from_near)
+    by_crowd, by_here, by_near = single(1 / crowd_total), single(plan.from_here), single(plan.from_near)
     for slot in range(len(venues)):
         liked = by_crowd * rough[slot] + by_friends * friends[slot] + by_haunts * haunts[slot]
         rough[slot] = (

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from placewalk.arrays import Mask, Offsets, Scores, offsets_of
-from placewalk.kernel import kernel
+from placewalk.kernel import kernel, single
 from placewalk.learning.tiles import ROWS, add_product, padded
 from placewalk.methods.blend.examples import SIGNAL_UNIT, Examples
-from placewalk.methods.blend.network import Network, forward
+from placewalk.methods.blend.network import Network, forward, shared_input
 
 UNITS = 32  # of one member
 _BATCH = 32
@@ -134,28 +134,29 @@ def _descend(
             rows = stored[first : first + size]
             for row in range(size):
                 for i in range(len(mean)):
-                    signals[row, i] = (rows[row, i] * np.float32(SIGNAL_UNIT) - mean[i]) * scale[i]
-            forward(network, signals[: padded(size)], context[example], hidden[: padded(size)], errors)
+                    signals[row, i] = (rows[row, i] * single(SIGNAL_UNIT) - mean[i]) * scale[i]
+            shared = shared_input(network, context[example])
+            forward(network, signals[: padded(size)], shared, hidden[: padded(size)], errors)
             _softmax_errors(errors[:size], is_answer[first : first + size], weights[example])
             _backward(network.output, gradients, signals[:size], context[example], hidden[:size], errors)
-        rate = np.float32(_RATE * min((step + 1) / 30, 1) * (1 - step / steps) * math.sqrt(1 - 0.99 ** (step + 1)))
+        rate = single(_RATE * min((step + 1) / 30, 1) * (1 - step / steps) * math.sqrt(1 - 0.99 ** (step + 1)))
         for i in range(len(values)):
             slope = gradient[i] + pull[i] * (values[i] - anchor[i])
-            momentum[i] += np.float32(0.1) * (slope - momentum[i])
-            energy[i] += np.float32(0.01) * (slope * slope + np.float32(1e-12) - energy[i])
+            momentum[i] += single(0.1) * (slope - momentum[i])
+            energy[i] += single(0.01) * (slope * slope + single(1e-12) - energy[i])
             value = values[i] - rate * momentum[i] / np.sqrt(energy[i])
             # Weights that fade away would turn denormal, which slows the processor many times over.
-            values[i], gradient[i] = value if abs(value) > np.float32(1e-8) else np.float32(0), 0
+            values[i], gradient[i] = value if abs(value) > single(1e-8) else single(0), 0
 
 
 @kernel
 def _softmax_errors(scores: Scores, is_answer: np.ndarray, weight: float) -> None:
     """Turns scores into the loss's slopes. Each further answer to one query counts for less."""
-    top, total, answers = scores[0], np.float32(0), 0
+    top, total, answers = scores[0], single(0), 0
     for row in range(len(scores)):
         top, answers = max(top, scores[row]), answers + is_answer[row]
     for row in range(len(scores)):
-        scores[row] = np.exp(max(scores[row] - top, np.float32(-20)))
+        scores[row] = np.exp(max(scores[row] - top, single(-20)))
         total += scores[row]
     for row in range(len(scores)):
         scores[row] = weight * math.sqrt(answers) * (scores[row] / total - is_answer[row] / answers)
@@ -173,7 +174,7 @@ def _backward(
         for i in range(len(linear)):
             linear[i] += error * signals[row, i]
         for unit in range(len(output)):
-            active = error if hidden[row, unit] > 0 else np.float32(0)
+            active = error if hidden[row, unit] > 0 else single(0)
             by_output[unit] += active * hidden[row, unit]
             hidden[row, unit] = active * output[unit]
         for unit in range(len(output)):

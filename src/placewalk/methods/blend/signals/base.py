@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from placewalk.arrays import Floats, Indices, Scores
+from placewalk.arrays import Floats, Indices, Offsets, Scores, offsets_of
 from placewalk.data.dataset import Dataset
-from placewalk.kernel import kernel, unsigned
+from placewalk.kernel import kernel, single, unsigned
 from placewalk.methods.reasons import Reason
 
 DAY_S = 86_400.0
@@ -21,6 +21,14 @@ class Signal(NamedTuple):
     name: str
     reason: Reason = Reason.PLAIN  # what to say when this signal lifts a venue
     prior: float = 0.0  # its weight before any training
+
+
+class Rows(NamedTuple):
+    """A sparse matrix with each row's most telling entries first, so that a query can stop early."""
+
+    offsets: Offsets
+    targets: Indices
+    weights: Scores
 
 
 class Ask(NamedTuple):
@@ -54,19 +62,18 @@ def ln(x: float) -> float:
     return (bits * 2.0**-23 - 127 + 0.3466 * fraction * (1 - fraction)) * math.log(2)
 
 
-@kernel
-def put(out: Scores, row: int, values: tuple) -> None:
+@kernel(allocates=False)
+def put(out: Scores, row: int, values: tuple, first: int = 0) -> None:
     for column in range(len(values)):
-        out[row, column] = values[column]
+        out[row, first + column] = values[column]
 
 
-@kernel
-def add_at(
-    totals: Scores, slot_after: np.ndarray, venues: Indices, values: Scores, start: int, stop: int, weight: float
-) -> None:
-    """Adds a sparse row to totals kept by slot plus one. Entry 0 takes what lies outside, which saves a branch."""
-    for entry in range(unsigned(start), unsigned(stop)):
-        totals[slot_after[np.uint32(venues[entry])]] += np.float32(weight) * values[entry]
+@kernel(allocates=False)
+def add_row(totals: Scores, slot_after: np.ndarray, rows: Rows, row: int, most: int, weight: float) -> None:
+    """Adds a row's strongest entries to totals kept by slot plus one. Entry 0 takes what lies outside the vicinity."""
+    offsets, venues, weights = rows
+    for entry in range(unsigned(offsets[row]), unsigned(min(offsets[row + 1], offsets[row] + most))):
+        totals[slot_after[np.uint32(venues[entry])]] += single(weight) * weights[entry]
 
 
 @kernel
@@ -88,9 +95,12 @@ def days_before(end: float, times: Floats) -> Floats:
     return np.nan_to_num(np.maximum(end - times, 0) / DAY_S)
 
 
-def strongest_per_row(rows: np.ndarray, strength: np.ndarray, most: int) -> np.ndarray:
-    """A mask that keeps the `most` strongest entries of each row; of equals, the first."""
-    kept, crowded = np.ones(len(rows), bool), np.flatnonzero((np.bincount(rows) > most)[rows])
-    order = crowded[np.lexsort((-strength[crowded], rows[crowded]))]
-    kept[order] = np.arange(len(order)) - np.searchsorted(rows[order], rows[order]) < most
-    return kept
+def strongest_first(rows: np.ndarray, strength: np.ndarray, most: int, row_count: int) -> tuple[Offsets, np.ndarray]:
+    """The offsets and entries of a sparse matrix that keeps each row's `most` strongest, in that order."""
+    weakness = np.iinfo(np.int32).max - strength.astype(np.float32).view(np.int32)  # positive floats sort as their bits
+    order, lengths = (
+        np.argsort(rows.astype(np.int64) << 32 | weakness, kind="stable"),
+        np.bincount(rows, minlength=row_count),
+    )
+    places = np.arange(len(order)) - np.repeat(offsets_of(lengths)[:-1], lengths)
+    return offsets_of(np.minimum(lengths, most)), order[places < most]

@@ -109,7 +109,7 @@ def fit(dataset: Dataset) -> Crowd:
     )
 
 
-@kernel
+@kernel(allocates=False)
 def describe(crowd: Crowd, ask: Ask, shortlist: Shortlist, out: Scores, context: Scores) -> None:
     traits = crowd.traits
     for column in range(traits.shape[1]):

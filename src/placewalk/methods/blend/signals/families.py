@@ -42,7 +42,7 @@ def heeded(without: Container[str]) -> tuple[Mask, Mask]:
     return np.repeat(kept, np.diff(_SIGNAL_STARTS)), np.repeat(kept, np.diff(_CONTEXT_STARTS))
 
 
-@kernel
+@kernel(allocates=False)
 def describe(
     tables: Tables,
     flow: sequence.Flows,

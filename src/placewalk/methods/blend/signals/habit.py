@@ -48,10 +48,10 @@ def describe(habit: Habit, ask: Ask, shortlist: Shortlist, out: Scores, context:
     for i, venue in enumerate(ask.own):
         total, revisited = total + ask.own_counts[i], revisited + (ask.own_counts[i] > 1)
         here += ask.own_counts[i] * (venue == ask.at)
-        away = min(away, _age_days(habit, ask.own_times[i]))
+        away = min(away, _age_days(habit.end[0], ask.own_times[i]))
     if not total:
         return
-    tenure = _age_days(habit, habit.time[habit.offsets[ask.user]]) - away if ask.user >= 0 else 0.0
+    tenure = _age_days(habit.end[0], habit.time[habit.offsets[ask.user]]) - away if ask.user >= 0 else 0.0
     values = (
         1.0,
         ln(len(ask.own)),
@@ -62,11 +62,12 @@ def describe(habit: Habit, ask: Ask, shortlist: Shortlist, out: Scores, context:
     )
     put(context, 0, (*values, ln(1 + here)))
 
-    tallies = _tally_checkins(habit, ask, shortlist)
+    tallies = np.zeros((len(shortlist.venues), 8), np.float32)
+    _tally_checkins(habit, ask, shortlist, tallies)
     for i, venue in enumerate(ask.own):
         row, count = shortlist.row_of[ask.slot_after[venue]], ask.own_counts[i]
         if row >= 0:
-            recency = ln(1 + 100 / (3 + _age_days(habit, ask.own_times[i])))
+            recency = ln(1 + 100 / (3 + _age_days(habit.end[0], ask.own_times[i])))
             put(out, row, (1.0, ln(count), ln(1 + 30 * count / (total + 5)), recency))
             shortlist.facts[row, Reason.OWN_VISITS.value] = count
             shortlist.facts[row, Reason.OWN_ROUTE.value] = tallies[row, 5]
@@ -75,18 +76,18 @@ def describe(habit: Habit, ask: Ask, shortlist: Shortlist, out: Scores, context:
 
 
 @kernel
-def _age_days(habit: Habit, time: float) -> float:
+def _age_days(end: float, time: float) -> float:
     """An undated visit counts as a month old."""
-    age = (habit.end[0] - time) / DAY_S
+    age = (end - time) / DAY_S
     return 30.0 if math.isnan(age) else max(age, 0.0)
 
 
-@kernel
-def _tally_checkins(habit: Habit, ask: Ask, shortlist: Shortlist) -> Scores:
+@kernel(allocates=False)
+def _tally_checkins(habit: Habit, ask: Ask, shortlist: Shortlist, tallies: Scores) -> None:
     """The signals that need each fitted check-in's own time, from "lately" on."""
-    tallies, venue, time, end = np.zeros((len(shortlist.venues), 8), np.float32), habit.venue, habit.time, habit.end[0]
+    venue, time, end = habit.venue, habit.time, habit.end[0]
     if ask.user < 0 or math.isnan(end):
-        return tallies
+        return
     first, stop = habit.offsets[ask.user], habit.offsets[ask.user + 1]
     for i in range(max(first, stop - _MOST_CHECKINS), stop):
         row = shortlist.row_of[ask.slot_after[venue[i]]]
@@ -107,4 +108,3 @@ def _tally_checkins(habit: Habit, ask: Ask, shortlist: Shortlist) -> Scores:
                 tallies[row, 7] += 1 / (1 + (ask.distances[origin - 1] / 200) ** 2)
         for other in range(max(first, i - 4), min(stop, i + 5)):
             tallies[row, 6] += venue[other] == ask.at and abs(time[other] - time[i]) < DAY_S / 2
-    return tallies

@@ -7,7 +7,7 @@ import numpy as np
 
 from placewalk.arrays import Indices, Scores
 from placewalk.data.dataset import Dataset
-from placewalk.kernel import kernel
+from placewalk.kernel import kernel, single
 from placewalk.learning.tiles import LANES, add_product, padded
 from placewalk.methods.blend.signals.base import Ask, Shortlist, Signal, ln, put, solar_hours
 from placewalk.methods.blend.signals.kinds import kinds_of
@@ -85,7 +85,7 @@ def describe(hours: Hours, ask: Ask, shortlist: Shortlist, out: Scores, context:
     angle = clock % 24 * (math.pi / 12)
     put(context, 0, (1.0, math.cos(angle), math.sin(angle), 1.0 * (part > _PARTS)))
     people, shares, size = hours.people, hours.kind_shares, len(shortlist.venues)
-    # Each row of `profiles` is a day: the venues', their kinds', then all venues'. One product takes every window of each.
+    # A row is a day: each venue's, each one's kind's, then everyone's. One product takes every window of each.
     profiles = np.zeros((padded(2 * size + 1), 24), np.float32)
     for h in range(24):
         profiles[2 * size, h] = shares[-1, h]
@@ -96,7 +96,7 @@ def describe(hours: Hours, ask: Ask, shortlist: Shortlist, out: Scores, context:
     add_product(sums, profiles, _windows(clock, people, ask.at))
 
     for row, venue in enumerate(shortlist.venues):
-        kind, days, squares = hours.kind[venue], 0.0, np.float32(3)
+        kind, days, squares = hours.kind[venue], 0.0, single(3)
         for window in range(len(_WINDOWS)):
             out[row, window] = _lift(
                 sums[row, window], sums[row, _ALL_DAY], sums[size + row, window], sums[2 * size, window]
@@ -113,7 +113,7 @@ def describe(hours: Hours, ask: Ask, shortlist: Shortlist, out: Scores, context:
             ln(sums[size + row, 2] / sums[2 * size, 2]),
             sums[row, _LIKE_HERE] / math.sqrt(1.0 * squares),
         )
-        put(out[:, len(_WINDOWS) :], row, values)
+        put(out, row, values, len(_WINDOWS))
         about_now = max(people[venue, hour], people[venue, (hour + 1) % 24])
         shortlist.facts[row, Reason.BUSY_NOW.value] = about_now * (out[row, 1] > 0.1)
 

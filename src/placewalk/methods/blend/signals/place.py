@@ -7,7 +7,7 @@ import numpy as np
 
 from placewalk.arrays import Floats, Scores
 from placewalk.data.dataset import Dataset
-from placewalk.kernel import kernel
+from placewalk.kernel import kernel, single
 from placewalk.methods.blend.signals.base import Ask, Shortlist, Signal, ln, put
 from placewalk.methods.reasons import Reason
 
@@ -26,6 +26,7 @@ SIGNALS = (
 CONTEXT = ("at a known venue", "venues around", "venues within 200 m", "distance to the nearest", "own venues around")
 _MOST_OWN = 192
 _CLOSE_M = 500
+_MOST_COUNTED = 1000
 _RINGS = 64
 _RING_M = 40
 
@@ -52,14 +53,16 @@ def fit(dataset: Dataset) -> Place:
 
 @kernel
 def describe(place: Place, ask: Ask, shortlist: Shortlist, out: Scores, context: Scores) -> None:
-    xyz, placed = place.xyz, not math.isnan(ask.lon)
-    within, nearest = np.zeros(_RINGS + 2, np.float32), np.float32(1e5)  # within[r]: venues inside ring r
+    (xyz, bustle), placed = place, not math.isnan(ask.lon)
+    within, nearest = np.zeros(_RINGS + 2, np.float32), single(1e5)  # within[r]: venues inside ring r
     if placed:
-        for metres in ask.distances:
-            within[np.uint32(min(metres * np.float32(1 / _RING_M), np.float32(_RINGS))) + np.uint32(1)] += 1
-            nearest = min(nearest, metres)
-        for ring in range(_RINGS + 1):
-            within[ring + 1] += within[ring]
+        step = len(ask.distances) // _MOST_COUNTED + 1
+        for metres in ask.distances[::step]:
+            within[np.uint32(min(metres * single(1 / _RING_M), single(_RINGS))) + np.uint32(1)] += step
+        for slot in shortlist.slots:
+            nearest = min(nearest, ask.distances[slot])
+        for inner in range(_RINGS + 1):
+            within[inner + 1] += within[inner]
 
     stride = len(ask.own) // _MOST_OWN + 1
     haunts = np.empty((3, (len(ask.own) + stride - 1) // stride), np.float32)
@@ -78,7 +81,7 @@ def describe(place: Place, ask: Ask, shortlist: Shortlist, out: Scores, context:
         apart = metres
         if ask.at >= 0:
             apart = math.sqrt((x - xyz[0, ask.at]) ** 2 + (y - xyz[1, ask.at]) ** 2 + (z - xyz[2, ask.at]) ** 2)
-        block, district, region = _nearness(haunts, np.float32(x), np.float32(y), np.float32(z))
+        block, district, region = _nearness(haunts, single(x), single(y), single(z))
         values = (
             ln(metres + 100),
             ln(metres + 10),
@@ -88,21 +91,21 @@ def describe(place: Place, ask: Ask, shortlist: Shortlist, out: Scores, context:
             ln(0.05 + block * stride),
             ln(0.05 + district * stride),
             ln(0.01 + region / max(haunts.shape[1], 1)),
-            1.0 * place.bustle[venue, 0],
-            1.0 * place.bustle[venue, 1],
+            1.0 * bustle[venue, 0],
+            1.0 * bustle[venue, 1],
         )
         put(out, row, values)
         shortlist.facts[row, Reason.CLOSE.value] = placed and metres < _CLOSE_M
 
 
-@kernel
+@kernel(allocates=False)
 def _nearness(haunts: Scores, x: float, y: float, z: float) -> tuple[float, float, float]:
     """Soft counts of the haunts within 150 m, 1 km and 15 km, but for the venue itself."""
-    block = district = region = np.float32(0)
+    block = district = region = single(0)
     for i in range(haunts.shape[1]):
         squared = (haunts[0, i] - x) ** 2 + (haunts[1, i] - y) ** 2 + (haunts[2, i] - z) ** 2
-        other = np.float32(squared > 0)
-        block += other * np.float32(150**2) / (np.float32(150**2) + squared)
-        district += other * np.float32(1000**2) / (np.float32(1000**2) + squared)
-        region += other * np.float32(15_000**2) / (np.float32(15_000**2) + squared)
+        other = single(squared > 0)
+        block += other * single(150**2) / (single(150**2) + squared)
+        district += other * single(1000**2) / (single(1000**2) + squared)
+        region += other * single(15_000**2) / (single(15_000**2) + squared)
     return block, district, region

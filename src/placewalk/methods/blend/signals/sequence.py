@@ -6,25 +6,25 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from placewalk.arrays import Indices, Offsets, Scores, offsets_of
+from placewalk.arrays import Indices, Scores
 from placewalk.data.dataset import Dataset
 from placewalk.data.moves import LONGEST_GAP_S, SHORTEST_GAP_S
-from placewalk.kernel import kernel
+from placewalk.kernel import kernel, single
 from placewalk.largest import largest
 from placewalk.methods.blend.signals.base import (
     DAY_S,
     Ask,
+    Rows,
     Shortlist,
     Signal,
-    add_at,
+    add_row,
     days_before,
     end_of,
     ln,
     put,
-    strongest_per_row,
+    strongest_first,
 )
 from placewalk.methods.reasons import Reason
-from placewalk.query.eligibility import locate
 
 SIGNALS = (
     Signal("people who went next", Reason.NEXT_STOP),
@@ -40,7 +40,8 @@ CONTEXT = ("links from here", "links from near here")
 _OUTING_STEPS = 6
 _OUTING_S = DAY_S
 _MOST_LINKS = 200
-_ANCHORS = 16
+_GLANCE = 32  # the links followed from a venue that is one of many
+_ANCHORS = 12
 _ANCHOR_M = 150.0
 _MOST_OWN = 32
 
@@ -48,9 +49,7 @@ _MOST_OWN = 32
 class Sequence(NamedTuple):
     """Two venues are linked if someone went to both in one outing."""
 
-    offsets: Offsets
-    targets: Indices
-    strength: Scores  # people, weighted by how directly and how lately they went
+    links: Rows  # weighted by people, and by how directly and how lately they went
     people: Indices  # by link: those who went straight along it, and straight against it
     total: Scores  # by venue: the strength of its links
 
@@ -85,11 +84,9 @@ def fit(dataset: Dataset) -> Sequence:
     )
     links = links.sort("link")
     link, strength = links["link"].to_numpy(), links["strength"].to_numpy() / 1024
-    kept = strongest_per_row(link >> 32, strength, _MOST_LINKS)
+    offsets, kept = strongest_first(link >> 32, strength, _MOST_LINKS, dataset.venue_count)
     return Sequence(
-        offsets_of(np.bincount(link[kept] >> 32, minlength=dataset.venue_count)),
-        link[kept].astype(np.int32),
-        strength[kept].astype(np.float32),
+        Rows(offsets, link[kept].astype(np.int32), strength[kept].astype(np.float32)),
         np.ascontiguousarray(links.select("along", "against").to_numpy()[kept], np.int32),
         np.bincount(link >> 32, strength, dataset.venue_count).astype(np.float32),
     )
@@ -97,68 +94,62 @@ def fit(dataset: Dataset) -> Sequence:
 
 @kernel
 def flows(sequence: Sequence, ask: Ask) -> Flows:
+    (links, _, totals), slot_after, distances = sequence, ask.slot_after, ask.distances
     here, near = np.zeros(len(ask.venues) + 1, np.float32), np.zeros(len(ask.venues) + 1, np.float32)
     if ask.at >= 0:
-        _follow(sequence, ask, ask.at, 1 / (sequence.total[ask.at] + 5), here)
+        add_row(here, slot_after, links, ask.at, _MOST_LINKS, 1 / (totals[ask.at] + 5))
     total = 0.0
     if not math.isnan(ask.lon):
         pull = np.empty(len(ask.venues), np.float32)
         for slot, venue in enumerate(ask.venues):
-            pull[slot] = sequence.total[np.uint32(venue)] * _nearness(ask.distances[slot])
+            pull[slot] = totals[np.uint32(venue)]
+        for slot in range(len(pull)):
+            pull[slot] *= _nearness(distances[slot])
         anchors = largest(pull, _ANCHORS)
         for slot in anchors:
             total += pull[slot]
         for slot in anchors:
-            _follow(sequence, ask, ask.venues[slot], _nearness(ask.distances[slot]) / (total + 5), near)
+            depth = _GLANCE + int(2 * _MOST_LINKS * pull[slot] / total)
+            add_row(near, slot_after, links, ask.venues[slot], depth, _nearness(distances[slot]) / (total + 5))
     return Flows(here, near, total)
 
 
 @kernel
 def describe(sequence: Sequence, flow: Flows, ask: Ask, shortlist: Shortlist, out: Scores, context: Scores) -> None:
-    here_total = sequence.total[ask.at] if ask.at >= 0 else 0.0
-    put(context, 0, (ln(1 + here_total), ln(1 + flow.near_total)))
+    (links, people, totals), (from_here, from_near, near_total), slot_after = sequence, flow, ask.slot_after
+    here_total = totals[ask.at] if ask.at >= 0 else 0.0
+    put(context, 0, (ln(1 + here_total), ln(1 + near_total)))
     onward, from_own = np.zeros(len(ask.venues) + 1, np.float32), np.zeros(len(ask.venues) + 1, np.float32)
-    if ask.at >= 0:
-        first = sequence.offsets[ask.at]
-        for link in largest(sequence.strength[first : sequence.offsets[ask.at + 1]], _ANCHORS):
-            stop = sequence.targets[first + link]
-            _follow(sequence, ask, stop, sequence.strength[first + link] / (sequence.total[stop] + 5), onward)
+    first, stop = (links.offsets[ask.at], links.offsets[ask.at + 1]) if ask.at >= 0 else (0, 0)
+    for link in range(first, min(stop, first + _ANCHORS)):
+        venue = links.targets[link]
+        add_row(onward, slot_after, links, venue, _GLANCE, links.weights[link] / (totals[venue] + 5))
     stride = len(ask.own) // _MOST_OWN + 1
     for venue in ask.own[::stride]:
-        _follow(sequence, ask, venue, stride / math.sqrt(sequence.total[venue] + 5), from_own)
+        add_row(from_own, slot_after, links, venue, _GLANCE, stride / math.sqrt(totals[venue] + 5))
 
     for row, venue in enumerate(shortlist.venues):
-        slot, total = shortlist.slots[row] + 1, sequence.total[venue] + 5
-        along, against = _people_between(sequence, ask.at, venue)
-        direct, near = flow.from_here[slot] * (here_total + 5), flow.from_near[slot] * (flow.near_total + 5)
+        slot, total = shortlist.slots[row] + 1, totals[venue] + 5
+        direct, near = from_here[slot] * (here_total + 5), from_near[slot] * (near_total + 5)
         values = (
-            ln(1 + along),
-            ln(1 + against),
+            0.0,
+            0.0,
             ln(1 + 3 * direct),
             ln(1 + 300 * direct / math.sqrt(total * (here_total + 5))),
-            ln(1 + 300 * flow.from_near[slot]),
-            ln(1 + 300 * near / math.sqrt(total * (flow.near_total + 5))),
+            ln(1 + 300 * from_near[slot]),
+            ln(1 + 300 * near / math.sqrt(total * (near_total + 5))),
             ln(1 + 300 * onward[slot] / (here_total + 5)),
             ln(1 + 100 * from_own[slot] / math.sqrt(total * (len(ask.own) + 1))),
         )
         put(out, row, values)
-        shortlist.facts[row, Reason.NEXT_STOP.value] = along
-
-
-@kernel
-def _people_between(sequence: Sequence, at: int, venue: int) -> tuple[int, int]:
-    """How many people went straight from `at` to the venue, and how many the other way."""
-    link = locate(sequence.targets, sequence.offsets[at], sequence.offsets[at + 1], venue) if at >= 0 else -1
-    return (sequence.people[link, 0], sequence.people[link, 1]) if link >= 0 else (np.int32(0), np.int32(0))
+    for link in range(first, stop):
+        row = shortlist.row_of[slot_after[links.targets[link]]]
+        if row >= 0:
+            put(out, row, (ln(1 + people[link, 0]), ln(1 + people[link, 1])))
+            shortlist.facts[row, Reason.NEXT_STOP.value] = people[link, 0]
 
 
 @kernel
 def _nearness(metres: float) -> float:
-    reach = metres * np.float32(1 / _ANCHOR_M)
-    return np.float32(1) / (np.float32(1) + reach * reach * reach)
-
-
-@kernel
-def _follow(sequence: Sequence, ask: Ask, venue: int, weight: float, totals: Scores) -> None:
-    start, stop = sequence.offsets[venue], sequence.offsets[venue + 1]
-    add_at(totals, ask.slot_after, sequence.targets, sequence.strength, start, stop, weight)
+    reach = metres * single(1 / _ANCHOR_M)
+    return single(1) / (single(1) + reach * reach * reach)

@@ -1,0 +1,124 @@
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+
+import placewalk
+from placewalk.data.building import build_dataset, subset
+from placewalk.data.moves import moves
+from placewalk.data.simulated import CENTRE
+from placewalk.methods.blend.examples import Examples
+from placewalk.methods.blend.lessons import splits
+from placewalk.methods.blend.method import Blend
+from placewalk.methods.blend.signals.families import CONTEXT, SIGNALS
+from placewalk.methods.blend.training import Recipe, train
+from placewalk.work import Context
+
+from support.tables import HERE, ids
+
+
+@pytest.fixture(scope="module")
+def town():
+    return placewalk.load(*placewalk.simulate_city(users=400, venues=400, days=90))
+
+
+@pytest.fixture(scope="module")
+def model(town):
+    return placewalk.fit(town, lessons=20_000)
+
+
+def test_is_the_default(model):
+    assert model.method.name == "blend"
+
+
+def test_learning_beats_its_priors_and_the_rule(town):
+    cut, checkins = np.quantile(town.checkins.time, 0.8), town.tables().checkins
+    past, starts = subset(town, town.checkins.time < cut), moves(town.checkins)
+    starts = starts[town.checkins.time[starts] >= cut]
+    queries = checkins[starts].select("user", "lat", "lon", "time", at="venue")
+
+    def reciprocal_rank(method, **parameters):
+        lists = placewalk.fit(past, method, **parameters).recommend_many(queries, visited="include", fallback=False)
+        return (1 / lists.filter(pl.col("venue") == checkins["venue"].gather(starts[lists["query"]] + 1))["rank"]).sum()
+
+    assert reciprocal_rank("blend") > 1.03 * reciprocal_rank("blend", lessons=0) > 1.1 * reciprocal_rank("nearby")
+
+
+def test_every_signal_is_alive_and_finite(town):
+    examples = Blend(lessons=5000).examples(town, Context())[0]
+    assert np.isfinite(examples.context).all()
+    assert [signal.name for signal, sd in zip(SIGNALS, examples.signals.std(axis=0), strict=True) if not sd] == []
+    assert [name for name, sd in zip(CONTEXT, examples.context.std(axis=0), strict=False) if not sd] == []
+
+
+def test_a_snapshot_never_holds_its_future(town):
+    for is_past, is_future in splits(town, 0):
+        assert town.checkins.time[is_past].max() < town.checkins.time[is_future].min()
+
+
+def test_the_network_learns_what_no_linear_score_can():
+    """The answer is the venue with the largest signal or the smallest, as the context says."""
+    rng, count = np.random.default_rng(0), 4000
+    signals, sign = rng.normal(0, 1, (count, 8, 1)), rng.choice([-1, 1], (count, 1)).astype(np.float32)
+    best = (signals[:, :, 0] * sign).argmax(axis=1)
+    numbers, rows = np.arange(count, dtype=np.int32), (1024 * signals).reshape(-1, 1).astype(np.int16)
+    is_answer = (np.arange(8) == best[:, None]).ravel()
+    examples = Examples(
+        numbers, np.full(count, 8, np.int32), np.ones(count, np.float32), sign, numbers, is_answer, rows
+    )
+
+    network = train(examples, Recipe(10, 1.0, np.zeros(1, np.float32), np.ones(1, bool), np.ones(1, bool)), rng)
+
+    hidden = signals @ network.by_signal + (sign @ network.by_context + network.bias)[:, None]
+    assert ((signals @ network.linear + np.maximum(hidden, 0) @ network.output).argmax(axis=1) == best).mean() > 0.95
+
+
+def test_the_hour_changes_the_list(model):
+    def nightlife(time):
+        return sum(place.category.startswith("Nightlife") for place in model.recommend(near=CENTRE, time=time, k=20))
+
+    assert nightlife("2024-07-05T22:00-04:00") > nightlife("2024-07-05T07:00-04:00") + 3
+
+
+def test_a_history_makes_an_anonymous_list_personal(model, town):
+    history = town.tables().checkins.filter(user="u0001")["venue"]
+    own, borrowed = ids(model.recommend("u0001", k=30)), ids(model.recommend(history=history, k=30))
+    impersonal = ids(model.recommend(exclude=history, k=30))
+    assert len(set(own) & set(borrowed)) > len(set(own) & set(impersonal))
+
+
+def test_the_numbers_in_reasons_are_true(model, town):
+    checkins, friendships, _ = town.tables()
+    friendships = pl.concat([friendships["user", "friend"], friendships.select(user="friend", friend="user")])
+    queries = checkins.sample(200, seed=0).select("user", "time", at="venue")
+    places = model.recommend_many(queries, visited="include", reasons=True)
+    visitors = {venue: set(users) for venue, users in checkins.group_by("venue").agg("user").rows()}
+    kinds = set()
+    for query, venue, reason in places["query", "venue", "reason"].rows():
+        user, (number, _, rest) = queries["user"][query], reason.partition(" ")
+        kinds.add(reason.strip("0123456789 ")[:16])
+        if rest == "of your friends have been":
+            assert int(number) == len(visitors[venue] & set(friendships.filter(user=user)["friend"])) >= 3
+        elif rest == "people have been here":
+            assert int(number) == len(visitors[venue]) >= 3
+        elif reason.startswith("you have"):
+            assert user in visitors[venue]
+    assert len(kinds) >= 7
+
+
+def test_a_common_next_stop_is_listed_for_that_reason():
+    """Of two equally popular and close bars, everyone who leaves the cinema goes to the first."""
+    start, rows = datetime(2024, 1, 1, tzinfo=UTC), []
+    for person in range(8):
+        day = start + timedelta(days=person)
+        rows += [(f"a{person}", "cinema", day), (f"a{person}", "first", day + timedelta(hours=2))]
+        rows += [(f"b{person}", "second", day + timedelta(hours=2))]
+    checkins = pl.DataFrame(rows, ["user", "venue", "time"], orient="row").with_columns(lat=HERE[0], lon=HERE[1])
+    best = placewalk.fit(build_dataset(checkins)).recommend(at="cinema")[0]
+    assert (best.venue, best.reason) == ("first", "people often go here next")
+
+
+def test_an_unknown_family_is_refused(city):
+    with pytest.raises(placewalk.InputError, match="Did you mean 'hours'"):
+        placewalk.fit(city, without=["hour"])
