@@ -19,7 +19,7 @@ class _ParcelType(types.StructRef):
 
 
 class Parcel(structref.StructRefProxy, Generic[Contents]):
-    """Made and opened inside kernels, as `Parcel(contents)` and `parcel.contents`; from Python, use `wrap` and `unwrap`."""
+    """Kernels write `Parcel(contents)` and `parcel.contents`. Python calls `wrap` and `unwrap`."""
 
     contents: Contents
 

@@ -1,7 +1,12 @@
-"""Small tables for the tests of reading, and a way to compare what was read."""
+"""Small tables written by hand, and ways to compare what comes of them."""
 
 from datetime import UTC, datetime
 
+import polars as pl
+
+import placewalk
+
+HERE = (40.742, -73.989)
 CHECKINS = """\
 user,venue,time,lat,lon,name
 ana,007,2024-03-14 18:05:09,40.7363,-73.9922,Café Zoë
@@ -28,3 +33,24 @@ def contents(dataset):
 
 def left_out(table_account):
     return {cause: each.first_lines for cause, each in table_account.left_out.items()}
+
+
+def dataset_of(visits, friends=(), venues=None):
+    """From {"ann": "a a b"} and optional venue rows. Venues with no position lie 100 m apart, north of HERE."""
+    rows = [(user, venue) for user, visited in visits.items() for venue in visited.split()]
+    given = {row["venue"]: row for row in venues or []}
+    ids = sorted({venue for _, venue in rows} | set(given))
+    table = [{"venue": v, "lat": HERE[0] + 0.0009 * i, "lon": HERE[1]} | given.get(v, {}) for i, v in enumerate(ids)]
+    return placewalk.load(
+        pl.DataFrame(rows, ["user", "venue"], orient="row"),
+        pl.DataFrame(list(friends), ["user", "friend"], orient="row") if friends else None,
+        pl.DataFrame(table, infer_schema_length=None),
+    )
+
+
+def ids(places):
+    return [place.venue for place in places]
+
+
+def scores(places):
+    return {place.venue: place.score for place in places}
