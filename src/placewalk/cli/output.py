@@ -33,7 +33,7 @@ def show(frame: "pl.DataFrame", format: Format | str = Format.table) -> None:
         print(*aligned([frame.columns, *rows], numbers), sep="\n")
     else:
         sys.stdout.flush()
-        sys.stdout.buffer.writelines(piece.encode() for piece in as_text([frame], format))
+        sys.stdout.buffer.write("".join(as_text([frame], format)).encode())
 
 
 def write(frame: "pl.DataFrame", path: Path) -> None:
