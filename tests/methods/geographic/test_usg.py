@@ -8,7 +8,7 @@ from support.tables import dataset_of
 
 
 def test_twice_as_far_is_half_as_likely():
-    venues = [{"venue": name, "lat": km / 111.195, "lon": 0.0} for km, name in enumerate("abc")]
+    venues = [{"venue": name, "lat": km / 111.195, "lon": 1.0} for km, name in enumerate("abc")]
     dataset = dataset_of({"ann": "a", "bob": "b", "cat": "c"}, venues=venues)
     model = fitted(dataset, "usg", social_weight=0, geographic_weight=1)
     assert own_scores(model, "ann") == pytest.approx({"b": 1, "c": 0.5})

@@ -71,7 +71,7 @@ class LORE(Method):
         """The weights of the asker's venues. Each with check-ins since the fit is one more step of the sequence."""
         visits, scratch = state.dataset.visits, state.scratch(venue_zeros)
         known = slice(*visits.offsets[query.user : query.user + 2]) if query.user >= 0 else slice(0)
-        fitted_counts = values_at(Row(visits.venues[known], visits.counts[known]), query.visited, scratch)
+        fitted_counts = values_at(Row.ones(visits.venues[known]).scaled(visits.counts[known]), query.visited, scratch)
         oldest_first = np.argsort(query.last_times, kind="stable")
         fresh = query.visited[oldest_first[(query.counts > fitted_counts)[oldest_first]]]
         fading = 2 ** (-self.decay * np.arange(len(fresh), -1, -1))

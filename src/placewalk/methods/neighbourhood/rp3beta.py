@@ -24,9 +24,9 @@ class RP3beta(Collaborative):
     normalise: bool = parameter(True, "Give each of the asker's venues an equal say", search=[True, False])
 
     def fit(self, dataset: Dataset, context: Context) -> Arrays:
-        from_user = np.diff(dataset.visits.offsets) ** -self.alpha
-        from_venue = dataset.venues.visitor_counts**-self.alpha
-        damping = dataset.venues.visitor_counts**-self.beta
+        from_user: np.ndarray = np.diff(dataset.visits.offsets) ** -self.alpha
+        from_venue: np.ndarray = dataset.venues.visitor_counts**-self.alpha
+        damping: np.ndarray = dataset.venues.visitor_counts**-self.beta
         if self.neighbours is not None:
             return self._pruned(dataset, from_user, from_venue, damping, context)
         if self.normalise:
@@ -75,7 +75,7 @@ class RP3beta(Collaborative):
         return np.where(from_elsewhere > 1e-12 * arrivals, from_elsewhere, 0) * state["damping"][query.venues]
 
 
-def _damping_of_other_venues(dataset: Dataset, from_user: Floats, damping: Floats) -> Floats:
+def _damping_of_other_venues(dataset: Dataset, from_user: Floats, damping: Floats) -> np.ndarray:
     """The row sums of the unpruned W, before its first step."""
     users, venues = row_numbers(dataset.visits.offsets), dataset.visits.venues
     elsewhere = np.bincount(users, damping[venues])[users] - damping[venues]
