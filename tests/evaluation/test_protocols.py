@@ -10,8 +10,6 @@ from placewalk.evaluation.plan import plan_of
 from placewalk.evaluation.protocols import make_splits
 from placewalk.geo import distance_m
 
-from support.tables import dataset_of
-
 
 def hourly(visits):
     """From "1a 2b": user 1 at a, then an hour later user 2 at b. Capitals lie 100 km north of small letters."""
@@ -21,6 +19,10 @@ def hourly(visits):
         for hour, (user, venue) in enumerate(visits.split())
     ]
     return build_dataset(pl.DataFrame(rows, ["user", "venue", "time", "lat", "lon"], orient="row"))
+
+
+def undated(visits):
+    return build_dataset(hourly(visits).tables().checkins.drop("time"))
 
 
 def splits(data, test=None, **settings):
@@ -80,12 +82,12 @@ def test_validation_never_sees_the_test():
 
 
 def test_a_ready_made_test_set():
-    (split,) = splits(dataset_of({"1": "a b"}), dataset_of({"1": "b c", "2": "a"}))
+    (split,) = splits(undated("1a 1b"), undated("1b 1c 2a"))
     assert answers(split) == {"any": [("1", ["b", "c"]), ("2", ["a"])], "new": [("1", ["c"]), ("2", ["a"])]}
 
 
 def test_without_times_the_choice_is_seeded():
-    data = dataset_of({"1": " ".join("abcdefghijklmnopqrst")})
+    data = undated(" ".join(f"1{venue}" for venue in "abcdefghijklmnopqrst"))
     first, again, other = (answers(splits(data, protocol="holdout", split_seed=seed)[0]) for seed in (0, 0, 1))
     assert first == again != other
     with pytest.raises(placewalk.InputError, match="vicinity or holdout"):
