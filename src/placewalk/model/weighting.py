@@ -24,7 +24,7 @@ def tilt(scores: Scores, venues: Indices, distances: Scores, fame: Scores, surpr
     for pair in range(len(scores)):
         renown, penalty = fame[venues[pair]], 0.0
         if renown > 0:
-            penalty += surprise * renown + _STEP * surprise**3  # the cube keeps low settings gentle
+            penalty += surprise**2 * renown + _STEP * surprise**4  # the powers spread the effect over the whole range
         if decay > 0 and not math.isnan(distances[pair]):
             penalty += decay * math.log(distances[pair] + 100)
         tilted[pair] = scores[pair] * math.exp(-penalty if scores[pair] > 0 else penalty)

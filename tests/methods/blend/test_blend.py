@@ -56,8 +56,9 @@ def test_every_signal_is_alive_and_finite(town):
 
 
 def test_a_snapshot_never_holds_its_future(town):
-    for is_past, is_future in splits(town, 0):
-        assert town.checkins.time[is_past].max() < town.checkins.time[is_future].min()
+    for is_past, is_future, at_one_time in splits(town, 0):
+        assert not (is_past & is_future).any()
+        assert at_one_time == (town.checkins.time[is_past].max() < town.checkins.time[is_future].min())
 
 
 def test_the_network_learns_what_no_linear_score_can():

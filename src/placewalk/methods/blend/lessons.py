@@ -40,25 +40,35 @@ class Lesson(NamedTuple):
     stand_in: int = _REAL
 
 
-def splits(dataset: Dataset, seed: int) -> list[tuple[Mask, Mask]]:
-    """Which check-ins make each snapshot, and which its future. With no times, chance decides."""
-    time, plenty = dataset.checkins.time, len(dataset.checkins.time) > _PLENTY
+class Split(NamedTuple):
+    """Which check-ins make a snapshot, and which its future."""
+
+    is_past: Mask
+    is_future: Mask
+    at_one_time: bool
+
+
+def splits(dataset: Dataset, seed: int) -> list[Split]:
+    """Several cuts in time, and one before each person's own latest check-ins. With no times, chance decides."""
+    (offsets, user, _, time, *_), found = dataset.checkins, []
+    plenty = len(time) > _PLENTY
     if dataset.dated:
-        bounds = [
-            np.quantile(time, [cut, min(cut + _HORIZON, 1)], method="lower")
-            for cut in (_CUTS[3::2] if plenty else _CUTS)
-        ]
-        found = [(time < start, (time >= start) & (time <= stop)) for start, stop in bounds]
+        for cut in _CUTS[3::2] if plenty else _CUTS:
+            start, stop = np.quantile(time, [cut, min(cut + _HORIZON, 1)], method="lower")
+            found.append(Split(time < start, (time >= start) & (time <= stop), True))
+        is_latest = offsets[user + 1] - np.arange(len(user)) <= np.diff(offsets)[user] / _FOLDS + 0.5
+        found.append(Split(~is_latest, is_latest, False))
     else:
         fold = np.random.default_rng(seed).integers(_FOLDS, size=len(time))
-        found = [(fold != number, fold == number) for number in range(2 if plenty else 4)]
-    return [(is_past, is_future) for is_past, is_future in found if is_past.any() and is_future.any()]
+        found = [Split(fold != number, fold == number, False) for number in range(2 if plenty else 4)]
+    return [split for split in found if split.is_past.any() and split.is_future.any()]
 
 
 class Snapshot:
-    def __init__(self, dataset: Dataset, is_past: Mask, is_future: Mask, rng: np.random.Generator) -> None:
+    def __init__(self, dataset: Dataset, split: Split, rng: np.random.Generator) -> None:
+        is_past, is_future, self._at_one_time = split
         self._checkins = checkins = dataset.checkins
-        self.past = subset(dataset, is_past, checkins.time[is_future].min() if dataset.dated else None)
+        self.past = subset(dataset, is_past, checkins.time[is_future].min() if self._at_one_time else None)
         # By check-in of the whole dataset: the numbers in the snapshot, or -1
         self._user = self.past.user_ids.find_all(dataset.user_ids.series)[checkins.user]
         self._venue = self.past.venues.ids.find_all(dataset.venues.ids.series)[checkins.venue]
@@ -66,6 +76,10 @@ class Snapshot:
 
     def lessons(self, budget: float) -> Iterator[Lesson]:
         """About `budget` queries at most, in every form that users ask in."""
+        if not self._at_one_time:
+            yield self._outlooks(AREA, 0.5 * budget)
+            yield self._outlooks(ANYWHERE, 0.5 * budget)
+            return
         checkins, time = self._checkins, self._checkins.time
         starts, slow = moves(checkins), moves(checkins, LONGEST_GAP_S, 28 * LONGEST_GAP_S)
         gaps_s = time[starts + 1] - time[starts] if len(starts) else np.array([3600.0])
@@ -73,14 +87,14 @@ class Snapshot:
         def shortly_before(rows: np.ndarray) -> Floats:
             return time[rows] - self._rng.choice(gaps_s, len(rows))
 
-        yield self.steps(NEXT_STOP, starts, starts + 1, time[starts], 0.36 * budget)
-        yield self.steps(NEXT_STOP, starts + 1, starts, shortly_before(starts), 0.2 * budget, _BACKWARDS)
-        yield self.steps(NEXT_STOP, slow, slow + 1, shortly_before(slow + 1), 0.14 * budget, _DAYS_APART)
-        yield self.steps(AREA, starts, starts + 1, time[starts], 0.06 * budget)
-        yield self._outlooks(AREA, 0.14 * budget)
-        yield self._outlooks(ANYWHERE, 0.1 * budget)
+        yield self._steps(NEXT_STOP, starts, starts + 1, time[starts], 0.42 * budget)
+        yield self._steps(NEXT_STOP, starts + 1, starts, shortly_before(starts), 0.22 * budget, _BACKWARDS)
+        yield self._steps(NEXT_STOP, slow, slow + 1, shortly_before(slow + 1), 0.14 * budget, _DAYS_APART)
+        yield self._steps(AREA, starts, starts + 1, time[starts], 0.06 * budget)
+        yield self._outlooks(AREA, 0.1 * budget)
+        yield self._outlooks(ANYWHERE, 0.06 * budget)
 
-    def steps(
+    def _steps(
         self, occasion: int, starts: np.ndarray, ends: np.ndarray, time: Floats, most: float, stand_in: int = _REAL
     ) -> Lesson:
         """Asked at one check-in and answered by another: from a known venue, as a phone asks, or with no time."""

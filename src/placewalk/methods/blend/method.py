@@ -47,7 +47,7 @@ class Blend(Method):
         found = splits(dataset, context.seed) if self.lessons else []
 
         def replay(number: int, _: int) -> list[tuple[int, list[Examples]]]:
-            snapshot = Snapshot(dataset, *found[number], np.random.default_rng([context.seed, number]))
+            snapshot = Snapshot(dataset, found[number], np.random.default_rng([context.seed, number]))
             tables, lessons = fit_tables(snapshot.past), snapshot.lessons(self.lessons / len(found))
             return [(lesson.occasion, examples_of(snapshot.past, tables, lesson)) for lesson in lessons]
 

@@ -17,6 +17,7 @@ SIGNALS = (
     Signal("own check-ins", Reason.OWN_VISITS, prior=0.55),
     Signal("own share", Reason.OWN_VISITS, prior=0.3),
     Signal("own recency", Reason.OWN_VISITS, prior=0.25),
+    Signal("own recency, by their own last visit", Reason.OWN_VISITS),
     Signal("own check-ins lately", Reason.OWN_VISITS),
     Signal("own check-ins this season", Reason.OWN_VISITS),
     Signal("own check-ins about this hour", Reason.OWN_VISITS, prior=0.25),
@@ -67,12 +68,13 @@ def describe(habit: Habit, ask: Ask, shortlist: Shortlist, out: Scores, context:
     for i, venue in enumerate(ask.own):
         row, count = shortlist.row_of[ask.slot_after[venue]], ask.own_counts[i]
         if row >= 0:
-            recency = ln(1 + 100 / (3 + _age_days(habit.end[0], ask.own_times[i])))
-            put(out, row, (1.0, ln(count), ln(1 + 30 * count / (total + 5)), recency))
+            age = _age_days(habit.end[0], ask.own_times[i])
+            share = ln(1 + 30 * count / (total + 5))
+            put(out, row, (1.0, ln(count), share, ln(1 + 100 / (3 + age)), ln(1 + 30 / (1 + age - away))))
             shortlist.facts[row, Reason.OWN_VISITS.value] = count
             shortlist.facts[row, Reason.OWN_ROUTE.value] = tallies[row, 5]
             for column in range(tallies.shape[1]):
-                out[row, 4 + column] = ln(1 + 2 * tallies[row, column])
+                out[row, 5 + column] = ln(1 + 2 * tallies[row, column])
 
 
 @kernel
