@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from placewalk.data.loading import load as load
     from placewalk.data.simulated import simulate_city as simulate_city
     from placewalk.errors import InputError as InputError
+    from placewalk.evaluation.exchange import export_cases as export_cases
     from placewalk.evaluation.run import evaluate as evaluate
     from placewalk.evaluation.tuning import tune as tune
     from placewalk.methods.base import Method as Method
@@ -25,6 +26,7 @@ _HOMES = {
     "simulate_city": "data.simulated",
     "InputError": "errors",
     "evaluate": "evaluation.run",
+    "export_cases": "evaluation.exchange",
     "tune": "evaluation.tuning",
     "Method": "methods.base",
     "parameter": "methods.base",

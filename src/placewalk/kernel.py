@@ -17,6 +17,7 @@ log = logging.getLogger("placewalk")
 
 _SOURCES = Path(__file__).parent.parent
 _IMPORT = re.compile(r"^from (placewalk[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+_COMPILED = re.compile("@kernel|@intrinsic|NamedTuple")
 # Sums may be reordered, so that they vectorise. NaN and infinity keep their meanings.
 _FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
 # Without `forceinline`, a kernel's copies in its callers round differently, and a process runs whichever it met first.
@@ -79,5 +80,5 @@ def _stamp(path: Path) -> str:
         for suffix in ["", *(f".{name}" for name in re.findall(r"\b[a-z_]+\b", names))]
     ]
     imported = (_SOURCES / f"{module.replace('.', '/')}.py" for module in modules)
-    own = source if "@kernel" in source or "NamedTuple" in source else ""
+    own = source if _COMPILED.search(source) else ""
     return hashlib.sha256("".join([own, *(_stamp(p) for p in imported if p.exists())]).encode()).hexdigest()

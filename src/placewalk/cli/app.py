@@ -1,38 +1,30 @@
 """The `placewalk` command. Commands import what they need when they run, so that --help is instant."""
 
 import sys
-from contextlib import suppress
-from importlib import import_module
 from typing import Annotated
 
 import typer
 
 import placewalk
-from placewalk.cli import console
+from placewalk.cli import console, datasets, demo, evaluate, fit, insight, inspect, methods, recommend, serve, vectors
 from placewalk.errors import InputError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
-for path in [
-    "demo.demo",
-    "inspect.inspect",
-    "fit.fit",
-    "recommend.recommend",
-    "insight.trust",
-    "insight.locals_",
-    "vectors.similar",
-    "vectors.vectors",
-    "methods.methods",
-    "evaluate.evaluate",
-    "evaluate.tune",
-    "serve.serve",
-    "serve.refit",
-    "datasets.datasets",
-]:
-    module, name = path.split(".")
-    with suppress(ModuleNotFoundError):
-        command = getattr(import_module(f"placewalk.cli.{module}"), name)
-        app.add_typer(command, name=name) if name == "datasets" else app.command(name.rstrip("_"))(command)
+app.command()(demo.demo)
+app.command()(inspect.inspect)
+app.command()(fit.fit)
+app.command()(recommend.recommend)
+app.command()(insight.trust)
+app.command("locals")(insight.locals_)
+app.command()(vectors.similar)
+app.command()(vectors.vectors)
+app.command()(methods.methods)
+app.command()(evaluate.evaluate)
+app.command()(evaluate.tune)
+app.command()(serve.serve)
+app.command()(serve.refit)
+app.add_typer(datasets.datasets, name="datasets")
 
 
 def _show_version(asked: bool) -> None:

@@ -3,11 +3,10 @@
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-import jax
 import numpy as np
-import optax
 
 from placewalk.arrays import Scores
+from placewalk.learning.repeatable_jax import jax, optax
 
 Layers = list[tuple[Any, Any]]  # weights and biases; the first half encodes
 

@@ -4,16 +4,11 @@ Axes: s, the side (users or venues); b, a node of the batch; p, a metapath; i, a
 the instance, from the encoded node outwards; h, a head; d, a dimension; r, a relation.
 """
 
-import os
 from typing import Any, NamedTuple, Self
 
-import jax
-import jax.numpy as jnp
 import numpy as np
-import optax
 
-# XLA splits sums among its threads, so their number decides the rounding. It reads this at JAX's first computation.
-os.environ.setdefault("PJRT_NPROC", "2")
+from placewalk.learning.repeatable_jax import jax, jnp, optax
 
 _TABLE_ROWS_STEP = 1024  # datasets of about the same size then share one compiled program
 

@@ -22,9 +22,17 @@ class Reason(IntEnum):
     TRENDING = 10  # people who have been lately
     OWN_KIND = 11  # the asker's venues of the same category
     OWN_ROUTE = 12  # times that the asker went there from here
+    LONE_FIND = 13  # a FIND of too few people to mention
 
 
-ABOUT_OTHERS = frozenset(Reason) - {Reason.PLAIN, Reason.OWN_VISITS, Reason.CLOSE, Reason.OWN_KIND, Reason.OWN_ROUTE}
+ABOUT_OTHERS = frozenset(Reason) - {
+    Reason.PLAIN,
+    Reason.OWN_VISITS,
+    Reason.CLOSE,
+    Reason.OWN_KIND,
+    Reason.OWN_ROUTE,
+    Reason.LONE_FIND,
+}
 
 
 class Reasons(NamedTuple):

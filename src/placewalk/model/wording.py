@@ -25,6 +25,7 @@ _WORDS = {
     Reason.TRENDING: "popular lately",
     Reason.PLAIN: "a little-known place",
     Reason.OWN_VISITS: "you have been here {times}",
+    Reason.LONE_FIND: "little known; found by way of the places that you go to",
     Reason.CLOSE: "close by",
     Reason.OWN_KIND: "the kind of place that you go to",
     Reason.OWN_ROUTE: "you have gone here next {times}",

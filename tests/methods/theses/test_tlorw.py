@@ -64,7 +64,7 @@ def test_users_who_are_all_alike_are_all_trusted():
 
 
 def test_ties_among_locals_go_to_the_first_id():
-    model = placewalk.fit(dataset_of({user: "z y" for user in "cab"}), "tlorw")
+    model = placewalk.fit(dataset_of(dict.fromkeys("cab", "z y")), "tlorw")
     assert model.locals(HERE)["id"].to_list() == ["a", "a", "y"]
 
 

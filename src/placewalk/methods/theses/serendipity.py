@@ -4,6 +4,7 @@ import numpy as np
 
 from placewalk.arrays import Arrays, Floats, Indices, Links, Mask, Offsets, Scores, row_numbers
 from placewalk.data.dataset import Dataset
+from placewalk.data.privacy import SMALLEST_GROUP
 from placewalk.kernel import kernel
 from placewalk.learning.sparse import Row, product
 from placewalk.methods.base import Method, Scored, State, parameter
@@ -42,7 +43,8 @@ class Serendipity(Method):
         return Scored(*_score(block, state.dataset.visitors, finds, self.shared_venues, state.scratch(user_zeros)))
 
     def explain(self, state: State, block: Block, pairs: Offsets, evidence: Any) -> Reasons:
-        return Reasons(np.full(len(pairs), Reason.FIND, np.int32), evidence[pairs])
+        regulars = evidence[pairs]
+        return Reasons(np.where(regulars >= SMALLEST_GROUP, Reason.FIND, Reason.LONE_FIND).astype(np.int32), regulars)
 
 
 @kernel
