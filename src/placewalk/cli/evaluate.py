@@ -54,6 +54,7 @@ def evaluate(
     by_distance: Annotated[bool | None, _option("Add each method again, weighted by distance.")] = None,
     export: Annotated[bool, _option("Only write the training data and cases.", None, False, "--export")] = False,
     threads: Threads = None,
+    cluster: Annotated[str | None, _option("Fit on this Dask scheduler's workers.", "ADDRESS")] = None,
     format: FormatOption = Format.table,
 ) -> None:
     """Compare methods on your data, and write a report."""
@@ -74,9 +75,8 @@ def evaluate(
         note(f"Wrote the training data and cases to {out}. Treat them as personal data.")
         return
 
-    found = evaluate(
-        data.load(), entries, test=_loaded(data, test), out=out, threads=threads, progress=progress_bars, **chosen
-    )
+    chosen |= {"out": out, "threads": threads, "cluster": cluster, "progress": progress_bars}
+    found = evaluate(data.load(), entries, test=_loaded(data, test), **chosen)
     show(found.summary if len(found.plan.seeds) > 1 else found.summary.drop("sd"), format)
     if format == Format.table:
         print("", *map(printable, found.verdict), sep="\n")

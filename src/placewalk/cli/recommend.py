@@ -49,6 +49,7 @@ def recommend(
     out: Annotated[
         Path | None, _batch("Write to a .csv, .tsv, .json, .jsonl, .geojson or .parquet file.", "FILE")
     ] = None,
+    cluster: Annotated[str | None, _batch("Answer them on this Dask scheduler's workers.", "ADDRESS")] = None,
     format: FormatOption = Format.table,
 ) -> None:
     """List the places that a person should go to."""
@@ -63,6 +64,8 @@ def recommend(
         raise InputError(
             "With --queries, the user, position, venue and time are columns of that file. Drop those options."
         )
+    if cluster is not None and not queries:
+        raise InputError("--cluster is for a file of queries. Give --queries, or drop it.")
     model = open_model(model_path)
     options: dict[str, Any] = {
         "k": k,
@@ -79,7 +82,11 @@ def recommend(
         "max_per_category": max_per_category,
     }
     if queries:
-        answers = model.recommend_many(queries, reasons=True, progress=progress_bars, **options)
+        options |= {"reasons": True, "cluster": cluster, "progress": progress_bars}
+        if out:
+            note(f"Wrote {model.recommend_to_file(queries, out, **options):,} places to {out}.")
+            return
+        answers = model.recommend_many(queries, **options)
     else:
         places = model.recommend(user, where, at=at, time=time, **options)
         if places.unknown_user:

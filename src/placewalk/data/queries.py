@@ -1,6 +1,6 @@
 """A table of queries. Unlike check-ins, none may be left out: a bad row fails them all."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import polars as pl
@@ -15,6 +15,7 @@ from placewalk.errors import InputError
 
 QUERY_COLUMNS = {"user": pl.String, "at": pl.String, "lat": pl.Float64, "lon": pl.Float64, "time": INSTANT}
 
+_CHECKED = {"line": pl.UInt32, **QUERY_COLUMNS, "spilled": pl.Boolean, "bad_time": pl.Boolean}
 _LAT, _LON = pl.col("lat"), pl.col("lon")
 _FAULTS = {
     "has too many cells. Put quotes around cells that hold the separator.": pl.col("spilled"),
@@ -26,32 +27,44 @@ _FAULTS = {
 }
 
 
-def read_queries(
+def read_queries(source: Any, **options: Any) -> pl.DataFrame:
+    """All of `queries_in_parts` as one table."""
+    parts = list(queries_in_parts(source, **options))
+    return parts[0] if len(parts) == 1 else pl.concat(parts)
+
+
+def queries_in_parts(
     source: Any,
     *,
     timezone: str | None = None,
     date_order: str | None = None,
     columns: Mapping[str, str | int | None] | None = None,
     encoding: str | None = None,
-) -> pl.DataFrame:
-    """One row a query, in order, with those of the columns user, at, lat, lon and time that the source has.
+) -> Iterator[pl.DataFrame]:
+    """One or more tables: a row a query, in order, with those of user, at, lat, lon and time that the source has.
 
     A time with no zone is in `timezone`, and is refused if there is none. Rows are numbered from 0, as in the answers.
     """
     if isinstance(source, pl.DataFrame) and not columns and _is_ready(source):
-        return source
-    checked = {"line": pl.UInt32, **QUERY_COLUMNS, "spilled": pl.Boolean, "bad_time": pl.Boolean}
+        yield source
+        return
     with opened(source, Wanted(QUERIES, columns or {}, encoding=encoding)) as table:
-        batches = typed_batches(table, TimeReader(timezone, date_order, table.unit))
-        rows = pl.concat([with_columns(None, checked), *(with_columns(batch, checked) for batch in batches)])
-        for fault, applies in _FAULTS.items():
-            if len(found := rows.select(applies).to_series().arg_true()):
-                line = rows["line"][found[0]]
-                raise InputError(
-                    f"row {found[0]}{f' ({table.unit} {line} of the source)' * (line != found[0])} {fault}"
-                )
         roles = {"time" if role == "date" else role for role in table.header.roles}
-    return rows.select(name for name in QUERY_COLUMNS if name in roles)
+        names, first_row = [name for name in QUERY_COLUMNS if name in roles], 0
+        for batch in filter(len, typed_batches(table, TimeReader(timezone, date_order, table.unit))):
+            rows = with_columns(batch, _CHECKED)
+            _check(rows, first_row, table.unit)
+            yield rows.select(names)
+            first_row += len(rows)
+    if not first_row:
+        yield with_columns(None, _CHECKED).select(names)
+
+
+def _check(rows: pl.DataFrame, first_row: int, unit: str) -> None:
+    for fault, applies in _FAULTS.items():
+        if len(found := rows.select(applies).to_series().arg_true()):
+            row, line = first_row + found[0], rows["line"][found[0]]
+            raise InputError(f"row {row}{f' ({unit} {line} of the source)' * (line != row)} {fault}")
 
 
 def _is_ready(frame: pl.DataFrame) -> bool:

@@ -1,5 +1,6 @@
 """`evaluate`: from a Dataset and some methods to an Evaluation."""
 
+from contextlib import nullcontext
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from placewalk.evaluation.exchange import read_lists
 from placewalk.evaluation.keeping import Shelf, Sources
 from placewalk.evaluation.plan import plan_of, settings_of
 from placewalk.evaluation.protocols import caveats, make_splits
+from placewalk.evaluation.remote import cluster_mapper
 from placewalk.evaluation.results import Evaluation
 from placewalk.evaluation.scoring import Trial
 from placewalk.work import Progress, context_of, no_progress
@@ -26,6 +28,7 @@ def evaluate(
     out: str | PathLike[str] | None = None,
     threads: int | None = None,
     progress: Progress = no_progress,
+    cluster: Any = None,
     mapper: Mapper = map,
     **settings: Any,
 ) -> Evaluation:
@@ -37,13 +40,14 @@ def evaluate(
     With a ready-made `test`, all of `data` is for training.
 
     With `out`, the report and tables are written to that folder, and a run that was interrupted resumes there.
-    `mapper` is like `map`, and may run the fits in other processes.
+    The fits run on `cluster`, a Dask scheduler's address or a `distributed.Client`, or else through `mapper`, which
+    is like `map`.
     """
     settings = settings_of(config, settings | {"methods": methods})
     methods = settings.pop("methods", None)
     plan = plan_of(settings, ready_made=test is not None)
     entries, sweeps = entries_of(methods, plan)
-    bench = Bench(plan, make_splits(data, plan, test), context_of(0, threads, progress), mapper)
+    bench = Bench(plan, make_splits(data, plan, test), context_of(0, threads, progress))
     sources = Sources(data, test)
     if out is not None:
         bench.shelf = Shelf(Path(out, "lists"), [sources.hashes, plan.shaping_the_lists()])
@@ -53,8 +57,9 @@ def evaluate(
             folds = read_lists(entry, bench.splits, plan)
             trials = [Trial(fold, seed, outcome) for fold, outcome in folds for seed in plan.seeds]
             bench.scores[entry.label] = bench.scorer.score(trials)
-    bench.run([*entries, *(point for sweep in sweeps for point in sweep.points().values())])
-    sweeps = [_grown(sweep, bench) for sweep in sweeps]
+    with nullcontext(mapper) if cluster is None else cluster_mapper(cluster, bench.splits) as bench.mapper:
+        bench.run([*entries, *(point for sweep in sweeps for point in sweep.points().values())])
+        sweeps = [_grown(sweep, bench) for sweep in sweeps]
     if all(entry.label in bench.failures for entry in entries):
         raise InputError(" ".join(f"{label} failed. {cause}" for label, cause in bench.failures.items()))
 

@@ -14,17 +14,19 @@ from placewalk.methods.table import METHODS, make_method, method_class
 from placewalk.model import insight, vectors
 from placewalk.model.answers import frame_of, places_of
 from placewalk.model.asking import many_queries, one_query
+from placewalk.model.batch import Batch
 from placewalk.model.catalogue import Catalogue
 from placewalk.model.file import Contents, read_model, write_model
 from placewalk.model.folding import folded
 from placewalk.model.live import Live
 from placewalk.model.options import Options, options_of
+from placewalk.model.pickling import PackedState, packed_writes, unpack_writes
 from placewalk.model.places import Places
 from placewalk.model.ranking import Ranking
 from placewalk.model.selection import Lists
 from placewalk.model.writes import Id, LiveWrites
 from placewalk.query.assembly import Queries
-from placewalk.work import Progress, context_of, no_progress
+from placewalk.work import Context, Progress, context_of, no_progress
 
 Position = Sequence[float]
 
@@ -66,19 +68,42 @@ class Model(LiveWrites):
         *,
         reasons: bool = False,
         threads: int | None = None,
+        cluster: Any = None,
         progress: Progress = no_progress,
         **options: Any,
     ) -> pl.DataFrame:
         """The lists that `recommend` gives, for a data frame or file with any of the columns user, lat, lon, at, time.
 
-        Each row is a place, with its `query` (from 0) and `rank` (from 1).
+        Each row is a place, with its `query` (from 0) and `rank` (from 1). With a `cluster`, which is a Dask
+        scheduler's address or a `distributed.Client`, its workers give the same lists.
         """
-        chosen, catalogue = options_of(self.defaults, options), self.live.catalogue
-        context, table = (
-            context_of(self.state.seed, threads, progress),
-            read_queries(queries, timezone=self.dataset.timezone),
-        )
-        ranking = self._ranking(catalogue, chosen, many_queries(self.live, catalogue, table, chosen.history), reasons)
+        chosen, context = options_of(self.defaults, options), context_of(self.state.seed, threads, progress)
+        table = read_queries(queries, timezone=self.dataset.timezone)
+        if cluster is None:
+            return self._answer(table, chosen, reasons, context)
+        return Batch(self, chosen, reasons).to_frame(table, context, cluster)
+
+    def recommend_to_file(
+        self,
+        queries: Any,
+        out: str | PathLike[str],
+        *,
+        reasons: bool = False,
+        threads: int | None = None,
+        cluster: Any = None,
+        progress: Progress = no_progress,
+        **options: Any,
+    ) -> int:
+        """Writes what `recommend_many` gives, all or nothing, and counts its rows. Neither table need fit in memory.
+
+        The name of `out` ends in .csv, .tsv, .json, .jsonl, .geojson or .parquet.
+        """
+        batch = Batch(self, options_of(self.defaults, options), reasons)
+        return batch.to_file(queries, out, context_of(self.state.seed, threads, progress), cluster)
+
+    def _answer(self, table: pl.DataFrame, options: Options, reasons: bool, context: Context) -> pl.DataFrame:
+        catalogue = self.live.catalogue
+        ranking = self._ranking(catalogue, options, many_queries(self.live, catalogue, table, options.history), reasons)
         part_size = min(max(len(table) // (8 * context.threads), 32), 1024)
         context.in_parts("Recommending", ranking.fill, len(table), part_size)
         return frame_of(ranking)
@@ -154,6 +179,17 @@ class Model(LiveWrites):
         built_in = self.method.name in METHODS and type(self.method) is method_class(self.method.name)
         settings = self.describe() | {"built_in": built_in, "labels": self.labels}
         write_model(path, Contents(settings, self.dataset, self.state.arrays))
+
+    def __getstate__(self) -> tuple:
+        """A pickle is for sending the model to another process. To keep it, use `save`."""
+        fitted = (self.method, PackedState.of(self.state), self.privacy, self.defaults)
+        return *fitted, self.labels, packed_writes(self.live)
+
+    def __setstate__(self, pickled: tuple) -> None:
+        method, state, privacy, defaults, labels, writes = pickled
+        Model.__init__(self, method, state.unpacked(), privacy, defaults)
+        self.labels = labels
+        unpack_writes(writes, self.live)
 
     def __repr__(self) -> str:
         return f"<Model {self.method.name} on {self.dataset!r}>"
