@@ -1,11 +1,27 @@
 import csv
 
 import polars as pl
+import pytest
 
-from placewalk.cli.output import show, write
+from placewalk import InputError
+from placewalk.cli.output import check_output, show, write
 from placewalk.data.loading import read_queries
 
-IDS = ["007", "NA", "1234567890123456789", "=1+1", "-abc", "+1", "@a", "@SUM(A1)", "'a", 'a,"b"']
+IDS = [
+    "007",
+    "NA",
+    "1234567890123456789",
+    "=1+1",
+    "-abc",
+    "+1",
+    "@a",
+    "@SUM(A1)",
+    "'a",
+    "'=1",
+    "''=1",
+    "'-abc",
+    'a,"b"',
+]
 
 
 def test_ids_come_back_from_a_csv_that_holds_no_formula(tmp_path):
@@ -19,3 +35,14 @@ def test_escapes_and_markup_are_printed_as_text(capsys):
     printed = capsys.readouterr().out
     assert "\x1b" not in printed
     assert "[bold]Joe[/bold]" in printed
+
+
+@pytest.mark.parametrize("source", ["{}", "{}#visits", "~/app.db", "sqlite:///{}", "sqlite:///{}?timeout=5#visits"])
+def test_an_input_is_not_overwritten_however_it_is_named(tmp_path, monkeypatch, source):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    for name in ("app.db", "other.db"):
+        (tmp_path / name).touch()
+    inputs = None, "postgresql:///city", source.format(tmp_path / "app.db")
+    check_output(tmp_path / "other.db", *inputs)
+    with pytest.raises(InputError, match="one of the inputs"):
+        check_output(tmp_path / "app.db", *inputs)

@@ -142,9 +142,26 @@ def test_columns_can_be_ignored_and_named_in_any_table(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("folder", "counts"),
-    [("gowalla-nyc", (138_951, 7_115, 21_509, 15_692)), ("brightkite-nyc", (34_710, 1_820, 348, 3_330))],
+    ("folder", "counts", "duplicates"),
+    [
+        ("gowalla-nyc", (138_957, 7_115, 21_509, 15_692), 6),
+        ("foursquare-nyc", (104_991, 3_754, 3_626, 12_098), 25),
+        ("weeplaces-nyc", (68_465, 2_989, 1_554, 9_211), 0),
+        ("brightkite-nyc", (34_710, 1_820, 348, 3_330), 0),
+        ("brightkite-na", (758_391, 18_810, 8_066, 75_803), 0),
+    ],
 )
-def test_real_cities(real_data, folder, counts):
-    dataset = load(*(next((real_data / folder).glob(f"{name}.*"), None) for name in ("checkins", "friends", "venues")))
-    assert (len(dataset.checkins.user), dataset.user_count, dataset.venue_count, len(dataset.friendships.one)) == counts
+def test_real_cities(real_data, folder, counts, duplicates):
+    files = (next((real_data / folder).glob(f"{name}.*"), None) for name in ("checkins", "friends", "venues"))
+    dataset, account = read(*files)
+    assert (account.checkins.rows_read, dataset.user_count, dataset.venue_count, len(dataset.friendships.one)) == counts
+    assert len(dataset.checkins.user) == counts[0] - duplicates
+
+
+def test_a_real_split(real_data):
+    folder = real_data / "gowalla-split"
+    files = [folder / f"{part}.csv.gz" for part in ("train", "tune", "test")]
+    rows = pl.concat(load(file, venues=folder / "venues.csv").tables().checkins for file in files)
+    dataset = load(rows, folder / "friends.csv")
+    counts = dataset.checkins.counts.sum(), dataset.user_count, dataset.venue_count, len(dataset.friendships.one)
+    assert counts == (620_683 - 27, 5_628, 31_803 - 1, 46_001)  # one venue has an impossible position

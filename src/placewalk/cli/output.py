@@ -44,8 +44,10 @@ def write(frame: "pl.DataFrame", path: Path) -> None:
 
 def check_output(out: Path, *inputs: Path | str | None) -> None:
     """Refuses, before the work starts, an output that could not be written or that would replace an input."""
-    for source in inputs:
-        if source and out.exists() and Path(source).exists() and out.samefile(source):
+    from placewalk.data.sources import file_of
+
+    for file in map(file_of, filter(None, inputs)):
+        if file and out.exists() and file.exists() and out.samefile(file):
             raise InputError(f"{out} is one of the inputs, and would be overwritten. Choose another --out.")
     if out.is_dir() or not out.resolve().parent.is_dir():
         raise InputError(f"Cannot write {out}. Name a file in a folder that exists.")

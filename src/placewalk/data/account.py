@@ -53,12 +53,13 @@ class TableAccount:
 
     def leave_out(self, rows: pl.DataFrame, causes: Mapping[str, pl.Expr | pl.Series]) -> pl.DataFrame:
         """The rows to which no cause applies. Each of the others is counted under the first that does."""
-        for cause, applies in causes.items():
-            if (found := rows.select(applies).to_series().fill_null(False)).any():
-                lines, tally = rows["line"].filter(found), self.left_out.setdefault(cause, LeftOut())
+        found = rows.select(**causes)
+        for cause in causes:
+            if (applies := found[cause]).any():
+                lines, tally = rows["line"].filter(applies), self.left_out.setdefault(cause, LeftOut())
                 tally.rows += len(lines)
                 tally.first_lines = [*tally.first_lines, *lines.head(_LINES_SHOWN)][:_LINES_SHOWN]
-                rows = rows.filter(~found)
+                rows, found = (table.filter(~applies.fill_null(False)) for table in (rows, found))
         return rows
 
     def cut(self, rows: pl.DataFrame, kept: pl.Expr | pl.Series) -> pl.DataFrame:

@@ -1,18 +1,24 @@
 """From clean tables to a Dataset."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
+from operator import call
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from placewalk.arrays import Floats, Indices, Links, Mask, offsets_of, row_numbers
-from placewalk.data.dataset import Checkins, Dataset, Friendships, Visits, datetimes, seconds
+from placewalk.arrays import Floats, Indices, Links, Mask, Offsets, row_numbers
+from placewalk.data.dataset import Checkins, Dataset, Friendships, Visits, seconds
+from placewalk.data.ordering import grouped, inverse, ranked, sort_groups, taken
 from placewalk.data.texts import Ids
 from placewalk.data.venues import Venues
 from placewalk.errors import InputError
 from placewalk.geo import curve_order
+from placewalk.kernel import kernel
+from placewalk.work import core_count, in_threads
 
+_MOST_VISITS = np.iinfo(np.int32).max
 _TIME = pl.Datetime("us", "UTC")
 _POSITION = {"lat": pl.Float64, "lon": pl.Float64}
 CHECKIN_COLUMNS = {"user": pl.String, "venue": pl.String, "time": _TIME, **_POSITION, "count": pl.Int32}
@@ -34,42 +40,21 @@ def build_dataset(
     timezone: str | None = None,
 ) -> Dataset:
     """Takes tables that are already clean; optional columns may be missing. The order of rows changes nothing."""
-    if checkins.is_empty():
-        raise InputError("There are no check-ins to learn from. Give at least one.")
-    (user_ids, users), (venue_ids, places) = (_ranked(checkins[role]) for role in ("user", "venue"))
-    rows = with_columns(checkins.with_columns(users, places), CHECKIN_COLUMNS | {"user": pl.Int32, "venue": pl.Int32})
-    rows = rows.with_columns(pl.col("count").fill_null(1)).sort("user", "time", "venue", "lat", "lon", "count")
-
-    listed = with_columns(venues, VENUE_COLUMNS).with_columns(pinned=pl.col("lat").is_not_null())
-    visited = _visited_venues(rows, venue_ids, listed)
-    along_curve = curve_order(visited["lat"].to_numpy(), visited["lon"].to_numpy())
-    visited = visited[along_curve]
-    unvisited = listed.filter("pinned").join(visited, "venue", how="anti").with_columns(visitors=0).sort("venue")
-    unvisited = unvisited[curve_order(unvisited["lat"].to_numpy(), unvisited["lon"].to_numpy())]
-    categories = Ids.of(pl.concat([visited["category"], unvisited["category"]]).drop_nulls().unique().sort())
-
-    user = rows["user"].to_numpy(writable=True)
-    venue = np.argsort(along_curve).astype(np.int32)[rows["venue"].to_numpy()]
-    if rows["lat"].has_nulls() or rows["lon"].has_nulls():
-        rows = rows.with_columns(pl.col(axis).fill_null(visited[axis].gather(venue)) for axis in _POSITION)
-    lat, lon = (rows[axis].to_numpy(writable=True) for axis in _POSITION)
-    time, counts = seconds(rows["time"]), rows["count"].to_numpy(writable=True)
-    visits = sum_visits(user, venue, counts, time, len(user_ids))
-    idle_ids, friendships = _friendships(with_columns(friends, FRIEND_COLUMNS), user_ids)
-    user_friends, idle_friends = _friend_links(friendships, len(user_ids), len(idle_ids))
-    return Dataset(
-        user_ids=Ids.of(user_ids),
-        venues=Venues.of(visited, categories),
-        checkins=Checkins(offsets_of(np.bincount(user)), user, venue, time, lat, lon, counts),
-        visits=visits,
-        visitors=Links.between(visits.venues, row_numbers(visits.offsets), len(visited)),
-        friends=user_friends,
-        friendships=friendships,
-        idle_ids=Ids.of(idle_ids),
-        idle_friends=idle_friends,
-        unvisited=Venues.of(unvisited, categories),
-        timezone=timezone,
+    _check_any(len(checkins))
+    rows = with_columns(checkins, CHECKIN_COLUMNS)
+    (venue_ids, venue), (user_ids, user), *columns = _together(
+        lambda: ranked(rows["venue"]),
+        lambda: ranked(rows["user"]),
+        lambda: seconds(rows["time"]),
+        lambda: rows["lat"].to_numpy(writable=True),
+        lambda: rows["lon"].to_numpy(writable=True),
+        lambda: rows["count"].fill_null(1).to_numpy(writable=True),
     )
+    listed = with_columns(venues, VENUE_COLUMNS).with_columns(pinned=pl.col("lat").is_not_null())
+    visited = venue_ids.to_frame().join(listed, "venue", how="left", maintain_order="left")
+    unvisited = listed.filter("pinned").join(visited.filter("pinned"), "venue", how="anti").sort("venue")
+    idle_ids, friendships = _friendships(with_columns(friends, FRIEND_COLUMNS), user_ids)
+    return _assembled(user_ids, idle_ids, friendships, visited, unvisited, timezone, user, venue, *columns)
 
 
 def subset(dataset: Dataset, kept: Mask, until: float | None = None) -> Dataset:
@@ -77,27 +62,92 @@ def subset(dataset: Dataset, kept: Mask, until: float | None = None) -> Dataset:
 
     Users and venues left with no check-in vanish from the other tables too, where they would foretell the future.
     """
-    checkins, friends, venues = dataset.tables()
-    checkins = checkins.filter(kept)
-    users = checkins["user"].unique().implode()
-    friends = friends.filter(pl.col("user").is_in(users), pl.col("friend").is_in(users))
-    if until is not None:
-        friends = friends.filter((pl.col("time") < datetimes(np.array([until], float)).item()).fill_null(True))
-    return build_dataset(checkins, friends, venues.join(checkins, "venue", how="semi"), dataset.timezone)
+    chosen = np.flatnonzero(kept).astype(np.int32)
+    user, venue, *columns = (taken(column, chosen) for column in dataset.checkins[1:])
+    _check_any(len(user))
+    stays = np.bincount(user, minlength=dataset.user_count + len(dataset.idle_ids)) > 0
+    user_numbers = np.cumsum(stays, dtype=np.int32) - 1
+    one, other, since = dataset.friendships
+    pairs = stays[one] & stays[other] & ~(since >= (np.inf if until is None else until))
+    friendships = Friendships(user_numbers[one[pairs]], user_numbers[other[pairs]], since[pairs])
+
+    by_id = dataset.venues.ids.order
+    has_rows = np.bincount(venue, minlength=dataset.venue_count)[by_id] > 0
+    venue_numbers = (np.cumsum(has_rows, dtype=np.int32) - 1)[inverse(by_id)]
+    visited = dataset.venues.table()[by_id[has_rows]].with_columns(pl.when("pinned").then(pl.col("lat", "lon")))
+    user_ids = dataset.user_ids.series.filter(stays[: dataset.user_count])
+    rows = taken(user_numbers, user), taken(venue_numbers, venue), *columns
+    return _assembled(user_ids, user_ids.clear(), friendships, visited, visited.clear(), dataset.timezone, *rows)
+
+
+def _assembled(
+    user_ids: pl.Series,
+    idle_ids: pl.Series,
+    friendships: Friendships,
+    visited: pl.DataFrame,
+    unvisited: pl.DataFrame,
+    timezone: str | None,
+    *rows: Any,
+) -> Dataset:
+    """The `rows` are the columns of Checkins, in any order. Their users and venues are numbered by id."""
+    user, by_id, time, lat, lon, counts = rows
+    categories = Ids.of(pl.concat([visited["category"], unvisited["category"]]).drop_nulls().unique().sort())
+    (offsets, order), (visited, numbers) = _together(
+        lambda: _in_time_order(len(user_ids), *rows), lambda: _along_curve(_placed(visited, by_id, lat, lon))
+    )
+    venue, time, counts, lat, lon = _together(
+        lambda: taken(numbers, taken(by_id, order)), *(partial(taken, each, order) for each in (time, counts, lat, lon))
+    )
+    for degrees, of_venues in ((lat, visited["lat"]), (lon, visited["lon"])):
+        unknown = np.isnan(degrees)
+        degrees[unknown] = taken(of_venues.to_numpy(writable=True), venue[unknown])
+    user = row_numbers(offsets)
+    visits = sum_visits(user, venue, counts, time, len(user_ids))
+    starts, by_venue = grouped(visits.venues, len(visited))
+    venues, visitors, ids, (friends, idle_friends) = _together(
+        lambda: Venues.of(visited.with_columns(visitors=np.diff(starts)), categories, id_order=numbers),
+        lambda: Links(starts, taken(row_numbers(visits.offsets), by_venue)),
+        lambda: Ids.of(user_ids),
+        lambda: _friend_links(friendships, len(user_ids), len(idle_ids)),
+    )
+    return Dataset(
+        user_ids=ids,
+        venues=venues,
+        checkins=Checkins(offsets, user, venue, time, lat, lon, counts),
+        visits=visits,
+        visitors=visitors,
+        friends=friends,
+        friendships=friendships,
+        idle_ids=Ids.of(idle_ids),
+        idle_friends=idle_friends,
+        unvisited=Venues.of(_along_curve(unvisited)[0].with_columns(visitors=0), categories),
+        timezone=timezone,
+    )
 
 
 def sum_visits(user: Indices, venue: Indices, counts: Indices, time: Floats, user_count: int) -> Visits:
     """One entry for each (user, venue) among check-ins in any order."""
-    pairs = user.astype(np.int64) << 32 | venue
-    order = np.argsort(pairs)
-    starts = np.flatnonzero(np.diff(pairs[order], prepend=-1))
-    totals = np.add.reduceat(counts[order], starts, dtype=np.int64)
-    return Visits(
-        offsets_of(np.bincount(user[order[starts]], minlength=user_count)),
-        venue[order[starts]].astype(np.int32),
-        np.minimum(totals, np.iinfo(np.int32).max).astype(np.int32),
-        np.fmax.reduceat(time[order], starts),
-    )
+    offsets, order = grouped(user, user_count, grouped(venue, venue.max(initial=0) + 1)[1])
+    venues, totals, last_times = np.empty_like(venue), np.empty_like(counts), np.empty_like(time)
+    _merge_repeats(offsets, order, (venue, counts, time), (venues, totals, last_times))
+    return Visits(offsets, venues[: offsets[-1]], totals[: offsets[-1]], last_times[: offsets[-1]])
+
+
+@kernel(allocates=False)
+def _merge_repeats(offsets: Offsets, order: Indices, checkins: tuple, visits: tuple) -> None:
+    """`order` is by user and venue. The `offsets` into it become those of the visits."""
+    (venue, counts, time), (venues, totals, last_times) = checkins, visits
+    start = found = 0
+    for user in range(len(offsets) - 1):
+        for at in range(start, offsets[user + 1]):
+            row = order[at]
+            if at == start or venue[row] != venues[found - 1]:
+                venues[found], totals[found], last_times[found] = venue[row], counts[row], time[row]
+                found += 1
+            else:
+                totals[found - 1] = min(totals[found - 1] + counts[row], _MOST_VISITS)
+                last_times[found - 1] = np.fmax(last_times[found - 1], time[row])
+        start, offsets[user + 1] = offsets[user + 1], found
 
 
 def with_columns(table: pl.DataFrame | None, columns: Mapping[str, Any]) -> pl.DataFrame:
@@ -108,49 +158,63 @@ def with_columns(table: pl.DataFrame | None, columns: Mapping[str, Any]) -> pl.D
     return table.with_columns(missing).select(pl.col(name).cast(dtype) for name, dtype in columns.items())
 
 
-def _ranked(ids: pl.Series) -> tuple[pl.Series, pl.Series]:
-    """The distinct ids in byte order, and each row's number among them. Only the distinct ones are handled as text."""
-    if ids.dtype != pl.Categorical:
-        ids = ids.cast(pl.String).cast(pl.Categorical(pl.Categories.random()))
-    codes = ids.to_physical().to_numpy()
-    used = np.flatnonzero(np.bincount(codes))
-    distinct = pl.Series(ids.name, used, pl.UInt32).cat.to(ids.dtype).cast(pl.String)
-    order, numbers = distinct.arg_sort(), np.empty(used[-1] + 1, np.int32)
-    numbers[used[order.to_numpy()]] = np.arange(len(used))
-    return distinct.gather(order), pl.Series(ids.name, numbers[codes])
+def _check_any(checkin_count: int) -> None:
+    if not checkin_count:
+        raise InputError("There are no check-ins to learn from. Give at least one.")
 
 
-def _numbered(column: str, ids: pl.Series) -> pl.Expr:
-    return pl.col(column).cast(pl.Enum(ids)).to_physical().cast(pl.Int32)
+def _together(*jobs: Callable[[], Any]) -> list[Any]:
+    return list(in_threads(call, jobs, core_count()))
 
 
-def _visited_venues(rows: pl.DataFrame, venue_ids: pl.Series, listed: pl.DataFrame) -> pl.DataFrame:
-    """In id order. A venue that the table does not place lies at the median of its check-ins."""
-    lon = pl.col("lon")
-    seen = rows.group_by("venue").agg(
-        visitors=pl.col("user").n_unique(),
-        median_lat=pl.col("lat").median(),
-        median_lon=lon.median(),
-        straddles=lon.max() - lon.min() > 180,
-    )
-    across_date_line = (
-        rows.join(seen.filter("straddles"), "venue", how="semi")
-        .group_by("venue")
-        .agg(median_lon=((lon % 360).median() + 180) % 360 - 180)
-    )
-    seen = seen.update(across_date_line, on="venue").sort("venue").with_columns(venue=venue_ids)
-    return seen.join(listed, "venue", how="left", maintain_order="left").with_columns(
-        pl.col("lat").fill_null(pl.col("median_lat")),
-        lon.fill_null(pl.col("median_lon")),
-        pl.col("pinned").fill_null(False),
-    )
+def _in_time_order(user_count: int, *rows: Any) -> tuple[Offsets, Indices]:
+    """By user, time, venue, position and count, with what is unknown first."""
+    user, venue, *floats, counts = rows
+    time, lat, lon = (np.fmax(column, -np.inf) if np.isnan(column.min()) else column for column in floats)
+    offsets, order = grouped(user, user_count)
+    sort_groups(offsets, order, time, (venue, lat, lon, counts))
+    return offsets, order
+
+
+def _placed(venues: pl.DataFrame, venue: Indices, lat: Floats, lon: Floats) -> pl.DataFrame:
+    """A venue that the table does not place lies at the median of its check-ins, which mostly all agree."""
+    venues = venues.with_columns(pl.col("pinned").fill_null(False))
+    for axis, degrees in (("lat", lat), ("lon", lon)):
+        medians, varies = np.full(len(venues), np.inf), np.zeros(len(venues), np.bool_)
+        _compare_to_first(venue, degrees, medians, varies)
+        if (varies := varies & venues[axis].is_null().to_numpy()).any():
+            rows = pl.DataFrame({"venue": venue, "degrees": degrees}, nan_to_null=True).filter(varies[venue])
+            seen = pl.col("degrees")
+            across_date_line = pl.when(seen.max() - seen.min() > 180).then(((seen % 360).median() + 180) % 360 - 180)
+            found = rows.group_by("venue").agg(median=across_date_line.otherwise(seen.median()))
+            medians[found["venue"].to_numpy()] = found["median"].to_numpy()
+        venues = venues.with_columns(pl.col(axis).fill_null(pl.Series(medians)))
+    return venues
+
+
+@kernel(allocates=False)
+def _compare_to_first(venue: Indices, degrees: Floats, firsts: Floats, varies: Mask) -> None:
+    for row in range(len(venue)):
+        if firsts[venue[row]] == np.inf:
+            firsts[venue[row]] = degrees[row]
+        elif firsts[venue[row]] != degrees[row]:
+            varies[venue[row]] = True
+
+
+def _along_curve(venues: pl.DataFrame) -> tuple[pl.DataFrame, Indices]:
+    """Also gives each row's new number."""
+    order = curve_order(venues["lat"].to_numpy(), venues["lon"].to_numpy())
+    return venues[order], inverse(order)
 
 
 def _friendships(friends: pl.DataFrame, user_ids: pl.Series) -> tuple[pl.Series, Friendships]:
     friends = friends.filter(pl.col("user") != pl.col("friend"))
+    if friends.is_empty():
+        user_ids = user_ids.clear()  # spares hashing them
     people = pl.concat([friends["user"], friends["friend"]]).unique()
-    idle_ids = people.filter(~people.is_in(user_ids.implode())).sort()
-    ends = [_numbered(end, pl.concat([user_ids, idle_ids])) for end in ("user", "friend")]
+    idle_ids = people.to_frame().join(user_ids.to_frame(), "user", how="anti")["user"].sort()
+    everyone = pl.Enum(pl.concat([user_ids, idle_ids]))
+    ends = [pl.col(end).cast(everyone).to_physical().cast(pl.Int32) for end in ("user", "friend")]
     pairs = (
         friends.select("time", one=pl.min_horizontal(ends), other=pl.max_horizontal(ends))
         .group_by("one", "other")

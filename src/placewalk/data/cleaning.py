@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from placewalk.arrays import offsets_of
 from placewalk.data import cells
 from placewalk.data.account import TableAccount
 from placewalk.data.building import CHECKIN_COLUMNS, FRIEND_COLUMNS, VENUE_COLUMNS, with_columns
@@ -16,8 +17,9 @@ from placewalk.data.columns import plain
 from placewalk.data.cuts import Box
 from placewalk.data.headers import Wanted
 from placewalk.data.sources import Table, label_of, opened
-from placewalk.data.times import INSTANT, TimeReader
+from placewalk.data.times import INSTANT, TimeReader, parsed_if_common
 from placewalk.errors import InputError
+from placewalk.work import core_count, in_threads
 
 _LAT, _LON = pl.col("lat"), pl.col("lon")
 _OUT_OF_RANGE = (_LAT.abs() > 90) | (_LON.abs() > 180)
@@ -38,18 +40,22 @@ _READERS: dict[str, Callable[[pl.Series], pl.Series]] = {
 }
 
 
-def typed_batches(table: Table, times: TimeReader) -> Iterator[pl.DataFrame]:
+def typed_batches(table: Table, times: TimeReader, threads: int = 1) -> Iterator[pl.DataFrame]:
     """Each role's cells as its type, with `bad_time`, `spilled` and `empty`."""
     names = {role: plain(table.header.names[number]) for role, number in table.header.roles.items()}
-    for batch in table.batches:
-        rows = batch.with_columns(read(batch[role]) for role, read in _READERS.items() if role in names)
+    readers = _READERS if "date" in names else _READERS | {"time": parsed_if_common}
+
+    def typed(batch: pl.DataFrame) -> pl.DataFrame:
+        return batch.with_columns(read(batch[role]) for role, read in readers.items() if role in names).rechunk()
+
+    for rows in in_threads(typed, table.batches, threads):  # `times` learns as it goes, so it takes them in order
         if names.get("category") == "categories":  # Yelp's lists become paths, so that each part can be asked for
             rows = rows.with_columns(pl.col("category").str.replace_all(", ", ":", literal=True))
         time, bad_time = pl.lit(None, INSTANT), pl.lit(False)
         if "time" in names or "date" in names:
-            time, bad_time = map(pl.lit, times.read(batch, in_utc="utc" in names.get("time", "")))
+            time, bad_time = map(pl.lit, times.read(rows, in_utc="utc" in names.get("time", "")))
         filled = [pl.col(role).is_not_null() for role in names.keys() - {"count", "date", "offset"} | {"time"}]
-        rows = rows.with_columns(time=time, bad_time=bad_time, spilled=batch.get_column("spilled", default=False))
+        rows = rows.with_columns(time=time, bad_time=bad_time, spilled=rows.get_column("spilled", default=False))
         yield rows.with_columns(empty=~pl.any_horizontal(*filled, "bad_time", "spilled"))
 
 
@@ -76,7 +82,7 @@ class Reading:
                 table.unit,
                 [(name, roles.get(number)) for number, name in enumerate(header.names)],
             )
-            yield account, (_counted(rows, account) for rows in typed_batches(table, self.times))
+            yield account, (_counted(rows, account) for rows in typed_batches(table, self.times, min(core_count(), 4)))
             if 2 * account.rows_left_out > account.rows_read:
                 commonest = max(account.left_out, key=lambda cause: account.left_out[cause].rows)
                 cure = _CURES.get(commonest, "Check which column is which, and name them with --column.")
@@ -175,11 +181,11 @@ def clean_venues(reading: Reading, box: Box | None) -> tuple[Listed, TableAccoun
 
 
 def clean_checkins(reading: Reading, listed: Listed, box: Box | None) -> tuple[pl.DataFrame, TableAccount]:
-    """Text is held as categories, which keeps millions of rows small."""
+    """Names and categories are held once each, which keeps millions of rows small."""
     with reading.batches() as (account, batches):
         details = [role for _, role in account.columns if role in ("name", "category")]
         columns = {"line": pl.UInt32, **CHECKIN_COLUMNS, **dict.fromkeys(details, pl.String)}
-        compact = [pl.col(name).cast(pl.Categorical(pl.Categories.random())) for name in ("user", "venue", *details)]
+        compact = [pl.col(name).cast(pl.Categorical(pl.Categories.random())) for name in details]
         kept, swaps = [with_columns(None, columns).with_columns(compact)], SwapWatch(reading)
         pinned = listed.venues.filter(_LAT.is_not_null())["venue"].implode()
         for batch in batches:
@@ -197,36 +203,29 @@ def clean_checkins(reading: Reading, listed: Listed, box: Box | None) -> tuple[p
             rows = account.leave_out(rows, _WRONG_POSITION | unreadable)
             if box:
                 rows = account.cut(rows, box.holds() | pl.col("venue").is_in(pinned))
-            kept.append(rows.drop("bad_time").with_columns(compact))
+                rows = rows.with_columns(pl.col("user", "venue") + "")  # copies, which let go of the batch's text
+            kept.append(rows.drop("bad_time").with_columns(compact).rechunk())
         swaps.check()
         if not account.rows_read:
             raise InputError("it has a header but no check-ins. Check that it was saved or exported whole.")
-        rows = pl.concat(kept, rechunk=True)
-        _check_ids(rows)
+    rows = pl.concat(kept, rechunk=False).drop("line")
     if 0 < (undated := rows["time"].null_count()) < len(rows):
         account.warnings.append(f"{undated:,} check-ins have no time. They count as undated visits.")
     if rows["time"].count():
-        visit = rows.select(pl.col("user", "venue").to_physical(), "time", "lat", "lon", "count")
-        rows = account.leave_out(rows, {"exact duplicate": _repeats(visit) & rows["time"].is_not_null()})
-    return rows.drop("line"), account
+        repeats = _repeats(rows.drop(details), "user", "time") & rows["time"].is_not_null()
+        del rows
+        for number, start in enumerate(offsets_of(list(map(len, kept)))[:-1]):  # each frees room for the next
+            kept[number] = account.leave_out(kept[number], {"exact duplicate": repeats.slice(start, len(kept[number]))})
+    return pl.concat(kept, rechunk=False).drop("line"), account
 
 
-def _check_ids(rows: pl.DataFrame) -> None:
-    for role in ("user", "venue"):
-        ids = rows[role].unique().cast(pl.String)
-        if rounded := ids.filter(ids.str.contains(r"^\d[.,]\d{1,5}E\+(1[1-9]|[2-9]\d)$")).min():
-            raise InputError(
-                f"a spreadsheet has rounded its {role} ids, as in {rounded!r}, so different ones may now be equal."
-                " Export it again with that column as text."
-            )
-
-
-def _repeats(rows: pl.DataFrame) -> pl.Series:
-    """Which rows equal an earlier one. Sorting hashes finds the few that need comparing."""
-    hashes = rows.hash_rows()
-    ordered = np.sort(hashes.to_numpy())
-    suspects = hashes.is_in(pl.Series(ordered[1:][ordered[1:] == ordered[:-1]]).implode()).arg_true()
-    repeats = suspects.filter(~rows[suspects].to_struct().is_first_distinct())
+def _repeats(rows: pl.DataFrame, one: str, other: str) -> pl.Series:
+    """Which rows equal an earlier one. Sorting hashes of two columns finds the few that need comparing."""
+    hashes = rows.select(pl.col(one).hash(1) ^ pl.col(other).hash(2)).to_series()
+    ordered = hashes.to_numpy(writable=True)
+    ordered.sort()
+    suspects = hashes.is_in(pl.Series(ordered[1:][ordered[1:] == ordered[:-1]]).implode())
+    repeats = suspects.arg_true().filter(~rows.filter(suspects).to_struct().is_first_distinct())
     return pl.repeat(False, len(rows), eager=True).scatter(repeats, True)
 
 
@@ -245,5 +244,5 @@ def clean_friends(
             kept.append(account.cut(rows, (pl.col("time") < until).fill_null(True)) if until else rows)
     rows = account.leave_out(pl.concat(kept), {"self-friendship": user == friend})
     pairs = rows.select(one=pl.min_horizontal(user, friend), other=pl.max_horizontal(user, friend))
-    account.leave_out(rows, {"repeated pair": _repeats(pairs)})
+    account.leave_out(rows, {"repeated pair": _repeats(pairs, "one", "other")})
     return rows.drop("line"), account  # with the repeats, since the earliest of their times counts

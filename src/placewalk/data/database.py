@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import polars as pl
 
@@ -28,6 +29,12 @@ def without_password(source: str) -> str:
     """
     source = re.sub(r"(?i)((?:password|pwd)=)[^&]*", r"\1***", source)
     return re.sub(r"(?s)(:/+[^:/]*:).*@", r"\1***@", source)
+
+
+def file_of(address: str) -> Path | None:
+    """SQLite's file; other databases have none."""
+    found = re.match(r"sqlite[\w+]*:///([^?]*)", address)
+    return Path(unquote(found[1])) if found else None
 
 
 @contextmanager

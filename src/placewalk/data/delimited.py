@@ -9,6 +9,7 @@ from itertools import chain, islice
 import polars as pl
 
 from placewalk.data.headers import HEAD_ROWS, Header, Wanted
+from placewalk.data.writing import FORMULA
 from placewalk.errors import InputError
 
 SEPARATORS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", " ": "space"}  # in order of preference
@@ -126,9 +127,6 @@ def _by_role(cells: pl.DataFrame, header: Header, spares: list[int], separator: 
         whole = pl.concat_str(columns["category"], *surplus, separator=",", ignore_nulls=True)
         columns["category"], surplus = whole.str.strip_chars_end(","), []
     if escaped:
-        columns = {role: cell.str.replace(_GUARDED_FORMULA, "$1") for role, cell in columns.items()}
+        columns = {role: cell.str.replace(f"^'({FORMULA})", "$1") for role, cell in columns.items()}
     spilled = pl.any_horizontal(False, *(cell.str.strip_chars().fill_null("") != "" for cell in surplus))
     return cells.with_columns(spilled=spilled, **columns).select("line", "spilled", *columns)
-
-
-_GUARDED_FORMULA = r"^'('*[=+\-@\t\r])"  # a CSV for spreadsheets puts an apostrophe before what looks like a formula

@@ -17,6 +17,8 @@ from placewalk.data.queries import read_queries as read_queries
 from placewalk.data.times import TimeReader
 from placewalk.errors import InputError
 
+_ROUNDED_ID = r"^\d[.,]\d{1,5}E\+(1[1-9]|[2-9]\d)$"
+
 
 class Loaded(NamedTuple):
     dataset: Dataset
@@ -103,12 +105,13 @@ def read(
         among = _ids(rows, "user") if account.cuts else None
         pairs, account.friends = clean_friends(reading(friends, FRIENDS), among, cuts.until)
     dataset = build_dataset(rows, pairs, venue_table, timezone)
+    _check_ids(dataset, of_checkins.source)
     _warn_of_strangers(dataset, account, listed.venues)
     return Loaded(dataset, account)
 
 
 def _ids(rows: pl.DataFrame, role: str) -> pl.Series:
-    return rows[role].unique().cast(pl.String).sort()
+    return rows[role].unique().sort()
 
 
 def _record(account: Account, name: str, rows_cut: int, rows: pl.DataFrame) -> None:
@@ -124,7 +127,7 @@ def _with_details(venues: pl.DataFrame, checkins: pl.DataFrame, account: TableAc
         if detail == "name" and _names_are_of_people(checkins):
             account.columns = [(name, None if role == "name" else role) for name, role in account.columns]
             continue
-        uses = checkins.drop_nulls(detail).group_by("venue", detail).len().cast({"venue": pl.String, detail: pl.String})
+        uses = checkins.drop_nulls(detail).group_by("venue", detail).len().cast({detail: pl.String})
         commonest = uses.sort("len", detail, descending=[True, False]).unique("venue", keep="first").drop("len")
         venues = commonest.update(venues.select("venue", detail), on="venue", how="full").join(
             venues.drop(detail), "venue", how="left"
@@ -137,6 +140,15 @@ def _names_are_of_people(checkins: pl.DataFrame) -> bool:
     named = checkins.drop_nulls("name")
     constant = {who: named.n_unique([who, "name"]) == named[who].n_unique() for who in ("user", "venue")}
     return constant["user"] and not constant["venue"]
+
+
+def _check_ids(dataset: Dataset, source: str) -> None:
+    for role, ids in (("user", dataset.user_ids), ("venue", dataset.venues.ids)):
+        if b"E+" in ids.utf8.tobytes() and (rounded := ids.series.str.extract(_ROUNDED_ID, 0).min()):
+            raise InputError(
+                f"Cannot read {source}: a spreadsheet has rounded its {role} ids, as in {rounded!r}, so different"
+                " ones may now be equal. Export it again with that column as text."
+            )
 
 
 def _warn_of_strangers(dataset: Dataset, account: Account, listed: pl.DataFrame) -> None:

@@ -62,20 +62,31 @@ def opened(source: Any, wanted: Wanted, part: str | None = None, query: str | No
     raise InputError(f"Cannot read {label_of(source, wanted)}: {problem}")
 
 
+def file_of(source: str | PathLike[str]) -> Path | None:
+    """The file that a source is read from, unless that is a server."""
+    address, _ = _split(fspath(source))
+    return database.file_of(address) if database.is_url(address) else Path(address).expanduser()
+
+
+def _split(source: str) -> tuple[str, str | None]:
+    """The path or URL, and the part of it that is named after a #."""
+    whole, mark, part = source.rpartition("#")
+    if database.is_url(source):
+        is_part = re.fullmatch(r"[\w. -]+", part) is not None  # a password may hold a # too
+    else:
+        is_part = not Path(source).expanduser().exists() and Path(whole).expanduser().is_file()
+    return (whole, part) if mark and is_part else (source, None)
+
+
 def _table(source: Any, wanted: Wanted, part: str | None, query: str | None, stack: ExitStack) -> Table:
     if not isinstance(source, str | PathLike):
         frame = as_polars(source)
         return _named("data frame", frame.columns, frame.iter_slices(_BATCH_ROWS), wanted, first_row=0)
-    address = fspath(source)
+    address, named = _split(fspath(source))
+    part = part or named
     if database.is_url(address):
-        address, named = re.fullmatch(r"(?s)(.*?)(?:#([\w. -]+))?", address).groups()  # type: ignore[union-attr]
-        return _named(
-            "database", *stack.enter_context(database.selecting(address, part or named, query, wanted.kind)), wanted
-        )
+        return _named("database", *stack.enter_context(database.selecting(address, part, query, wanted.kind)), wanted)
     path = Path(address).expanduser()
-    if "#" in address and not path.exists() and Path(address.rpartition("#")[0]).expanduser().is_file():
-        address, _, part = address.rpartition("#")
-        path = Path(address).expanduser()
     file = stack.enter_context(path.open("rb"))
     start = file.peek(16)
     if start.startswith(b"SQLite format 3"):

@@ -57,10 +57,11 @@ class Ids(Texts):
     order: Indices  # the numbers, in the byte order of their ids
 
     @classmethod
-    def of(cls, texts: pl.Series | Iterable[str | None]) -> Self:
+    def of(cls, texts: pl.Series | Iterable[str | None], order: Indices | None = None) -> Self:
+        """The `order` is worked out unless it is given."""
         series = pl.Series(texts if isinstance(texts, pl.Series) else list(texts)).cast(pl.String)
         plain = Texts.of(series)
-        return cls(plain.utf8, plain.offsets, series.arg_sort().to_numpy().astype(np.int32))
+        return cls(plain.utf8, plain.offsets, series.arg_sort().to_numpy().astype(np.int32) if order is None else order)
 
     def find(self, text: str) -> int:
         """The id's number, or -1."""

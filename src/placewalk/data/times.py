@@ -10,9 +10,10 @@ from placewalk.errors import InputError, suggest
 
 INSTANT = pl.Datetime("us", "UTC")
 _WALL_TIME = pl.Datetime("us")
+_YEAR_100 = -59_011_459_200_000_000  # an earlier one was written with two digits
 _BELIEVABLE = datetime(1900, 1, 1, tzinfo=UTC), datetime(2200, 1, 1, tzinfo=UTC)
 
-# A column wholly in one of these is read in one pass. The flag says whether the form has a zone.
+# The flag says whether the form has a zone.
 _COMMON_FORMS = {
     "%Y-%m-%dT%H:%M:%SZ": True,
     "%Y-%m-%dT%H:%M:%S": False,
@@ -55,18 +56,9 @@ class TimeReader:
 
     def _wall_times(self, written: pl.Series) -> tuple[pl.Series, pl.Series, pl.Series]:
         """The times, in UTC where the cell has a zone; which do; and the cells, null where they say nothing."""
-
-        def all_alike(times: pl.Series, zoned: bool) -> tuple[pl.Series, pl.Series, pl.Series]:
-            return times.cast(_WALL_TIME), pl.repeat(zoned, len(times), eager=True), written
-
-        if written.dtype in (pl.Datetime, pl.Date):
-            return all_alike(written, getattr(written.dtype, "time_zone", None) is not None)
-        written = written.cast(pl.String)
-        for form, zoned in _COMMON_FORMS.items():
-            if _parsed(written.head(20), form).count():
-                times = _parsed(written, form)
-                if times.null_count() == written.null_count() and not (times.dt.year() < 100).any():
-                    return all_alike(times, zoned)
+        if (written := parsed_if_common(written)).dtype in (pl.Datetime, pl.Date):
+            zoned = getattr(written.dtype, "time_zone", None) is not None
+            return written.cast(_WALL_TIME), pl.repeat(zoned, len(written), eager=True), written
         written = cells.values(written)
         numbers = cells.numbers(written).fill_nan(None)
         read = _from_numbers(numbers)
@@ -129,6 +121,16 @@ class TimeReader:
         by_offset = (time - pl.duration(minutes="minutes")).dt.replace_time_zone("UTC")
         instants = pl.coalesce(by_offset, in_zone(time), in_zone(time - hour) + hour)
         return pl.DataFrame({"wall": wall, "minutes": minutes}).select(instants).to_series()
+
+
+def parsed_if_common(written: pl.Series) -> pl.Series:
+    """Datetimes, if the column is text wholly in one common form; otherwise the column as it is."""
+    for form, zoned in _COMMON_FORMS.items() if written.dtype == pl.String else ():
+        if _parsed(written.head(20), form).count():
+            times = _parsed(written, form).cast(INSTANT if zoned else _WALL_TIME)
+            if times.null_count() == written.null_count() and not (times.to_physical() < _YEAR_100).any():
+                return times
+    return written
 
 
 def _check_zone(timezone: str) -> None:

@@ -16,6 +16,7 @@ BLOCK_BYTES = 4 << 20  # also the longest line
 FREELY_UNPACKED_BYTES = 32 << 20
 GREATEST_GROWTH = 100  # check-ins shrink about eightfold when packed
 
+_ENCODINGS = "utf-8", "utf-8-sig", "utf-16", "cp1252"  # short text cannot tell one code page from another
 _UNPACKERS: dict[bytes, Callable[[Any], Any]] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh\d1AY": bz2.open,
@@ -31,11 +32,11 @@ def check_growth(unpacked_bytes: int, packed_bytes: int) -> None:
 
 
 def chunks_of(stream: Any, file: BufferedReader) -> Iterator[bytes]:
-    """The unpacked content of `stream`, which is `file` or one of its members."""
+    """The unpacked content of `stream`, which is `file` or one of its members. Chunks mostly end with a line."""
     start = stream.peek(8)
     unpacked = next((unpack(stream) for magic, unpack in _UNPACKERS.items() if re.match(magic, start)), stream)
     size = 0
-    while chunk := unpacked.read(BLOCK_BYTES):
+    while chunk := unpacked.read(BLOCK_BYTES) + unpacked.readline(BLOCK_BYTES // 4):
         size += len(chunk)
         check_growth(size, file.tell() if file.seekable() else size)
         yield chunk
@@ -67,15 +68,15 @@ class Lines:
     def __iter__(self) -> Iterator[bytes]:
         unfinished = b""
         for chunk in self._utf8():
-            text = unfinished + chunk
-            if b"\n" not in text:
-                text = text[:-1].replace(b"\r", b"\n") + text[-1:]  # as old Macs end lines
-            if len(text) > BLOCK_BYTES and text.find(b"\n", 0, BLOCK_BYTES + 1) < 0:
+            if b"\n" not in chunk:
+                chunk, unfinished = unfinished + chunk, b""
+                chunk = chunk[:-1].replace(b"\r", b"\n") + chunk[-1:]  # as old Macs end lines
+            first, end = chunk.find(b"\n"), chunk.rfind(b"\n") + 1
+            if len(unfinished) + (first if end else len(chunk)) > BLOCK_BYTES:
                 raise InputError(f"a line is over {BLOCK_BYTES >> 20} MiB long, which is the limit. Is it a table?")
-            end = text.rfind(b"\n") + 1
-            unfinished = text[end:]
             if end:
-                yield text[:end]
+                yield unfinished + chunk[:end]
+            unfinished = chunk[end:]
         if unfinished:
             yield unfinished + b"\n"
 
@@ -93,14 +94,9 @@ class Lines:
 
 
 def _encoding_of(chunk: bytes) -> str:
-    from charset_normalizer import from_bytes
+    import chardet
 
-    end = len(chunk)
-    while len(chunk) == BLOCK_BYTES and end and chunk[end - 1] > 127:  # not in the middle of a character
-        end -= 2
-    # Left to choose among all code pages, it reads short Western text as Central European.
-    known = ["utf_8", "utf_16", "cp1252"]
-    matches = from_bytes(chunk[:end], cp_isolation=known, threshold=100, preemptive_behaviour=False)
-    if possible := [encoding for match in matches for encoding in match.could_be_from_charset]:
-        return min(possible, key=known.index)  # its own ranking can put Windows-1252 before valid UTF-8
-    raise UnicodeError
+    found = chardet.detect(chunk, max_bytes=len(chunk), include_encodings=_ENCODINGS, compat_names=False)
+    if found["encoding"] is None:
+        raise UnicodeError
+    return found["encoding"]

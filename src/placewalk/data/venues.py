@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from placewalk.arrays import Floats, Indices, Mask
+from placewalk.data.ordering import grouped, inverse
 from placewalk.data.privacy import is_private
 from placewalk.data.texts import Ids, Texts
 from placewalk.geo import SpatialIndex
@@ -29,12 +30,13 @@ class Venues:
     spatial: SpatialIndex
 
     @classmethod
-    def of(cls, table: pl.DataFrame, categories: Ids) -> Self:
+    def of(cls, table: pl.DataFrame, categories: Ids, id_order: Indices | None = None) -> Self:
         """Numbers the rows as they come. The columns are those of a venue table, with `pinned` and `visitors`."""
         lat, lon = (table[axis].to_numpy(writable=True) for axis in ("lat", "lon"))
-        by_tie_rank = table.select(pl.arg_sort_by("visitors", "venue", descending=[True, False])).to_series()
+        ids, visitors = Ids.of(table["venue"], id_order), table["visitors"].to_numpy().astype(np.int32)
+        most = visitors.max(initial=0)
         return cls(
-            ids=Ids.of(table["venue"]),
+            ids=ids,
             names=Texts.of(table["name"]),
             categories=categories,
             category=categories.find_all(table["category"]),
@@ -44,8 +46,8 @@ class Venues:
             declared_public=table["public"].cast(pl.Int8).fill_null(-1).to_numpy(writable=True),
             private=table.select(is_private()).to_series().to_numpy(writable=True),
             closed=table["closed"].fill_null(False).to_numpy(writable=True),
-            visitor_counts=table["visitors"].to_numpy().astype(np.int32),
-            tie_rank=by_tie_rank.arg_sort().to_numpy().astype(np.int32),
+            visitor_counts=visitors,
+            tie_rank=inverse(grouped(most - visitors, most + 1, ids.order)[1]),
             spatial=SpatialIndex.over(lat, lon),
         )
 

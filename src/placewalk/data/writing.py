@@ -12,7 +12,8 @@ from placewalk.files import replacing
 
 FILE_FORMATS = ("csv", "tsv", "json", "jsonl", "geojson", "parquet")
 _ID_COLUMNS = ("user", "venue", "id", "at", "friend")
-_FORMULA = r"^\s*[=+\-@]|^[\t\r]"
+# Text that begins so is guarded with an apostrophe, which reading takes off. Its own apostrophes then survive.
+FORMULA = r"'*(?:\s*[=+\-@]|[\t\r])"
 _PLAIN_ID = r"^[+\-@][\w.\-]*$"  # such as -5 or -xY_3: it can call nothing, and programs need it unchanged
 
 
@@ -62,7 +63,7 @@ def spreadsheet_safe(table: pl.DataFrame) -> pl.DataFrame:
 
     def guarded(name: str) -> pl.Expr:
         text = pl.col(name)
-        is_formula = text.str.contains(_FORMULA) & ~(text.str.contains(_PLAIN_ID) & (name in _ID_COLUMNS))
+        is_formula = text.str.contains(f"^{FORMULA}") & ~(text.str.contains(_PLAIN_ID) & (name in _ID_COLUMNS))
         return pl.when(is_formula).then("'" + text).otherwise(text).alias(name)
 
     return table.with_columns(guarded(name) for name, dtype in table.schema.items() if dtype == pl.String)
