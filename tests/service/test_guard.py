@@ -1,4 +1,5 @@
 import logging
+import socket
 
 import pytest
 
@@ -62,6 +63,13 @@ def test_limits(reader):
     assert "1000" in reader.post("/v1/recommendations", json=[{}] * 1001).json()["error"]
     assert "100,000 places" in reader.post("/v1/recommendations", json=[{"k": 1000}] * 101).json()["error"]
     assert "Content-Type" in reader.post("/v1/checkins", content=b'{"user": "zoe", "venue": "a"}').json()["error"]
+
+
+def test_an_upload_that_stalls_gives_up_its_place(reader, monkeypatch):
+    monkeypatch.setattr(limits, "BODY_WAIT_S", 0.05)
+    with socket.create_connection((reader.base_url.host, reader.base_url.port), timeout=10) as stalled:
+        stalled.sendall(b"POST /v1/checkins HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n\r\n{")
+        assert stalled.makefile("rb").read().startswith(b"HTTP/1.1 408")
 
 
 def test_alive_at_once_and_ready_once_warm(path):

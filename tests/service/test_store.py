@@ -65,6 +65,13 @@ def test_erased_rows_leave_sqlites_files_at_once(tmp_path):
         assert {file.stat().st_mode & 0o777 for file in tmp_path.iterdir()} == {0o600}
 
 
+def test_a_refit_does_not_take_another_database_for_one_with_no_erasures(database):
+    connect(url_of(database)).dispose()
+    for _ in range(2):
+        with pytest.raises(InputError, match="No writes are recorded"):
+            Store(database, create=False)
+
+
 def test_a_newer_schema_is_refused(store, database):
     engine = connect(url_of(database))
     with engine.begin() as connection:
@@ -76,7 +83,14 @@ def test_a_newer_schema_is_refused(store, database):
 
 @pytest.mark.parametrize(
     "database",
-    ["mysql://me:hunter2@127.0.0.1/db", "postgresql://me:x@hunter2@127.0.0.1/db", "password=hunter2", "sqlite://"],
+    [
+        "postgresql:/me:hunter2@127.0.0.1/db",
+        "me:hunter2@127.0.0.1/db",
+        "mysql://me:hunter2@127.0.0.1/db",
+        "postgresql://me:x@hunter2@127.0.0.1/db",
+        "password=hunter2",
+        "sqlite://",
+    ],
 )
 def test_an_unusable_url_is_refused_without_its_password(database):
     with pytest.raises(InputError, match="Cannot use that database") as refusal:

@@ -75,6 +75,15 @@ def test_replicas_see_each_others_writes(path, database):
         assert_each_counts_once(other)
 
 
+def test_a_venue_reopens_on_a_replica_that_has_not_heard_of_its_closure(path, database):
+    with serving(path, database) as client:
+        client.keeper.close()  # it follows the log no more
+        with serving(path, database) as other:
+            other.delete("/v1/venues/a")
+        client.post("/v1/venues", json=BAKERY | {"venue": "a"})
+        assert "a" in listed(client)
+
+
 def test_refits_and_a_rollback_count_each_write_once(path, village, database):
     with serving(path, database) as client:
         write_of_each_kind(client)

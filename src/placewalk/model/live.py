@@ -7,12 +7,13 @@ import numpy as np
 
 from placewalk.arrays import Floats, Indices, Mask
 from placewalk.data.dataset import Dataset
+from placewalk.kernel import kernel
 from placewalk.model.catalogue import Catalogue
 from placewalk.model.new_venues import with_venues
 from placewalk.model.recorded import Recorded, Rows, not_held
 from placewalk.model.records import Kind, Write
 from placewalk.query.assembly import Asker, World
-from placewalk.query.eligibility import CLOSED, PRIVATE
+from placewalk.query.eligibility import CLOSED, PRIVATE, locate
 
 
 class Live:
@@ -73,9 +74,10 @@ class Live:
                         self._befriend(write.user, write.friend, None)
                     case Kind.ADD_VENUE:
                         venues[write.venue] = self.added[write.venue] = write
+                        if self.closures.get(write.venue):  # by a replica, unknown to the one that added it
+                            self._set_closed(write.venue, False)
                     case Kind.CLOSE_VENUE | Kind.REOPEN_VENUE:
-                        self.closures[write.venue] = write.kind == Kind.CLOSE_VENUE
-                        self._mark(self.catalogue, write.venue)
+                        self._set_closed(write.venue, write.kind == Kind.CLOSE_VENUE)
                     case Kind.ERASE_USER:
                         self._erase(write.user, write.time)
             if venues:
@@ -103,6 +105,10 @@ class Live:
         for person, friend in ((one, other), (other, one)):
             self.friendships.setdefault(person, {})[friend] = since
             self._askers[person] = None
+
+    def _set_closed(self, venue_id: str, is_closed: bool) -> None:
+        self.closures[venue_id] = is_closed
+        self._mark(self.catalogue, venue_id)
 
     def _mark(self, catalogue: Catalogue, venue_id: str) -> None:
         if (venue := catalogue.find(venue_id)) >= 0:
@@ -166,7 +172,7 @@ class Live:
             later_venues, later_times = self._held(user_id)
             user, venues, times = -1, np.r_[venues, later_venues], np.r_[times, later_times]
         asker = self._idle(user_id) or Asker.fitted(self.dataset, user)
-        counted = (venues >= 0) & ((self.catalogue.flags[venues] & PRIVATE == 0) | np.isin(venues, asker.venues))
+        counted = _known_to(asker.venues, venues, self.catalogue.flags)
         asker = asker.with_visits(venues[counted], np.ones(counted.sum(), np.int32), times[counted])
         if changes := self.friendships.get(user_id):
             find = self.dataset.user_ids.find
@@ -174,3 +180,12 @@ class Live:
             friends = set(asker.friends.tolist()).difference(map(find, changes)) | made
             asker = asker._replace(friends=np.array(sorted(friends - {-1}), np.int32))
         return user, asker
+
+
+@kernel
+def _known_to(visited: Indices, venues: Indices, flags: np.ndarray) -> Mask:
+    """Which of the venues exist for someone who had `visited` these at the fit."""
+    known = np.empty(len(venues), np.bool_)
+    for i, venue in enumerate(venues):
+        known[i] = venue >= 0 and (flags[venue] & PRIVATE == 0 or locate(visited, 0, len(visited), venue) >= 0)
+    return known

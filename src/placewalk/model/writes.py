@@ -89,7 +89,7 @@ class LiveWrites:
         fields = {"venue": venue, "lat": lat, "lon": lon, "name": name, "category": category, "public": public}
         write, catalogue = Write(Kind.ADD_VENUE, now(), **NewVenue.of(fields).model_dump()), self.live.catalogue
         number = catalogue.find(write.venue)
-        is_closed = catalogue.flags[number] & CLOSED if number >= 0 else self.live.closures.get(write.venue)
+        is_closed = number >= 0 and catalogue.flags[number] & CLOSED  # perhaps by the model's own venue table
         self.commit([write, Write(Kind.REOPEN_VENUE, write.time, venue=write.venue)] if is_closed else [write])
         hidden = self.live.privacy and venue_table([write]).select(is_private()).item()
         if hidden and public is None:

@@ -18,7 +18,7 @@ from placewalk.service.bodies import describe
 from placewalk.service.console import console_routes
 from placewalk.service.guard import Guard
 from placewalk.service.keeper import Keeper
-from placewalk.service.read_routes import read_routes
+from placewalk.service.read_routes import Reader, read_routes, with_shortcut
 from placewalk.service.responses import PROBLEMS, json_response, problem
 from placewalk.service.store import Unavailable
 from placewalk.service.telemetry import Telemetry
@@ -51,14 +51,14 @@ def make_app(keeper: Keeper, settings: Settings) -> ASGIApp:
         telemetry={"tracing": False, "metrics": False, "logs": False},  # OpenTelemetry would export positions
         generate_unique_id_function=lambda route: route.name,
     )
-    telemetry = Telemetry(keeper, settings.log_reads)
+    telemetry, reader = Telemetry(keeper, settings.log_reads), Reader(keeper)
     console = console_routes(keeper, settings.tiles, settings.tiles_credit)
-    for routes in (read_routes(keeper), write_routes(keeper), console):
+    for routes in (read_routes(reader), write_routes(keeper), console):
         app.include_router(routes, responses=PROBLEMS)
     _add_probes(app, keeper, telemetry)
     _add_pages(app, settings.tiles)
     _word_errors(app)
-    return Guard(app, settings.api_key, lambda: keeper.is_ready, telemetry)
+    return Guard(with_shortcut(app, reader), settings.api_key, lambda: keeper.is_ready, telemetry)
 
 
 def _add_probes(app: FastAPI, keeper: Keeper, telemetry: Telemetry) -> None:

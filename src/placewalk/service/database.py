@@ -1,5 +1,6 @@
 """Connecting to SQLite or PostgreSQL, so that a commit is durable and no wait is endless."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -8,13 +9,14 @@ import sqlalchemy as sa
 from placewalk.errors import InputError
 
 WAIT_S = 10
+_LIKE_A_URL = re.compile(r"://|password=|..:.*@")  # a mistyped one too, lest it become the name of a file
 _SQLITE_PRAGMAS = ("journal_mode = WAL", "synchronous = FULL", "secure_delete = ON")
 _POSTGRES_CONNECTION = {"connect_timeout": 3, "tcp_user_timeout": WAIT_S * 1000, "keepalives_idle": WAIT_S}
 
 
 def url_of(database: str | Path) -> sa.URL:
     """From a URL, or the path of an SQLite file. The message never repeats the text, which may hold a password."""
-    if "://" not in str(database) and "password=" not in str(database):
+    if not _LIKE_A_URL.search(str(database)):
         return sa.URL.create("sqlite", database=str(database))
     try:
         url = sa.make_url(str(database))

@@ -1,5 +1,6 @@
 """What every request passes first: who may ask, how much, and the record of what was answered."""
 
+import asyncio
 import hmac
 import logging
 from collections import Counter
@@ -23,6 +24,7 @@ _METHODS = {"GET", "HEAD", "POST", "DELETE"}
 _OPEN_PATHS = {"/", "/docs", "/openapi.json", "/healthz", "/readyz"}  # these and /static/ hold no data
 _HEADERS = [(b"x-content-type-options", b"nosniff"), (b"cache-control", b"no-store")]
 _TOO_LARGE = f"The body is over {limits.BODY_BYTES >> 20} MiB. Send smaller batches."
+_TOO_SLOW = f"The body took over {limits.BODY_WAIT_S:.0f} s to arrive. Send it again."
 
 
 def is_loopback(host: str | None) -> bool:
@@ -62,7 +64,11 @@ class Guard:
 
         async def receive_within_limit() -> Message:
             nonlocal size
-            message = await receive()
+            try:  # or uploads that were cut off without a word would in time fill the lane
+                async with asyncio.timeout(started + limits.BODY_WAIT_S - perf_counter() if method == "POST" else None):
+                    message = await receive()
+            except TimeoutError:
+                raise HTTPException(408, _TOO_SLOW, {"Connection": "close"}) from None
             if (size := size + len(message.get("body", b""))) > limits.BODY_BYTES:
                 raise HTTPException(413, _TOO_LARGE)
             return message
@@ -77,7 +83,7 @@ class Guard:
         self._waiting[lane] += 1
         try:
             await answer(scope, receive_within_limit, send_with_headers)
-        except Exception:  # the app has sent its 500
+        except Exception:  # the app has sent its 500, or the server will
             log.exception("A request failed")
         finally:
             self._waiting[lane] -= 1

@@ -51,6 +51,7 @@ class Keeper(LiveWrites):
             self._take_up(model)
         except Unavailable as error:
             raise InputError(f"Cannot read the database {self.store.name}: {error}. Check it.") from None
+        _settle_memory()
         for step in (self._follow_log, self._follow_file):
             threading.Thread(target=self._repeat, args=(step,), daemon=True).start()
         self.is_ready = True
@@ -111,7 +112,7 @@ class Keeper(LiveWrites):
             self.refused_files += 1
             log.error("Kept the old model, as the new file is bad", extra={"fields": {"cause": error}})
         self._stopping.wait(_POLL_S)  # for the requests in flight
-        gc.collect()  # a model has cycles, and would keep its memory until a collection that may never come
+        _settle_memory()
 
     def _file_stamp(self) -> tuple[int, ...] | None:
         try:
@@ -126,3 +127,11 @@ class Keeper(LiveWrites):
                 step()
             except Exception:
                 log.exception("A background step failed")
+
+
+def _settle_memory() -> None:
+    """Frees a replaced model, which has cycles. Then hides all that is left, mostly the libraries' objects, from the
+    collector, which would otherwise stop every request for a tenth of a second to walk them."""
+    gc.unfreeze()
+    gc.collect()
+    gc.freeze()

@@ -1,6 +1,7 @@
 """What one request may ask, and how many may wait."""
 
 BODY_BYTES = 4 << 20
+BODY_WAIT_S = 30.0
 QUERY_STRING_BYTES = 16 << 10
 CHECKINS_IN_BATCH = 10_000
 QUERIES_IN_BATCH = 1_000

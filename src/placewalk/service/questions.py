@@ -80,11 +80,9 @@ class Answered(NamedTuple):
 
 
 def question_in(parameters: Iterable[tuple[str, str]]) -> UrlQuestion:
-    """A list repeats its name. An empty value is absent."""
+    """A list repeats its name."""
     given: dict[str, Any] = {}
     for name, value in parameters:
-        if not value:
-            continue
         if name in _LISTS:
             given.setdefault(name, []).append(value)
         elif given.setdefault(name, value) != value:

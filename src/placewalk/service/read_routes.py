@@ -1,11 +1,16 @@
 """The routes that recommend."""
 
+from contextlib import suppress
 from time import thread_time
+from types import SimpleNamespace
 from typing import Any
+from urllib.parse import parse_qsl
 
 from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Request, Response
+from starlette.types import ASGIApp, Receive, Scope, Send
 
+from placewalk.errors import InputError
 from placewalk.service import limits
 from placewalk.service.bodies import one_or_many
 from placewalk.service.edition import Edition
@@ -14,41 +19,63 @@ from placewalk.service.questions import Answer, Answers, Format, Question, UrlQu
 from placewalk.service.responses import json_response
 from placewalk.work import core_count
 
+_ROUTE = SimpleNamespace(path="/v1/recommendations")  # all that logs and metrics need of a route
 _GEOJSON = "application/geo+json"
 _QUICK_S = 0.003
 Questions: Any = one_or_many(Question, limits.QUERIES_IN_BATCH)
 
 
-def read_routes(keeper: Keeper) -> APIRouter:
-    routes, threads = APIRouter(tags=["Recommendations"]), CapacityLimiter(core_count() + 1)
-    schemas = UrlQuestion.model_json_schema()["properties"]
-    parameters = [
-        {"name": name, "in": "query", "schema": schema, "description": schema.get("description", "")}
-        for name, schema in schemas.items()
-    ]
+class Reader:
+    def __init__(self, keeper: Keeper) -> None:
+        self._keeper, self._threads = keeper, CapacityLimiter(core_count() + 1)
 
-    async def respond(question: Question, format: Format) -> Response:
+    async def from_url(self, query_string: bytes) -> Response:
+        question = question_in(parse_qsl(query_string.decode("latin-1")))
+        return await self.one(question, question.format)
+
+    async def one(self, question: Question, format: Format) -> Response:
         """A hop to a thread costs about as much as a quick query, and a slow query must not hold up the others."""
-        edition = keeper.edition
+        edition = self._keeper.edition
         if _is_ordinary(question) and edition.cost_s.get(question.method or edition.model.method.name, 0) < _QUICK_S:
             return _one(edition, question, format)
-        return await to_thread.run_sync(_one, edition, question, format, limiter=threads)
+        return await to_thread.run_sync(_one, edition, question, format, limiter=self._threads)
 
-    # The busiest route checks its own parameters, in one call where FastAPI would make one for each.
-    @routes.get("/v1/recommendations", responses=_documented(Answer), openapi_extra={"parameters": parameters})
+    async def many(self, questions: list[Question], format: Format) -> Response:
+        return await to_thread.run_sync(_many, self._keeper.edition, questions, format, limiter=self._threads)
+
+
+def read_routes(reader: Reader) -> APIRouter:
+    routes = APIRouter(tags=["Recommendations"])
+    parameters = [
+        {"name": name, "in": "query", "schema": schema, "description": schema.get("description", "")}
+        for name, schema in UrlQuestion.model_json_schema()["properties"].items()
+    ]
+
+    @routes.get(_ROUTE.path, responses=_documented(Answer), openapi_extra={"parameters": parameters})
     async def recommend(request: Request) -> Response:
         """The places that a person should go to, best first. Repeat a parameter to give a list."""
-        question = question_in(request.query_params.multi_items())
-        return await respond(question, question.format)
+        return await reader.from_url(request.scope["query_string"])
 
-    @routes.post("/v1/recommendations", responses=_documented(Answer | Answers))
+    @routes.post(_ROUTE.path, responses=_documented(Answer | Answers))
     async def recommend_many(body: Questions, format: Format = "json") -> Response:
         """One query, or an array of them, which gives `answers` in the same order. A bad query fails the batch."""
-        if isinstance(body, Question):
-            return await respond(body, format)
-        return await to_thread.run_sync(_many, keeper.edition, body, format, limiter=threads)
+        return await (reader.one(body, format) if isinstance(body, Question) else reader.many(body, format))
 
     return routes
+
+
+def with_shortcut(app: ASGIApp, reader: Reader) -> ASGIApp:
+    """Takes the busiest route past FastAPI, whose layers cost as much as a quick query. Refusals go the long way."""
+
+    async def answer_or_pass_on(scope: Scope, receive: Receive, send: Send) -> None:
+        respond = app
+        if scope.get("path") == _ROUTE.path and scope["method"] == "GET":
+            scope["route"] = _ROUTE
+            with suppress(InputError):
+                respond = await reader.from_url(scope["query_string"])
+        await respond(scope, receive, send)
+
+    return answer_or_pass_on
 
 
 def _documented(model: Any) -> dict[int | str, dict[str, Any]]:

@@ -1,6 +1,5 @@
 """Running the service until it is told to stop."""
 
-import gc
 import logging
 import signal
 import socket
@@ -36,7 +35,6 @@ def run(
         raise InputError(
             f"On {host!r} other machines could read anyone's history. Set PLACEWALK_API_KEY to a long random secret."
         )
-    gc.freeze()  # the libraries' objects, which a full collection would take tens of milliseconds to walk
     with _listen(host, port) as listener, closing(Keeper(path, database, compare)) as keeper:
         config = uvicorn.Config(
             make_app(keeper, settings),

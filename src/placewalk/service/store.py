@@ -57,10 +57,10 @@ class Store:
         url = url_of(database)
         self.name = name_of(url)
         if not create and url.drivername == "sqlite" and not Path(self.name).exists():
-            raise InputError(f"No writes are recorded in {self.name}. Pass the --database that the service was given.")
+            raise self._never_served()
         try:
             self._engine = connect(url)
-            self._check_schema()
+            self._check_schema(create)
         except (Unavailable, OSError) as error:
             cause = error.strerror if isinstance(error, OSError) else error
             raise InputError(f"Cannot open the database {self.name}: {cause}. Check it, or name another.") from None
@@ -122,16 +122,22 @@ class Store:
             # Only the first line: PostgreSQL's further ones may quote a row.
             raise Unavailable(str(getattr(error, "orig", error)).partition("\n")[0]) from None
 
-    def _check_schema(self) -> None:
+    def _never_served(self) -> InputError:
+        return InputError(f"No writes are recorded in {self.name}. Pass the --database that the service was given.")
+
+    def _check_schema(self, create: bool) -> None:
         with self._connection() as connection:
             take_turn(connection)  # replicas may start together
-            if not sa.inspect(connection).has_table(SCHEMA.name):
+            exists = sa.inspect(connection).has_table(SCHEMA.name)
+            if create and not exists:
                 _tables.create_all(connection)
                 connection.execute(SCHEMA.insert().values(version=SCHEMA_VERSION))
-            version = connection.scalar(sa.select(SCHEMA.c.version))
+            version = connection.scalar(sa.select(SCHEMA.c.version)) if create or exists else None
             connection.commit()
         if version != SCHEMA_VERSION:
             self.close()
+            if version is None:
+                raise self._never_served()
             raise InputError(
                 f"The database {self.name} has schema version {version}, and this placewalk knows version"
                 f" {SCHEMA_VERSION}. It was written by a newer release: upgrade placewalk."
