@@ -151,11 +151,12 @@ def measure(arguments: Any, folder: Path) -> None:
         if arguments.soak:
             return
         before, written = service.megabytes(), write_rate(service, pairs, arguments.writes)
-        load_test(service, queries, 2, folder)  # each user's first query after a write merges their check-ins
+        first, _ = load_test(service, queries, arguments.seconds, folder)  # a user's next query merges their check-ins
         later, p99 = load_test(service, queries, arguments.seconds, folder)
         size = (service.megabytes() - before) * 1e6 / arguments.writes
         print(f"SQLite: {written:,.0f} check-ins/s, {size:.0f} bytes of memory each")
-        print(f"After {arguments.writes:,} writes: {later:,.0f} requests/s, p99 {p99}; {later / rate:.0%} of before")
+        print(f"Just after {arguments.writes:,} writes: {first:,.0f} requests/s; {first / rate:.0%} of before")
+        print(f"From then on: {later:,.0f} requests/s, p99 {p99}; {later / rate:.0%} of before")
     if arguments.postgres:
         with running(path, *databases["PostgreSQL"]) as service:
             print(f"PostgreSQL: {write_rate(service, pairs, min(arguments.writes, 100_000)):,.0f} check-ins/s")

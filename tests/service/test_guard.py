@@ -92,7 +92,7 @@ def test_logs_and_metrics_hold_no_position_or_id(path, caplog):
     log = "\n".join(JsonLines().format(record) for record in caplog.records if not record.name.startswith("http"))
     assert 'seconds_count{method="GET",route="/v1/recommendations",status="200"} 1.0' in metrics
     assert "placewalk_last_write 1.0" in metrics
-    assert '"route": "/v1/users/{user:path}", "status": 204' in log
+    assert '"route": "/v1/users/{user:id}", "status": 204' in log
     assert '"error": "ValueError"' in log
     assert "zoe" not in log + metrics
     assert "12.3456" not in log + metrics

@@ -29,6 +29,11 @@ def test_get_and_post_give_the_librarys_answer(reader, village, query):
     assert reader.post("/v1/recommendations", json=query | AT_HERE).json()["places"] == expected
 
 
+@pytest.mark.parametrize("time", ["2020-01-01T12:00:00+02:00", "2020-01-01%2012:00:00.5+0200", "2020-01-01+12:00Z"])
+def test_a_time_may_be_typed_into_the_url_as_it_is(reader, time):
+    assert reader.get(f"/v1/recommendations?time={time}").status_code == 200
+
+
 def test_a_batch_keeps_its_order_and_names_a_bad_query(reader):
     batch = [{"user": 42, "k": None}, {"method": "nearest", "k": 1, **AT_HERE}]
     first, second = reader.post("/v1/recommendations", json=batch).json()["answers"]

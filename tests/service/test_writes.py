@@ -3,6 +3,7 @@ import weakref
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import UTC, datetime
+from urllib.parse import quote
 
 import polars as pl
 import pytest
@@ -137,6 +138,24 @@ def test_files_good_and_bad_come_and_go_without_a_lost_request(path, village):
         finally:
             done = True
         assert asking.result() > 0
+
+
+def test_whoever_can_check_in_can_be_erased(path):
+    with serving(path) as client:
+        for user in ("bob\n", "a/b\nc", "50% ?#é"):
+            assert check_in(client, user, "a").is_success
+            assert client.delete(f"/v1/users/{quote(user)}").status_code == 204
+            assert visits(client, user) == {}
+        assert visits(client, "bob") == {"a": 1, "c": 1}
+
+
+def test_a_bad_check_in_is_named_and_fails_its_batch(reader):
+    batch = [{"user": "zoe", "venue": "a"}, {"user": "zoe", "venu": "a", "venue": "a"}]
+    response = reader.post("/v1/checkins", json=batch)
+    assert response.status_code == 422
+    assert "Check-in 1 (counting from 0): There is no field 'venu'" in response.json()["error"]
+    assert visits(reader, "zoe") == {}
+    assert "venue" in reader.get("/openapi.json").json()["components"]["schemas"]["CheckIn"]["required"]
 
 
 def test_writes_to_private_and_unknown_venues_look_alike(path):

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from fastapi import Body
 from fastapi.exceptions import RequestValidationError
-from pydantic import Discriminator, Field, Tag
+from pydantic import Discriminator, Field, PlainValidator, Tag
 
 _ONE, _MANY = "(one)", "(many)"
 
@@ -13,6 +13,17 @@ def one_or_many(form: Any, most: int) -> Any:
     """Told apart by shape, so that an error speaks only of the one that was sent."""
     either = Annotated[form, Tag(_ONE)] | Annotated[list[form], Field(max_length=most), Tag(_MANY)]
     return Annotated[either, Discriminator(lambda body: _MANY if isinstance(body, list) else _ONE), Body()]
+
+
+def checked_later(form: Any) -> Any:
+    """Documented as `form`, but left for the operation to check in its thread, where it holds up no query."""
+
+    def an_object(given: Any) -> dict[str, Any]:
+        if not isinstance(given, dict):
+            raise ValueError("it should be an object")
+        return given
+
+    return Annotated[Any, PlainValidator(an_object, json_schema_input_type=form)]
 
 
 def describe(failure: RequestValidationError) -> str:

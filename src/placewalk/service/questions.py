@@ -1,5 +1,6 @@
 """A query as it comes over HTTP, and its answer."""
 
+import re
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple
@@ -15,6 +16,7 @@ from placewalk.service.edition import Edition
 
 Format = Literal["json", "geojson"]
 _OPTIONS = frozenset(Options.model_fields)
+_LOST_PLUS = re.compile(r"(?<=:\d\d)(\.\d+)? (?=\d\d:?\d\d$)")  # a URL reads the + of +02:00 as a space
 _LISTS = {name for name, field in Options.model_fields.items() if field.default == ()}
 
 
@@ -87,6 +89,8 @@ def question_in(parameters: Iterable[tuple[str, str]]) -> UrlQuestion:
             given.setdefault(name, []).append(value)
         elif given.setdefault(name, value) != value:
             raise InputError(f"The parameter {name!r:.80} has two values. Give it once.")
+    if "time" in given:
+        given["time"] = _LOST_PLUS.sub(r"\1+", given["time"])
     with validating("parameter", UrlQuestion.model_fields):
         return UrlQuestion.model_validate(given)
 

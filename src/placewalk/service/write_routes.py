@@ -7,14 +7,22 @@ from typing import Annotated, Any
 from anyio import CapacityLimiter, move_on_after, to_thread
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
+from starlette.convertors import PathConvertor, register_url_convertor
 
 from placewalk.model.forms import CheckIn, Friendship, NewVenue
 from placewalk.service import limits
-from placewalk.service.bodies import one_or_many
+from placewalk.service.bodies import checked_later, one_or_many
 from placewalk.service.keeper import Keeper
 from placewalk.service.store import Unavailable
 
-CheckIns: Any = one_or_many(CheckIn, limits.CHECKINS_IN_BATCH)
+CheckIns: Any = one_or_many(checked_later(CheckIn), limits.CHECKINS_IN_BATCH)
+
+
+class _AnyId(PathConvertor):
+    regex = "(?s:.*)"  # line breaks too: whoever can check in can be erased
+
+
+register_url_convertor("id", _AnyId())
 
 
 class Receipt(BaseModel):
@@ -58,12 +66,12 @@ def write_routes(keeper: Keeper) -> APIRouter:
         details = new.model_dump(include={"name", "category", "public"})
         return Added(public=await durably(keeper.add_venue, new.venue, (new.lat, new.lon), **details))
 
-    @routes.delete("/v1/venues/{venue:path}", status_code=204)
+    @routes.delete("/v1/venues/{venue:id}", status_code=204)
     async def close_venue(venue: str) -> None:
         """Closes a venue, in this model and in any that is opened later."""
         await durably(keeper.close_venue, venue)
 
-    @routes.delete("/v1/users/{user:path}", status_code=204)
+    @routes.delete("/v1/users/{user:id}", status_code=204)
     async def erase_user(user: str) -> None:
         """Makes the person a newcomer, in this model and in any that is opened later, and deletes their writes."""
         await durably(keeper.erase_user, user)
