@@ -50,9 +50,8 @@ def test_a_list_equals_a_plain_sort(city, salt, k, cap):
 
 
 def test_ties_go_to_more_visitors_and_then_to_the_first_bytes():
-    assert ids(fit({"ann": "é a B 10 9", "bob": "é"}, "favourites").recommend("ann", visited="only")) == list(
-        ("é", "10", "9", "B", "a")
-    )
+    model = fit({"ann": "é a B 10 9", "bob": "é"}, "favourites")
+    assert ids(model.recommend("ann", visited="only")) == ["é", "10", "9", "B", "a"]
 
 
 def test_the_fallback_follows_nearby_and_ends_with_unvisited_venues():

@@ -25,14 +25,10 @@ class Reason(IntEnum):
     LONE_FIND = 13  # a FIND of too few people to mention
 
 
-ABOUT_OTHERS = frozenset(Reason) - {
-    Reason.PLAIN,
-    Reason.OWN_VISITS,
-    Reason.CLOSE,
-    Reason.OWN_KIND,
-    Reason.OWN_ROUTE,
-    Reason.LONE_FIND,
-}
+ABOUT_OTHERS = frozenset(
+    {Reason.FRIENDS, Reason.VISITORS, Reason.LOCAL_GUIDES, Reason.FIND, Reason.SIMILAR_PEOPLE}
+    | {Reason.NEXT_STOP, Reason.BUSY_NOW, Reason.TRENDING}
+)
 
 
 class Reasons(NamedTuple):
