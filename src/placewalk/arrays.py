@@ -47,6 +47,10 @@ class Links(NamedTuple):
     def row(self, row: int) -> Indices:
         return self.targets[self.offsets[row] : self.offsets[row + 1]]
 
+    def pairs(self) -> tuple[Indices, Indices]:
+        """Each link's source and target."""
+        return row_numbers(self.offsets), self.targets
+
     def matrix(self, column_count: int, values: np.ndarray | None = None) -> Any:
         """A copy as a float32 SciPy CSR array."""
         from scipy.sparse import csr_array

@@ -48,11 +48,7 @@ def role_edges(dataset: Dataset, survey: Survey, context: Context) -> list[Edges
     """The edges of each of RELATIONS."""
     visits = (row_numbers(dataset.visits.offsets), dataset.visits.venues + dataset.user_count)
     trusted, experts = _guides(survey, dataset.user_count, context)
-    return [visits, _edges(dataset.friends), _edges(trusted), _edges(experts), visits[::-1], visits, visits, visits]
-
-
-def _edges(links: Links) -> Edges:
-    return row_numbers(links.offsets), links.targets
+    return [visits, dataset.friends.pairs(), trusted.pairs(), experts.pairs(), visits[::-1], visits, visits, visits]
 
 
 def _guides(survey: Survey, user_count: int, context: Context) -> list[Links]:

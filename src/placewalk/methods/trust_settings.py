@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from placewalk.arrays import Indices, Links, row_numbers
+from placewalk.arrays import Links
 from placewalk.data.dataset import Dataset
 from placewalk.graph.roles import UT
 from placewalk.methods.base import parameter
@@ -36,7 +36,3 @@ class OnTrust(Factors):
     def ratings(self, dataset: Dataset, rng: np.random.Generator) -> Ratings:
         shape = (len(dataset.visits.venues), self.zeros)
         return Ratings(dataset.visits.links, rng.integers(dataset.venue_count, size=shape, dtype=np.int32))
-
-
-def ends(links: Links) -> tuple[Indices, Indices]:
-    return row_numbers(links.offsets), links.targets

@@ -12,6 +12,7 @@ from placewalk.methods.blend.examples import Examples
 from placewalk.methods.blend.lessons import splits
 from placewalk.methods.blend.method import Blend
 from placewalk.methods.blend.signals.families import CONTEXT, SIGNALS
+from placewalk.methods.blend.signals.outings import outing_links
 from placewalk.methods.blend.training import Recipe, train
 from placewalk.work import Context
 
@@ -126,3 +127,19 @@ def test_a_common_next_stop_is_listed_for_that_reason():
 def test_an_unknown_family_is_refused(city):
     with pytest.raises(placewalk.InputError, match="Did you mean 'hours'"):
         placewalk.fit(city, without=["hour"])
+
+
+def test_a_person_counts_once_in_a_link():
+    start = datetime(2024, 1, 1, tzinfo=UTC)
+    outings = [("ann", 0, "a b c"), ("ann", 2, "a b"), ("bob", 0, "b a"), ("cat", 2, "d"), ("dan", 2, "d d")]
+    rows = [
+        (user, venue, start + timedelta(days=day, hours=hour), *HERE)
+        for user, day, venues in outings
+        for hour, venue in enumerate(venues.split())
+    ]
+    dataset = build_dataset(pl.DataFrame(rows, ["user", "venue", "time", "lat", "lon"], orient="row"))
+    links, people, _ = outing_links(dataset, 10)
+    from_a = slice(*links.offsets[dataset.venues.ids.find("a") :][:2])
+    assert dataset.venues.ids.take(links.targets[from_a]).to_list() == ["b", "c"]
+    assert links.weights[from_a] == pytest.approx([1 + 0.6, 1 / 2], rel=0.02)
+    assert people[from_a].tolist() == [[1, 1], [0, 0]]

@@ -9,7 +9,7 @@ from placewalk.kernel import kernel
 from placewalk.learning.negative_sampling import require_finite
 from placewalk.learning.pairs import dot
 from placewalk.methods.base import parameter
-from placewalk.methods.trust_settings import OnTrust, Ratings, ends
+from placewalk.methods.trust_settings import OnTrust, Ratings
 from placewalk.work import Context
 
 _SLOWING = {10: 0.6, 30: 0.333, 100: 0.5}  # after so many rounds, the rate is multiplied by this
@@ -31,7 +31,7 @@ class TrustMF(OnTrust):
     rounds: int = parameter(200, "Steps of gradient descent", ge=1, le=100_000)
 
     def fit(self, dataset: Dataset, context: Context) -> Arrays:
-        rng, links = np.random.default_rng(context.seed), ends(self.trust_links(dataset, context))
+        rng, links = np.random.default_rng(context.seed), self.trust_links(dataset, context).pairs()
         sizes = (dataset.user_count, dataset.user_count, dataset.venue_count)
         truster, trustee = (Tables(*(rng.random((n, self.dimensions), np.float32) for n in sizes)) for _ in range(2))
         rate = self.rate
@@ -46,7 +46,7 @@ class TrustMF(OnTrust):
 
     def gradients(self, tables: Tables, ratings: Ratings, trust: tuple[Indices, Indices]) -> Tables:
         slopes, penalty = Tables(*map(np.zeros_like, tables)), self.regularisation
-        users, visited = ends(ratings.visits)
+        users, visited = ratings.visits.pairs()
         rated = (tables.raters, tables.venues, slopes.raters, slopes.venues)
         _add_slopes(*rated, users, visited, 1.0, 1.0, penalty)
         _add_slopes(*rated, np.repeat(users, self.zeros), ratings.zeros.ravel(), 0.0, 1.0, penalty)

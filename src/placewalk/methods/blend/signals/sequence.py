@@ -4,26 +4,21 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
-from placewalk.arrays import Indices, Scores
+from placewalk.arrays import Scores
 from placewalk.data.dataset import Dataset
-from placewalk.data.moves import LONGEST_GAP_S, SHORTEST_GAP_S
 from placewalk.kernel import kernel, single
 from placewalk.largest import largest
 from placewalk.methods.blend.signals.base import (
-    DAY_S,
     Ask,
     Rows,
     Shortlist,
     Signal,
     add_row,
-    days_before,
-    end_of,
     ln,
     put,
-    strongest_first,
 )
+from placewalk.methods.blend.signals.outings import outing_links
 from placewalk.methods.reasons import Reason
 
 SIGNALS = (
@@ -37,8 +32,6 @@ SIGNALS = (
     Signal("links from own venues", prior=0.2),
 )
 CONTEXT = ("links from here", "links from near here")
-_OUTING_STEPS = 6
-_OUTING_S = DAY_S
 _MOST_LINKS = 200
 _GLANCE = 32  # the links followed from a venue that is one of many
 _ANCHORS = 12
@@ -50,7 +43,7 @@ class Sequence(NamedTuple):
     """Two venues are linked if someone went to both in one outing."""
 
     links: Rows  # weighted by people, and by how directly and how lately they went
-    people: Indices  # by link: those who went straight along it, and straight against it
+    people: np.ndarray  # by link: those who went straight along it, and straight against it
     total: Scores  # by venue: the strength of its links
 
 
@@ -63,33 +56,7 @@ class Flows(NamedTuple):
 
 
 def fit(dataset: Dataset) -> Sequence:
-    checkins = dataset.checkins
-    freshness = 0.3 + 0.7 * 0.5 ** (days_before(end_of(dataset), checkins.time) / 90)
-    parts = []
-    for steps in range(1, _OUTING_STEPS + 1):
-        gap_s = checkins.time[steps:] - checkins.time[:-steps]
-        rows = np.flatnonzero((gap_s < _OUTING_S) & (checkins.user[steps:] == checkins.user[:-steps]))
-        rows = rows[checkins.venue[rows] != checkins.venue[rows + steps]]
-        direct = (steps == 1) & (gap_s[rows] <= LONGEST_GAP_S)
-        pace = np.where(gap_s[rows] < SHORTEST_GAP_S, 0.5, np.where(gap_s[rows] > LONGEST_GAP_S, 0.3, 1))
-        strength = (freshness[rows] * pace / steps).astype(np.float32)
-        before, after = checkins.venue[rows].astype(np.int64), checkins.venue[rows + steps].astype(np.int64)
-        for link, weight, along in ((before << 32 | after, 1.0, True), (after << 32 | before, 0.6, False)):
-            columns = {"strength": weight * strength, "along": direct & along, "against": direct & (not along)}
-            parts.append(pl.DataFrame({"link": link, "user": checkins.user[rows], **columns}))
-    by_person = pl.concat(parts).group_by("link", "user").max()
-    # Whole numbers add up the same in any order.
-    links = by_person.group_by("link").agg(
-        (pl.col("strength") * 1024).cast(pl.Int64).sum(), pl.col("along", "against").sum()
-    )
-    links = links.sort("link")
-    link, strength = links["link"].to_numpy(), links["strength"].to_numpy() / 1024
-    offsets, kept = strongest_first(link >> 32, strength, _MOST_LINKS, dataset.venue_count)
-    return Sequence(
-        Rows(offsets, link[kept].astype(np.int32), strength[kept].astype(np.float32)),
-        np.ascontiguousarray(links.select("along", "against").to_numpy()[kept], np.int32),
-        np.bincount(link >> 32, strength, dataset.venue_count).astype(np.float32),
-    )
+    return Sequence(*outing_links(dataset, _MOST_LINKS))
 
 
 @kernel
