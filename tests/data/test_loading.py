@@ -164,4 +164,10 @@ def test_a_real_split(real_data):
     rows = pl.concat(load(file, venues=folder / "venues.csv").tables().checkins for file in files)
     dataset = load(rows, folder / "friends.csv")
     counts = dataset.checkins.counts.sum(), dataset.user_count, dataset.venue_count, len(dataset.friendships.one)
-    assert counts == (620_683 - 27, 5_628, 31_803 - 1, 46_001)  # one venue has an impossible position
+    assert counts == (620_683 - 27, 5_628, 31_803 - 1, 46_001)  # one venue lies at (0, 0)
+
+
+def test_a_venue_table_of_mostly_unreadable_positions_is_refused(tmp_path):
+    venues = saved(tmp_path, "venue,lat,lon\nu,1,2\nv,1,(2)\nw,1,2-\n", "venues.csv")
+    with pytest.raises(InputError, match=r"2 of its 3 positions are unreadable .* line 3"):
+        load(saved(tmp_path, PLACED), venues=venues)

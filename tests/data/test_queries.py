@@ -51,3 +51,11 @@ def test_short_utf8_is_not_taken_for_windows_1252(tmp_path):
     rows = ["ana,40.7363,−73.9922,2024-03-14 18:05:09", "björn,40.7469,−74.0082,2024-03-02 09:30:00"]
     path = saved(tmp_path, "\n".join(["user,lat,lon,time", *rows, "ana,40.712,−73.951,2024-04-25 23:59:59\n"]))
     assert read_queries(path, timezone="UTC").row(1)[:3] == ("björn", 40.7469, -74.0082)
+
+
+def test_what_surrounds_a_table_does_not_become_queries(tmp_path):
+    assert read_queries(saved(tmp_path, "user,lat,lon\nana,1,2\n,,\n,,\n")).rows() == [("ana", 1, 2)]
+    with pytest.raises(InputError, match=r"line 2 .* units"):
+        read_queries(saved(tmp_path, "user,lat,lon\n,-,-\nana,1,2\n"))
+    with pytest.raises(InputError, match=r"line 4 .* code fence"):
+        read_queries(saved(tmp_path, "```csv\nuser,lat,lon\nana,1,2\n```\n"))

@@ -152,18 +152,24 @@ def clean_venues(reading: Reading, box: Box | None) -> tuple[Listed, TableAccoun
     columns = {"line": pl.UInt32, **VENUE_COLUMNS, "private": pl.Boolean, "open": pl.Boolean}
     kept, elsewhere, misplaced = [with_columns(None, columns)], [NONE_LISTED.elsewhere], list[int]()
     with reading.batches() as (account, batches):
-        swaps = SwapWatch(reading)
+        swaps, unusable = SwapWatch(reading), 0
         for batch in batches:
             rows = account.leave_out(with_columns(batch, columns), {"no venue": pl.col("venue").is_null()})
             swaps.see(rows)
             bad = pl.any_horizontal(*_WRONG_POSITION.values(), _LAT.is_null() != _LON.is_null()).fill_null(False)
             misplaced += rows.filter(bad)["line"].to_list()
+            unusable += rows.select(_OUT_OF_RANGE.sum()).item()  # NaN counts too
             rows = rows.with_columns(pl.when(~bad).then(pl.col("lat", "lon")))
             if box:
                 elsewhere.append(rows.filter(~box.holds())["venue"].hash())
                 rows = account.cut(rows, box.holds().fill_null(True))
             kept.append(rows)
         swaps.check()
+        if 2 * unusable > account.rows_read:
+            raise InputError(
+                f"{unusable:,} of its {account.rows_read:,} positions are unreadable or out of range, the first in"
+                f" {account.unit} {misplaced[0]}. Give degrees such as -73.99, or leave them empty."
+            )
     if misplaced:
         account.warnings.append(
             f"{len(misplaced):,} positions are unreadable, out of range or (0, 0), the first in {account.unit}"

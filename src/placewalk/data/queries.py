@@ -15,7 +15,7 @@ from placewalk.errors import InputError
 
 QUERY_COLUMNS = {"user": pl.String, "at": pl.String, "lat": pl.Float64, "lon": pl.Float64, "time": INSTANT}
 
-_CHECKED = {"line": pl.UInt32, **QUERY_COLUMNS, "spilled": pl.Boolean, "bad_time": pl.Boolean}
+_CHECKED = {"line": pl.UInt32, **QUERY_COLUMNS, **dict.fromkeys(["spilled", "bad_time", "empty"], pl.Boolean)}
 _LAT, _LON = pl.col("lat"), pl.col("lon")
 _FAULTS = {
     "has too many cells. Put quotes around cells that hold the separator.": pl.col("spilled"),
@@ -24,6 +24,7 @@ _FAULTS = {
     "has a latitude out of range. Give degrees from -90 to 90; are lat and lon swapped?": _LAT.abs() > 90,
     "has a longitude out of range. Give degrees from -180 to 180.": _LON.abs() > 180,
     "has an unreadable time. Write it like 2010-10-19T23:55:27Z.": pl.col("bad_time"),
+    "is a code fence, not a query. Remove it.": pl.coalesce("user", "at") == "```",
 }
 
 
@@ -51,13 +52,29 @@ def queries_in_parts(
     with opened(source, Wanted(QUERIES, columns or {}, encoding=encoding)) as table:
         roles = {"time" if role == "date" else role for role in table.header.roles}
         names, first_row = [name for name in QUERY_COLUMNS if name in roles], 0
-        for batch in filter(len, typed_batches(table, TimeReader(timezone, date_order, table.unit))):
-            rows = with_columns(batch, _CHECKED)
+        batches = typed_batches(table, TimeReader(timezone, date_order, table.unit))
+        parts = (with_columns(batch, _CHECKED) for batch in batches)
+        for rows in filter(len, _trimmed(parts, table.unit) if table.header.first_row else parts):
             _check(rows, first_row, table.unit)
             yield rows.select(names)
             first_row += len(rows)
     if not first_row:
         yield with_columns(None, _CHECKED).select(names)
+
+
+def _trimmed(parts: Iterator[pl.DataFrame], unit: str) -> Iterator[pl.DataFrame]:
+    """Text and sheets often end in empty rows, which are not queries. One at the start would renumber them all."""
+    waiting, begun = list[pl.DataFrame](), False
+    for rows in parts:
+        if rows["empty"].all():
+            waiting.append(rows)
+            continue
+        end = (~rows["empty"]).arg_true()[-1] + 1
+        rows, rest = pl.concat([*waiting, rows[:end]]), rows[end:]
+        if not begun and rows["empty"][0]:
+            raise InputError(f"{unit} {rows['line'][0]} asks nothing, like a row of units under the header. Remove it.")
+        yield rows
+        waiting, begun = [rest], True
 
 
 def _check(rows: pl.DataFrame, first_row: int, unit: str) -> None:
