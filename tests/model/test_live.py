@@ -91,6 +91,12 @@ def test_one_bad_check_in_fails_the_batch(model, bad, message):
     assert model.recommend("new").unknown_user
 
 
+@pytest.mark.parametrize("batch", [None, "checkins.csv", {"user": "new", "venue": "a"}])
+def test_what_is_no_batch_is_refused(model, batch):
+    with pytest.raises(InputError, match="list of check-ins or a data frame"):
+        model.check_in_many(batch)
+
+
 def test_a_private_venue_stays_like_an_unknown_one(model):
     for venue in ("home", "nowhere"):
         for user in ("bob", "cat", "dan", "new"):

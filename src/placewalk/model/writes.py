@@ -55,7 +55,11 @@ class LiveWrites:
 
     def check_in_many(self, checkins: Iterable[Mapping[str, Any] | CheckIn] | Any) -> Receipt:
         """All or none of some mappings, or a data frame, with user, venue and optionally time, lat, lon and id."""
-        rows = list(pl.DataFrame(checkins).iter_rows(named=True) if hasattr(checkins, "columns") else checkins)
+        if hasattr(checkins, "columns"):
+            checkins = pl.DataFrame(checkins).iter_rows(named=True)
+        if isinstance(checkins, Mapping | str) or not isinstance(checkins, Iterable):
+            raise InputError(f"Give a list of check-ins or a data frame, not {checkins!r:.80}. For one, use check_in.")
+        rows = list(checkins)
         writes, present, timezone = [], now(), self.live.dataset.timezone
         for number, row in enumerate(rows):
             try:
