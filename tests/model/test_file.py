@@ -74,11 +74,12 @@ def test_an_interrupted_save_leaves_the_old_file_whole(model, tmp_path, monkeypa
 
 def test_an_open_model_outlives_the_replacement_of_its_file(model, tmp_path):
     model.save(path := tmp_path / "model")
-    path.chmod(0o600)
+    assert path.stat().st_mode & 0o777 == 0o600
+    path.chmod(0o640)
     opened = placewalk.open_model(path)
     placewalk.fit(dataset_of({"cat": "z"}), "popular").save(path)
     assert opened.recommend("bob") == model.recommend("bob")
-    assert path.stat().st_mode & 0o777 == 0o600
+    assert path.stat().st_mode & 0o777 == 0o640
 
 
 def test_a_users_own_method_opens_with_its_class(tmp_path):

@@ -1,4 +1,5 @@
 import csv
+import io
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -106,7 +107,8 @@ def recommend(
 
 def _listed(values: list[str] | None) -> list[str] | None:
     """Repeated or comma-separated; double quotes keep a comma, as in CSV."""
-    return [item for row in csv.reader(values, skipinitialspace=True) for item in row] if values else None
+    lines = io.StringIO("\n".join(values or []), newline="")
+    return [item for row in csv.reader(lines, skipinitialspace=True) for item in row] or None
 
 
 def _explain_short_list(model: "Model", length: int) -> None:

@@ -21,7 +21,7 @@ def places_of(ranking: Ranking) -> Places:
     return places
 
 
-def frame_of(ranking: Ranking) -> pl.DataFrame:
+def frame_of(ranking: Ranking, first_row: int) -> pl.DataFrame:
     lists = ranking.lists
     listed = np.arange(lists.venues.shape[1]) < lists.lengths[:, None]
     query, column = np.nonzero(listed)
@@ -32,5 +32,7 @@ def frame_of(ranking: Ranking) -> pl.DataFrame:
     if ranking.reasons is not None:
         columns["reason"] = pl.Series([reason for row in ranking.reasons for reason in row], dtype=pl.String)
     source = pl.when(pl.col("score").is_null()).then(pl.lit(FALLBACK)).otherwise(pl.lit(ranking.method.name))
-    frame = pl.DataFrame({"query": query, "rank": column + 1}).hstack(ranking.catalogue.listings(lists.venues[listed]))
+    frame = pl.DataFrame({"query": first_row + query, "rank": column + 1}).hstack(
+        ranking.catalogue.listings(lists.venues[listed])
+    )
     return frame.with_columns(**columns).with_columns(source=source)

@@ -23,7 +23,7 @@ from placewalk.query.eligibility import PRIVATE, locate
 def position_of(near: Any) -> tuple[float, float]:
     try:
         lat, lon = () if isinstance(near, str | bytes) else map(float, near)  # type: ignore[misc]
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         raise InputError(f"A position is a pair of numbers, (latitude, longitude), not {near!r:.80}.") from None
     if not (abs(lat) <= 90 and abs(lon) <= 180):
         raise InputError(
@@ -67,8 +67,10 @@ def one_query(
     return queries
 
 
-def many_queries(live: Live, catalogue: Catalogue, table: pl.DataFrame, history: Sequence[str]) -> Queries:
-    """From a table that `read_queries` has checked."""
+def many_queries(
+    live: Live, catalogue: Catalogue, table: pl.DataFrame, history: Sequence[str], first_row: int = 0
+) -> Queries:
+    """From a table that `read_queries` has checked, which begins at `first_row` of its source."""
 
     def column(name: str, dtype: Any) -> pl.Series:
         return table[name] if name in table.columns else pl.repeat(None, len(table), dtype=dtype, eager=True)
@@ -86,7 +88,7 @@ def many_queries(live: Live, catalogue: Catalogue, table: pl.DataFrame, history:
         seconds(column("time", pl.Datetime("us", "UTC"))),
     )
     for row in np.flatnonzero(at.is_not_null().to_numpy() & np.isnan(queries.lat))[:1].tolist():
-        raise InputError(f"Query {row} (counting from 0): {_unknown_venue(at[row])}")
+        raise InputError(f"Query {first_row + row} (counting from 0): {_unknown_venue(at[row])}")
     return queries
 
 

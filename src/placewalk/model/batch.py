@@ -1,7 +1,6 @@
-"""A batch in parts, each answered by one thread, here or on a cluster."""
+"""A batch of queries: answered whole on all threads, or in parts, here or on a cluster."""
 
 import pickle
-import re
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
@@ -15,7 +14,10 @@ import polars as pl
 from placewalk.data.queries import queries_in_parts
 from placewalk.data.writing import format_of, write_parts
 from placewalk.errors import InputError
+from placewalk.model.answers import frame_of
+from placewalk.model.asking import many_queries
 from placewalk.model.options import Options
+from placewalk.model.ranking import Ranking
 from placewalk.pool import Pool, pool_sharing
 from placewalk.work import Context
 
@@ -38,7 +40,17 @@ class Batch(NamedTuple):
     options: Options
     reasons: bool
 
+    def answer(self, part: Part, context: Context) -> pl.DataFrame:
+        live, count = self.model.live, len(part.queries)
+        catalogue = live.catalogue
+        queries = many_queries(live, catalogue, part.queries, self.options.history, part.first_row)
+        ranking = Ranking.of(self.model, catalogue, self.options, queries, self.reasons)
+        context.in_parts("Recommending", ranking.fill, count, min(max(count // (8 * context.threads), 32), 1024))
+        return frame_of(ranking, part.first_row)
+
     def to_frame(self, queries: pl.DataFrame, context: Context, cluster: Any) -> pl.DataFrame:
+        if cluster is None:
+            return self.answer(Part(0, queries), context)
         with self._answering(context, cluster) as answers:
             return pl.concat(answers([queries], len(queries)))
 
@@ -86,12 +98,7 @@ def _parts(tables: Iterable[pl.DataFrame], size: int) -> Iterator[Part]:
 
 
 def _answer(batch: Batch, part: Part) -> tuple[int, pl.DataFrame]:
-    try:
-        answer = batch.model._answer(part.queries, batch.options, batch.reasons, Context(threads=1))
-    except InputError as error:
-        renumbered = re.sub(r"(?<=^Query )\d+", lambda row: str(part.first_row + int(row[0])), str(error))
-        raise InputError(renumbered) from None
-    return len(part.queries), answer.with_columns(pl.col("query") + part.first_row)
+    return len(part.queries), batch.answer(part, Context(threads=1))
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +21,7 @@ from placewalk.query.eligibility import (
     NAMELESS,
     NO_VENUES,
     ONLY_VISITED,
+    PRIVATE,
     Filters,
     flags_of,
 )
@@ -45,7 +46,7 @@ class Catalogue:
         self.flags = np.r_[flags_of(fitted, privacy), flags_of(unfitted, privacy)]
         if admitted is not None:
             self.flags[np.flatnonzero(~admitted)] |= INADMISSIBLE
-        self.listing = lru_cache(maxsize=1 << 15)(self._listing)
+        self.listing = lru_cache(maxsize=1 << 15)(partial(_listing, fitted, unfitted))
 
     def __len__(self) -> int:
         return len(self.flags)
@@ -89,14 +90,6 @@ class Catalogue:
             self._allowed_categories(options.categories, options.exclude_categories),
         )
 
-    def _listing(self, number: int) -> Listing:
-        fitted_count = len(self.fitted)
-        venues, row = (self.fitted, number) if number < fitted_count else (self.unfitted, number - fitted_count)
-        category = venues.categories[venues.category[row]] if venues.category[row] >= 0 else None
-        return Listing(
-            venues.ids[row], venues.names[row] or None, category, *map(float, (venues.lat[row], venues.lon[row]))
-        )
-
     def _allowed_categories(self, included: Sequence[str], excluded: Sequence[str]) -> Mask:
         if not included and not excluded:
             return ANY_CATEGORY
@@ -104,10 +97,16 @@ class Catalogue:
         for names, verdict in ((included, True), (excluded, False)):
             for name in names:
                 if not (matches := self._categories_by_segment.get(name.strip().casefold())):
-                    cure = suggest(name, sorted(self._categories_by_segment))
+                    cure = suggest(name, self._public_segments())
                     raise InputError(f"No venue has the category {name!r:.80}. {cure}")
                 allowed[matches] = verdict
         return allowed
+
+    def _public_segments(self) -> list[str]:
+        public = set(np.unique(self.category[self.flags & PRIVATE == 0]).tolist())
+        return sorted(
+            segment for segment, numbers in self._categories_by_segment.items() if public.intersection(numbers)
+        )
 
     @cached_property
     def _categories_by_segment(self) -> dict[str, list[int]]:
@@ -117,3 +116,9 @@ class Catalogue:
             for segment in {path, *path.split(":"), *path.replace(",", ":").split(":")}:
                 found[segment.strip().casefold()].append(number)
         return dict(found)
+
+
+def _listing(fitted: Venues, unfitted: Venues, number: int) -> Listing:
+    venues, row = (fitted, number) if number < len(fitted) else (unfitted, number - len(fitted))
+    category = venues.categories[venues.category[row]] if venues.category[row] >= 0 else None
+    return Listing(venues.ids[row], venues.names[row] or None, category, float(venues.lat[row]), float(venues.lon[row]))

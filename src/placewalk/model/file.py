@@ -35,7 +35,7 @@ def write_model(path: str | PathLike[str], contents: Contents) -> None:
         "description": description,
         "checksum": _checksum(description, arrays),
     }
-    with replacing(path) as draft:
+    with replacing(path, mode=0o600) as draft:
         save_file(arrays, draft, metadata)
 
 

@@ -47,6 +47,11 @@ class Live:
             known = self._askers[user_id] = self._edited(user_id, user)
         return known
 
+    def known_of(self, user_id: str) -> Asker:
+        """The person's visits and friends, fitted and live."""
+        user, asker = self.asker(user_id, self.dataset.user_ids.find(user_id))
+        return asker or Asker.fitted(self.dataset, user)
+
     def knows(self, user_id: str) -> bool:
         """Whether someone with no fitted check-in is known all the same."""
         if user_id in self.checkins.by_user:

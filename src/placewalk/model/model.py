@@ -12,21 +12,18 @@ from placewalk.errors import InputError
 from placewalk.methods.base import Method, State
 from placewalk.methods.table import METHODS, make_method, method_class
 from placewalk.model import insight, vectors
-from placewalk.model.answers import frame_of, places_of
-from placewalk.model.asking import many_queries, one_query
+from placewalk.model.answers import places_of
+from placewalk.model.asking import one_query
 from placewalk.model.batch import Batch
-from placewalk.model.catalogue import Catalogue
 from placewalk.model.file import Contents, read_model, write_model
 from placewalk.model.folding import folded
 from placewalk.model.live import Live
-from placewalk.model.options import Options, options_of
+from placewalk.model.options import options_of
 from placewalk.model.pickling import PackedState, packed_writes, unpack_writes
 from placewalk.model.places import Places
 from placewalk.model.ranking import Ranking
-from placewalk.model.selection import Lists
 from placewalk.model.writes import Id, LiveWrites
-from placewalk.query.assembly import Queries
-from placewalk.work import Context, Progress, context_of, no_progress
+from placewalk.work import Progress, context_of, no_progress
 
 Position = Sequence[float]
 
@@ -56,7 +53,7 @@ class Model(LiveWrites):
         """
         chosen, catalogue = options_of(self.defaults, options), self.live.catalogue
         queries = one_query(self.live, catalogue, user, near, at, time, chosen.history)
-        ranking = self._ranking(catalogue, chosen, queries, with_reasons=True)
+        ranking = Ranking.of(self, catalogue, chosen, queries, with_reasons=True)
         ranking.fill(0, 1)
         places = places_of(ranking)
         places.unknown_user = user is not None and int(queries.user[0]) < 0 and not self.live.knows(str(user))
@@ -79,8 +76,6 @@ class Model(LiveWrites):
         """
         chosen, context = options_of(self.defaults, options), context_of(self.state.seed, threads, progress)
         table = read_queries(queries, timezone=self.dataset.timezone)
-        if cluster is None:
-            return self._answer(table, chosen, reasons, context)
         return Batch(self, chosen, reasons).to_frame(table, context, cluster)
 
     def recommend_to_file(
@@ -100,20 +95,6 @@ class Model(LiveWrites):
         """
         batch = Batch(self, options_of(self.defaults, options), reasons)
         return batch.to_file(queries, out, context_of(self.state.seed, threads, progress), cluster)
-
-    def _answer(self, table: pl.DataFrame, options: Options, reasons: bool, context: Context) -> pl.DataFrame:
-        catalogue = self.live.catalogue
-        ranking = self._ranking(catalogue, options, many_queries(self.live, catalogue, table, options.history), reasons)
-        part_size = min(max(len(table) // (8 * context.threads), 32), 1024)
-        context.in_parts("Recommending", ranking.fill, len(table), part_size)
-        return frame_of(ranking)
-
-    def _ranking(self, catalogue: Catalogue, options: Options, queries: Queries, with_reasons: bool) -> Ranking:
-        count = len(queries.user)
-        lists = Lists.empty(count, min(options.k, len(catalogue)))
-        reasons: list[list[str]] | None = [[]] * count if with_reasons else None
-        filters = catalogue.filters(options)
-        return Ranking(self.method, self.state, self.live.world, catalogue, options, filters, queries, lists, reasons)
 
     def trust(self) -> pl.DataFrame:
         """Every user's objectivity, consistency and trust."""

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -20,6 +20,9 @@ from placewalk.query.assembly import Queries, World, assemble
 from placewalk.query.block import Block
 from placewalk.query.eligibility import Filters
 
+if TYPE_CHECKING:
+    from placewalk.model.model import Model
+
 _NO_REASONS = (np.empty(0, np.int32),) * 2
 
 
@@ -36,6 +39,14 @@ class Ranking:
     queries: Queries
     lists: Lists
     reasons: list[list[str]] | None  # by query, if they are asked for
+
+    @classmethod
+    def of(cls, model: "Model", catalogue: Catalogue, options: Options, queries: Queries, with_reasons: bool) -> Self:
+        """With empty lists. `catalogue` is the one by which the queries were numbered."""
+        count, filters = len(queries.user), catalogue.filters(options)
+        lists = Lists.empty(count, min(options.k, len(catalogue)))
+        reasons: list[list[str]] | None = [[]] * count if with_reasons else None
+        return cls(model.method, model.state, model.live.world, catalogue, options, filters, queries, lists, reasons)
 
     def fill(self, start: int, stop: int) -> None:
         while start < stop:

@@ -14,8 +14,7 @@ from placewalk.files import replacing
 from placewalk.geo import distance_m
 from placewalk.methods.base import Vectors
 from placewalk.model.options import id_text, options_of
-from placewalk.query.assembly import Asker
-from placewalk.query.eligibility import CLOSED, PRIVATE
+from placewalk.query.eligibility import CLOSED, NO_VENUES, PRIVATE
 
 if TYPE_CHECKING:
     from placewalk.model.model import Model
@@ -73,10 +72,7 @@ def _vectors(model: "Model") -> Vectors:
 
 def _visited(model: "Model", user: Any) -> Indices:
     """The fitted venues where the user has been. A private one is among them only if they had been at the fit."""
-    number, asker = -1, None
-    if user is not None:
-        number, asker = model.live.asker(id_text(user), model.dataset.user_ids.find(id_text(user)))
-    venues = (asker or Asker.fitted(model.dataset, number)).venues
+    venues = NO_VENUES if user is None else model.live.known_of(id_text(user)).venues
     return venues[venues < model.dataset.venue_count]
 
 

@@ -50,6 +50,10 @@ class Askers(NamedTuple):
 
     @classmethod
     def of(cls, askers: Sequence[Asker]) -> Self:
+        if len(askers) == 1:  # a single query, which should not pay for copies
+            venues, counts, last_times, friends = askers[0]
+            visits = Visits(np.array([0, len(venues)]), venues, counts, last_times)
+            return cls(visits, Links(np.array([0, len(friends)]), friends))
         empty = Asker(NO_VENUES, NO_VENUES, np.empty(0), NO_VENUES)
         venues, counts, last_times, friends = map(np.concatenate, zip(empty, *askers, strict=True))
         return cls(

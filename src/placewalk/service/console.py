@@ -10,7 +10,6 @@ from fastapi import APIRouter, Query, Response
 from placewalk.model.catalogue import Catalogue
 from placewalk.model.forms import IdText, Latitude, Longitude
 from placewalk.model.options import options_of
-from placewalk.query.assembly import Asker
 from placewalk.query.eligibility import CLOSED, PRIVATE
 from placewalk.service.keeper import Keeper
 from placewalk.service.responses import json_response
@@ -74,8 +73,7 @@ def console_routes(keeper: Keeper, tiles: str | None, tiles_credit: str) -> APIR
     def visits(user: IdText) -> Response:
         """A person's venues, fitted and recorded, the most visited first."""
         live = keeper.live
-        number, asker = live.asker(user, live.dataset.user_ids.find(user))
-        asker = asker or Asker.fitted(live.dataset, number)
+        asker = live.known_of(user)
         table = live.catalogue.listings(asker.venues).with_columns(checkins=asker.counts)
         rows = table.sort("checkins", "venue", descending=[True, False]).head(_MOST_ROWS).to_dicts()
         totals = {"venues": len(table), "checkins": int(asker.counts.sum())}
