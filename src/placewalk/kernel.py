@@ -43,7 +43,8 @@ def kernel(function: Callable | None = None, *, allocates: bool = True, **option
     """
     if function is None:
         return partial(kernel, allocates=allocates, **options)
-    compiled: Any = numba.njit(function, _nrt=allocates, **_OPTIONS | options)
+    options["_nrt"] = allocates
+    compiled: Any = numba.njit(function, **_OPTIONS | options)
     with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
         compiled._cache = _KernelCache(function)
     return compiled
