@@ -39,7 +39,7 @@ def test_the_demo_shows_two_full_lists_and_calls_its_city_simulated(demo):
     assert "Simulating" in done.stderr
 
 
-@pytest.mark.parametrize("page", filter(blocks_of, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks_of(page)], ids=lambda page: page.name)
 def test_code_runs(page, demo, tmp_path):
     shutil.copytree(demo[0], tmp_path, dirs_exist_ok=True)
     shutil.copytree(ROOT / "examples", tmp_path / "examples")

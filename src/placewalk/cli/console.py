@@ -25,12 +25,14 @@ class _Notes(logging.Handler):
 @contextmanager
 def showing_notes() -> Iterator[None]:
     log, handler = logging.getLogger("placewalk"), _Notes()
+    level = log.level
     log.setLevel(logging.INFO)
     log.addHandler(handler)
     try:
         yield
     finally:
         log.removeHandler(handler)
+        log.setLevel(level)
 
 
 @contextmanager

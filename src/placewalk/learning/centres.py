@@ -43,7 +43,7 @@ def find_centres(
     north, east = lat - mean_lat[groups], eastward(lon - mean_lon[groups])
     spread = (mean(north**2, 1) + least_variance, mean(east**2, 1) + least_variance, mean(north * east, 1))
     kept = checkins >= max(FEWEST_CHECKINS, least_share * checkins.sum())
-    return Centres(*(column[kept] for column in (checkins, mean_lat, mean_lon, *spread)))
+    return Centres._make(column[kept] for column in (checkins, mean_lat, mean_lon, *spread))
 
 
 @kernel
