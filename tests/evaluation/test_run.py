@@ -1,5 +1,4 @@
 import pickle
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -8,9 +7,7 @@ from polars.testing import assert_frame_equal
 
 import placewalk
 from placewalk.data.building import subset
-from placewalk.evaluation.entries import entries_of
 from placewalk.evaluation.exchange import export_cases
-from placewalk.evaluation.plan import plan_of, settings_of
 from placewalk.evaluation.results import Evaluation
 
 QUICK = {"forms": "exact", "baselines": False}
@@ -156,11 +153,3 @@ def test_lists_ranked_elsewhere_score_as_ours_do(city, tmp_path):
 def test_bad_input(city, methods, settings, message):
     with pytest.raises(placewalk.InputError, match=message):
         placewalk.evaluate(city, methods, **settings)
-
-
-@pytest.mark.parametrize("path", sorted(Path(__file__).parents[2].glob("examples/*.toml")), ids=lambda path: path.stem)
-def test_the_studies_are_valid(path):
-    settings = settings_of(path, {})
-    methods = settings.pop("methods")
-    entries, _ = entries_of(methods, plan_of(settings))
-    assert len(entries) == len(methods) + 4

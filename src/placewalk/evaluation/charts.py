@@ -16,9 +16,9 @@ from placewalk.evaluation.metrics import TITLES
 from placewalk.evaluation.results import Evaluation
 from placewalk.evaluation.verdict import TASKS
 
-_COLOURS = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#333333"  # Okabe and Ito's
-_MARKERS = "osD^vP"
-_STYLE: Any = {
+COLOURS = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#333333"  # Okabe and Ito's
+MARKERS = "osD^vP"
+STYLE: Any = {
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlesize": 10,
@@ -40,7 +40,7 @@ class Chart(NamedTuple):
 
 def draw_all(found: Evaluation) -> dict[str, list[Chart]]:
     """By task."""
-    with rc_context(_STYLE), warnings.catch_warnings():
+    with rc_context(STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # the browser draws the text, with its own fonts
         return {task: list(_Charts(found, task).all()) for task in found.tasks}
 
@@ -49,7 +49,7 @@ class _Charts:
     def __init__(self, found: Evaluation, task: str) -> None:
         self.found, self.task, self.k, self.deciding = found, task, found.plan.k, f"{found.deciding} (%)"
         self.metrics = found.metrics.filter(task=task).with_columns(pl.col("value") * 100)
-        looks = zip(found.methods, cycle(_COLOURS), cycle(_MARKERS), strict=False)
+        looks = zip(found.methods, cycle(COLOURS), cycle(MARKERS), strict=False)
         self.looks = {label: {"color": colour, "marker": marker, "clip_on": False} for label, colour, marker in looks}
 
     def all(self) -> Iterator[Chart]:
@@ -59,7 +59,7 @@ class _Charts:
         yield from (self._against_k(), self._slices(), self._trade_offs())
 
     def _against_k(self) -> Chart:
-        figure, panels = _panels(3)
+        figure, panels = figure_of(3)
         for panel, metric in zip(panels, ("precision", "recall", "f"), strict=True):
             for label, look in self.looks.items():
                 rows = self.metrics.filter(method=label, metric=metric)
@@ -68,7 +68,7 @@ class _Charts:
         return self._chart(figure, "precision, recall and F against the length of the list.")
 
     def _slices(self) -> Chart:
-        found, (figure, panels) = self.found, _panels(3)
+        found, (figure, panels) = self.found, figure_of(3)
         rows = found.slices.filter(task=self.task, k=self.k, metric=found.plan.metric)
         for panel, name, title in zip(panels, ("history", "friends"), ("Check-ins", "Friends"), strict=False):
             for label, look in self.looks.items():
@@ -81,7 +81,7 @@ class _Charts:
         return self._chart(figure, "accuracy by length of history and by number of friends.")
 
     def _trade_offs(self) -> Chart:
-        figure, (speed, surprise) = _panels(2)
+        figure, (speed, surprise) = figure_of(2)
         for label, query_ms in self.found.timings["method", "query_ms"].rows():
             look = self.looks[label] | {"markersize": 7, "linestyle": ""}
             speed.plot([query_ms or np.nan], self._values([label]), **look)
@@ -102,7 +102,7 @@ class _Charts:
         caption += "".join(f" It lies on an edge of the grid of {name}." for name in sweep.beyond(best))
         values, look = self._values(labels), self.looks.get(sweep.base.label, {})
         if names == ["surprise"]:
-            figure, panels = _panels(2)
+            figure, panels = figure_of(2)
             for panel, metric in zip(panels, ("unexpectedness", "serendipity"), strict=True):
                 panel.plot(across := self._values(labels, metric), values, **look)
                 for tick, lift, *spot in zip(ticks[0], cycle([-11, 5]), across, values, strict=False):
@@ -110,12 +110,12 @@ class _Charts:
                 panel.set(xlabel=f"{TITLES[metric]}@{self.k} (%)", ylabel=self.deciding, ylim=(0, None))
             caption = f"what {sweep.base.label} trades for little-known places. Each point bears its surprise."
             return self._chart(figure, caption, legend=False)
-        figure, (panel,) = _panels(1, width=6, height=3.6)
+        figure, (panel,) = figure_of(1, width=6, height=3.6)
         if len(names) == 1:
             panel.plot(ticks[0], values, **look)
             panel.set(xlabel=names[0], ylabel=self.deciding)
         else:
-            _heat_map(panel, values.reshape(len(ticks[0]), -1), *ticks)
+            heat_map(panel, values.reshape(len(ticks[0]), -1), *ticks)
             panel.set(ylabel=names[0], xlabel=names[1], title=self.deciding)
         return self._chart(figure, caption, legend=False)
 
@@ -135,12 +135,12 @@ class _Charts:
         return Chart(f"{TASKS[self.task]}: {caption}", svg.getvalue()[svg.getvalue().index("<svg") :])
 
 
-def _panels(count: int, width: float = 9, height: float = 2.7) -> tuple[Figure, Any]:
+def figure_of(count: int, width: float = 9, height: float = 2.7) -> tuple[Figure, Any]:
     figure = Figure((width, height), layout="constrained")
     return figure, figure.subplots(1, count, squeeze=False)[0]
 
 
-def _heat_map(panel: Any, values: np.ndarray, rows: list[str], columns: list[str]) -> None:
+def heat_map(panel: Any, values: np.ndarray, rows: list[str], columns: list[str]) -> None:
     mesh = panel.pcolormesh(values, cmap="Blues", edgecolors="white")
     for (row, column), value in np.ndenumerate(values):
         weight = "bold" if value == np.nanmax(values) else "normal"

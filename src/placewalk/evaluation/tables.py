@@ -82,14 +82,14 @@ def task_tables(found: Evaluation, task: str) -> Iterator[Table]:
         rows = summary.select("method").join(chosen, "method", "left", maintain_order="left")
         if metric == "distance_m":
             return _cells(rows["value"], "{:,.0f}")
-        cells = _percents(rows["value"], marked=metric in FORMULAS)
+        cells = percents(rows["value"], marked=metric in FORMULAS)
         if metric != plan.metric or len(plan.seeds) == 1:
             return cells
         return [Cell(f"{text} ± {100 * sd:.2f}", best) for (text, best), sd in zip(cells, rows["sd"], strict=True)]
 
     accuracy = dict.fromkeys([plan.metric, "precision", "recall", "f", "ndcg", "mrr", "hit_rate"])
     columns = {TITLES[metric]: column(metric) for metric in accuracy}
-    columns |= {"Known users": _percents(summary["known"]), "Newcomers": _percents(summary["newcomers"])}
+    columns |= {"Known users": percents(summary["known"]), "Newcomers": percents(summary["newcomers"])}
     spread = f" ± is the standard deviation over {len(plan.seeds)} seeds." * (len(plan.seeds) > 1)
     caption = f"{TASKS[task]}: accuracy at {plan.k} (%). Known users and newcomers are by {found.deciding}.{spread}"
     yield Table(caption, names | columns)
@@ -140,7 +140,7 @@ def _cells(values: pl.Series, pattern: str) -> list[Cell]:
     return [Cell(_ABSENT if value is None else pattern.format(value)) for value in values]
 
 
-def _percents(values: pl.Series, marked: bool = True) -> list[Cell]:
+def percents(values: pl.Series, marked: bool = True) -> list[Cell]:
     cells = _cells(100 * values, "{:.2f}")
     best = cells[values.arg_max() or 0].text if marked and values.max() else None
     return [Cell(text, text == best) for text, _ in cells]
