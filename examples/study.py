@@ -18,9 +18,7 @@ PARTS = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml")
 SHORTER_TRAINING = {"pte": {"samples": 20_000_000}, "jlge": {"samples": 20_000_000}, "magnn": {"steps": 200}}
 SMALLER_GRIDS = {
     "window": [1, 2, 4, 8],
-    "dimensions": [100, 200],
-    "expert_share": [0, 0.02, 0.05, 0.1],
-    "trusted_share": [0, 0.02, 0.05, 0.1],
+    "dimensions": [100, 200, 250],
 }
 
 

@@ -41,16 +41,23 @@ def gathered(out: Path, part: str, table: str) -> pl.DataFrame:
 
 
 def _tables(out: Path, part: str, plan: dict[str, Any]) -> Iterator[Table]:
-    figures = gathered(out, part, "metrics").filter(k=plan["k"])
-    for metric in [plan["metric"], *["serendipity"] * (plan["protocol"] == "holdout")]:
-        for (task,), rows in figures.filter(metric=metric).group_by("task", maintain_order=True):
-            methods, *datasets = rows.pivot("dataset", index="method", values="value")
-            columns = {"Method": list(map(Cell, methods))} | {each.name: percents(each) for each in datasets}
-            yield Table(f"{TASKS[task]}: {TITLES[metric]}@{plan['k']} (%).", columns)
+    figures, k, metric = gathered(out, part, "metrics"), plan["k"], plan["metric"]
+    yield from _by_task(figures, metric, k)
+    if plan["protocol"] == "holdout":
+        yield from _by_task(figures, "serendipity", k)
+    if plan["protocol"] == "replay":  # most methods have no list for a newcomer
+        yield from _by_task(gathered(out, part, "slices").filter(group="known"), metric, k, ", known users")
 
 
-def _by_dataset(figure_rows: pl.DataFrame, height: float = 2.6) -> tuple[Figure, list[tuple[Any, pl.DataFrame]]]:
-    parts = figure_rows.partition_by("dataset")
+def _by_task(figures: pl.DataFrame, metric: str, k: int, whose: str = "") -> Iterator[Table]:
+    for rows in figures.filter(metric=metric, k=k).partition_by("task"):
+        methods, *datasets = rows.pivot("dataset", index="method", values="value")
+        columns = {"Method": list(map(Cell, methods))} | {each.name: percents(each) for each in datasets}
+        yield Table(f"{TASKS[rows['task'][0]]}{whose}: {TITLES[metric]}@{k} (%).", columns)
+
+
+def _by_dataset(figures: pl.DataFrame, height: float = 2.6) -> tuple[Figure, list[tuple[Any, pl.DataFrame]]]:
+    parts = figures.partition_by("dataset")
     figure, panels = figure_of(len(parts), width=max(2.3 * len(parts), 5), height=height)
     for panel, rows in zip(panels, parts, strict=True):
         panel.set_title(rows["dataset"][0])

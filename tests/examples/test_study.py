@@ -47,18 +47,18 @@ def study(*arguments):
 def test_a_reduced_study_resumes_and_summarises_earlier_runs_too(folder, tmp_path):
     costly = ",".join(METHODS.keys() - {"tlorw", "serendipity", "lore"})
     common = [folder, "--out", tmp_path, "--reduced", "--without", costly]
-    first = study(*common, "--parts", "shares,serendipity,replay")
+    first = study(*common, "--parts", "serendipity,replay")
     assert first.returncode == 0, first.stderr
     assert "undated, replay: skipped" in first.stderr
-    assert len(pl.read_csv(tmp_path / "dated/shares/sweeps.csv")) == 16
 
-    second = study(*common, "--parts", "serendipity,tlorw-variants", "--datasets", "dated")
+    second = study(*common, "--parts", "serendipity,shares", "--datasets", "dated")
     assert second.returncode == 0, second.stderr
     assert "Resuming: 6 of 6" in second.stderr
+    assert len(pl.read_csv(tmp_path / "dated/shares/sweeps.csv")) == 16
     summary = (tmp_path / "summary.md").read_text(encoding="utf-8")
     lore = pl.read_csv(tmp_path / "dated/serendipity/metrics.csv").filter(method="lore", metric="f", k=10)
     assert f"| lore | {100 * lore['value'].item():.2f} | – |" in summary.replace("*", "")
-    for chart in ("shares", "serendipity", "tlorw-variants"):
+    for chart in ("shares", "serendipity"):
         assert f"({chart}.svg)" in summary
         assert "dated" in ElementTree.parse(tmp_path / f"{chart}.svg").getroot().itertext()
 
