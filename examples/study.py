@@ -19,6 +19,8 @@ SHORTER_TRAINING = {"pte": {"samples": 20_000_000}, "jlge": {"samples": 20_000_0
 SMALLER_GRIDS = {
     "window": [1, 2, 4, 8],
     "dimensions": [100, 200, 250],
+    "expert_share": [0, 0.02, 0.05, 0.1],
+    "trusted_share": [0, 0.02, 0.05, 0.1],
 }
 
 
@@ -39,7 +41,7 @@ def study(
     if not found:
         raise InputError(f"{folder} holds no dataset. Give each a folder there, with a file such as checkins.csv.")
     configs, sources = _chosen("part", parts, PARTS), _chosen("dataset", datasets, found)
-    left_out = {method_class(name.strip()).name for name in without.split(",") if name}
+    left_out = {method_class(name.strip()) for name in without.split(",") if name}
 
     failures = []
     for name, source in sources.items():
@@ -65,15 +67,15 @@ def load_folder(folder: Path) -> placewalk.Dataset:
     return placewalk.load(*files)
 
 
-def runnable(settings: dict[str, Any], dated: bool, left_out: set[str]) -> dict[str, Any]:
+def runnable(settings: dict[str, Any], dated: bool, left_out: set[type[placewalk.Method]]) -> dict[str, Any]:
     """Without the methods that are left out, or that need times which the data lacks."""
 
-    def can_run(method: str) -> bool:
-        needs_times = settings["protocol"] == "replay" or method_class(method).needs_times
+    def can_run(method: type[placewalk.Method]) -> bool:
+        needs_times = settings["protocol"] == "replay" or method.needs_times
         return method not in left_out and (dated or not needs_times)
 
     entries = [each if isinstance(each, dict) else {"method": each, "label": each} for each in settings["methods"]]
-    return settings | {"methods": [entry for entry in entries if can_run(entry["method"])]}
+    return settings | {"methods": [entry for entry in entries if can_run(method_class(entry["method"]))]}
 
 
 def reduce(settings: dict[str, Any]) -> dict[str, Any]:
