@@ -88,12 +88,13 @@ def _window(points: pl.DataFrame) -> Figure:
 
 
 def _shares(points: pl.DataFrame) -> Figure:
-    figure, panels = _by_dataset(points, height=2.4)
+    figure, panels = _by_dataset(points.filter(task="any"), height=2.4)
     for panel, rows in panels:
         grid = rows.pivot("second_at", index="at", values="value")
         heat_map(panel, grid.drop("at").to_numpy(), grid["at"].to_list(), grid.columns[1:])
         panel.set_xlabel("Share of trusted users")
     figure.axes[0].set_ylabel("Share of experts")
+    figure.suptitle("TLoRW's recall@5 (%), any place", fontsize=10)
     return figure
 
 
@@ -105,7 +106,7 @@ def _surprise(metrics: pl.DataFrame) -> Figure:
         panel.plot(swept["serendipity"], swept["f"], color=COLOURS[0], marker="o", label="blend, surprise 0 to 1")
         for method, colour, marker in zip(_THESIS_B, COLOURS[1:], MARKERS[1:], strict=False):
             point = rows.filter(method=method)
-            panel.plot(point["serendipity"], point["f"], marker, color=colour, label=method, clip_on=False)
+            panel.plot(point["serendipity"], point["f"], marker, color=colour, label=method, clip_on=point.is_empty())
         panel.set(xlabel="Serendipity@10 (%)", xlim=(0, None), ylim=(0, None))
     figure.axes[0].set_ylabel("F@10 (%), new places")
     figure.legend(handles=figure.axes[0].lines, loc="outside lower center", ncols=6, frameon=False)

@@ -54,7 +54,7 @@ def test_a_reduced_study_resumes_and_summarises_earlier_runs_too(folder, tmp_pat
     second = study(*common, "--parts", "serendipity,shares", "--datasets", "dated")
     assert second.returncode == 0, second.stderr
     assert "Resuming: 6 of 6" in second.stderr
-    assert len(pl.read_csv(tmp_path / "dated/shares/sweeps.csv")) == 16
+    assert len(pl.read_csv(tmp_path / "dated/shares/sweeps.csv").filter(task="any")) == 16
     summary = (tmp_path / "summary.md").read_text(encoding="utf-8")
     assert "blend" not in summary
     lore = pl.read_csv(tmp_path / "dated/serendipity/metrics.csv").filter(method="lore", metric="f", k=10)

@@ -9,7 +9,6 @@ import polars as pl
 from placewalk.arrays import Indices, Mask
 from placewalk.clustering import cluster_checkins
 from placewalk.data.building import subset, with_columns
-from placewalk.data.cuts import Cuts
 from placewalk.data.dataset import Dataset, datetimes
 from placewalk.data.moves import moves
 from placewalk.data.queries import QUERY_COLUMNS
@@ -142,14 +141,15 @@ def _ready_made(train: Dataset, test: Dataset) -> Cut:
 
 def _busy_part(train: Dataset, plan: Plan) -> Dataset:
     """Users and venues below the minimum counts become unknown; their cases stay."""
-    checkins = train.checkins
-    rows = pl.DataFrame({"user": checkins.user, "venue": checkins.venue, "count": checkins.counts}).with_row_index()
-    cuts = Cuts(min_user_checkins=plan.min_user_checkins, min_venue_checkins=plan.min_venue_checkins)
-    for _, busy in cuts.after_area(rows):
-        if busy.is_empty():
-            raise InputError("The minimum counts leave no check-in to train on. Lower them.")
-        return subset(train, np.isin(rows["index"], busy["index"]))
-    return train
+    checkins, kept = train.checkins, np.ones(len(train.checkins.user), np.bool_)
+    limits = (checkins.user, plan.min_user_checkins), (checkins.venue, plan.min_venue_checkins)
+    while True:
+        busy = [np.bincount(who, checkins.counts * kept)[who] >= least for who, least in limits]
+        if np.array_equal(kept, kept := kept & busy[0] & busy[1]):
+            break
+    if not kept.any():
+        raise InputError("The minimum counts leave no check-in to train on. Lower them.")
+    return train if kept.all() else subset(train, kept)
 
 
 def _answers(data: Dataset, rows: np.ndarray, case: np.ndarray) -> pl.DataFrame:
