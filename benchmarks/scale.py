@@ -15,16 +15,19 @@ import numpy as np
 import polars as pl
 from common import (
     FAILURES,
+    arguments_of,
     compile_kernels,
     duration,
     failure,
     fit_and_save,
     in_fresh_process,
     listed,
+    median_seconds,
     megabytes,
     open_and_ask,
     parser_of,
     print_table,
+    sample_queries,
     tables_in,
 )
 
@@ -76,9 +79,21 @@ def hard_shapes(base: Path, size: int, scratch: Path) -> Iterator[Input]:
     yield saved(f"A user with {size:,} friends", {"user": "sociable"}, [crowd, own], friends)
 
 
+def query_ratio(first: Path, other: Path, who: dict[str, str]) -> float:
+    """The two take turns of 2,000 fresh queries, since a shared machine's speed drifts from minute to minute."""
+    models = [placewalk.open_model(path) for path in (first, other)]
+    queries = [sample_queries(model.dataset, 14_000, **asker) for model, asker in zip(models, ({}, who), strict=True)]
+
+    def turn(side: int, start: int) -> float:
+        asked = arguments_of(queries[side].slice(start, 2000))
+        return median_seconds(lambda query: models[side].recommend(**query), asked, budget_s=1)
+
+    return float(np.median([turn(1, start) / turn(0, start) for start in range(0, 14_000, 2000)]))
+
+
 def rows_of(method: str, inputs: list[Input], path: Path) -> Iterator[list[str]]:
     in_fresh_process(compile_kernels, method)
-    first = None
+    first = first_path = None
     for label, folder, who in inputs:
         try:
             fitted = in_fresh_process(fit_and_save, folder, method, path)
@@ -90,9 +105,11 @@ def rows_of(method: str, inputs: list[Input], path: Path) -> Iterator[list[str]]
         ratios = (
             [f" ({figure / base:.1f}×)" for figure, base in zip(figures, first, strict=True)] if first else [""] * 7
         )
+        if first:
+            ratios[5] = f" ({in_fresh_process(query_ratio, first_path, path, who):.2f}×)"
         yield [label, *(form(figure) + ratio for form, figure, ratio in zip(FORMS, figures, ratios, strict=True))]
         if folder == inputs[0].folder:
-            first = figures
+            first, first_path = figures, path.rename(path.with_name("first"))
 
 
 def main() -> None:

@@ -9,16 +9,16 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import extending, types
+from numba import types
 from numba.core import cgutils
 
 from placewalk.arrays import Scores
+from placewalk.prefetch import emit_prefetch, intrinsic
 
 LANES = 16  # one cache line
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _ZEROS = ir.Constant(_VECTOR, None)
 _INT32 = ir.IntType(32)
-intrinsic: Any = extending.intrinsic  # its type hints keep the first argument, which callers do not pass
 
 
 def padded_table(row_count: int, dimensions: int) -> Scores:
@@ -102,11 +102,7 @@ def prefetch(typing: Any, table: Any, row: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         start, count = _row(context, builder, signature, arguments, 0)
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT32, _INT32, _INT32])
-        fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        to_read, keep_close, as_data = _INT32(0), _INT32(2), _INT32(1)
         with cgutils.for_range(builder, count) as loop:
-            line = builder.bitcast(builder.gep(start, [loop.index]), cgutils.voidptr_t)
-            builder.call(fetch, [line, to_read, keep_close, as_data])
+            emit_prefetch(builder, builder.gep(start, [loop.index]))
 
     return types.void(table, row), generate

@@ -13,7 +13,7 @@ from numba.extending import models, register_model
 
 from placewalk.arrays import Scores
 from placewalk.kernel import kernel
-from placewalk.learning.lanes import intrinsic
+from placewalk.prefetch import intrinsic
 
 ROWS, LANES = 4, 32  # of a tile
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)

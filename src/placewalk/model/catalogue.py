@@ -1,9 +1,8 @@
 """Every venue that a query may name, under one numbering: the fitted ones, then those that nobody had visited."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from functools import cached_property, lru_cache, partial
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from functools import cached_property, lru_cache
 
 import numpy as np
 import polars as pl
@@ -27,14 +26,7 @@ from placewalk.query.eligibility import (
 )
 
 _VISITED = {"exclude": EXCLUDE_VISITED, "include": INCLUDE_VISITED, "only": ONLY_VISITED}
-
-
-class Listing(NamedTuple):
-    venue: str
-    name: str | None
-    category: str | None
-    lat: float
-    lon: float
+Listing = tuple[str, str | None, str | None, float, float]  # venue, name, category, lat and lon
 
 
 class Catalogue:
@@ -46,7 +38,7 @@ class Catalogue:
         self.flags = np.r_[flags_of(fitted, privacy), flags_of(unfitted, privacy)]
         if admitted is not None:
             self.flags[np.flatnonzero(~admitted)] |= INADMISSIBLE
-        self.listing = lru_cache(maxsize=1 << 15)(partial(_listing, fitted, unfitted))
+        self.listing = lru_cache(maxsize=1 << 15)(_lister(fitted, unfitted))
 
     def __len__(self) -> int:
         return len(self.flags)
@@ -118,7 +110,18 @@ class Catalogue:
         return dict(found)
 
 
-def _listing(fitted: Venues, unfitted: Venues, number: int) -> Listing:
-    venues, row = (fitted, number) if number < len(fitted) else (unfitted, number - len(fitted))
-    category = venues.categories[venues.category[row]] if venues.category[row] >= 0 else None
-    return Listing(venues.ids[row], venues.names[row] or None, category, float(venues.lat[row]), float(venues.lon[row]))
+def _lister(fitted: Venues, unfitted: Venues) -> Callable[[int], Listing]:
+    """It reads through memoryviews, which are several times quicker than arrays for one item at a time."""
+    categories, fitted_count = [*unfitted.categories.series, None], len(fitted)
+    columns = [
+        [array.data for array in (v.ids.utf8, v.ids.offsets, v.names.utf8, v.names.offsets, v.category, v.lat, v.lon)]
+        for v in (fitted, unfitted)
+    ]
+
+    def listing(number: int) -> Listing:
+        ids, id_ends, names, name_ends, category, lat, lon = columns[number >= fitted_count]
+        row = number if number < fitted_count else number - fitted_count
+        venue, name = ids[id_ends[row] : id_ends[row + 1]], names[name_ends[row] : name_ends[row + 1]]
+        return str(venue, "utf-8"), str(name, "utf-8") or None, categories[category[row]], lat[row], lon[row]
+
+    return listing

@@ -51,7 +51,7 @@ class Desk(NamedTuple):
 
 
 def desk_for(dataset: Dataset, tables: Tables) -> Parcel[Desk]:
-    return wrap(Desk(tables, np.zeros(dataset.venue_count, np.uint32), people.scratch(dataset.user_count)))
+    return wrap(Desk(tables, np.zeros(dataset.venue_count, np.uint32), people.scratch(tables.people)))
 
 
 class Described(NamedTuple):

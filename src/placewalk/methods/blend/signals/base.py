@@ -13,6 +13,7 @@ from placewalk.arrays import Floats, Indices, Offsets, Scores, offsets_of
 from placewalk.data.dataset import Dataset
 from placewalk.kernel import kernel, single, unsigned
 from placewalk.methods.reasons import Reason
+from placewalk.prefetch import prefetch_item
 
 DAY_S = 86_400.0
 
@@ -74,6 +75,24 @@ def add_row(totals: Scores, slot_after: np.ndarray, rows: Rows, row: int, most: 
     offsets, venues, weights = rows
     for entry in range(unsigned(offsets[row]), unsigned(min(offsets[row + 1], offsets[row] + most))):
         totals[slot_after[np.uint32(venues[entry])]] += single(weight) * weights[entry]
+
+
+@kernel(allocates=False)
+def prefetch_rows(rows: Rows, chosen: Indices, most: int) -> None:
+    offsets, targets, weights = rows
+    for row in chosen:
+        for entry in range(offsets[row], min(offsets[row + 1], offsets[row] + most) + 15, 16):
+            prefetch_item(targets, entry)
+            prefetch_item(weights, entry)
+
+
+@kernel(allocates=False)
+def prefetch_venues(table: np.ndarray, venues: Indices) -> None:
+    """For a table with a short row a venue."""
+    width = table.strides[0] // table.itemsize
+    for venue in venues:
+        prefetch_item(table, venue * width)
+        prefetch_item(table, venue * width + width - 1)
 
 
 @kernel

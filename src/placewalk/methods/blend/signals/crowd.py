@@ -9,7 +9,7 @@ from placewalk.data.dataset import Dataset
 from placewalk.data.moves import SHORTEST_GAP_S, moves
 from placewalk.geo import distance_m
 from placewalk.kernel import kernel
-from placewalk.methods.blend.signals.base import Ask, Shortlist, Signal, days_before, end_of
+from placewalk.methods.blend.signals.base import Ask, Shortlist, Signal, days_before, end_of, prefetch_venues
 from placewalk.methods.reasons import Reason
 
 SIGNALS = (
@@ -112,6 +112,8 @@ def fit(dataset: Dataset) -> Crowd:
 @kernel(allocates=False)
 def describe(crowd: Crowd, ask: Ask, shortlist: Shortlist, out: Scores, context: Scores) -> None:
     traits = crowd.traits
+    prefetch_venues(traits, shortlist.venues)
+    prefetch_venues(crowd.recent_people, shortlist.venues)
     for column in range(traits.shape[1]):
         context[0, column] = traits[ask.at, column]
     for row, venue in enumerate(shortlist.venues):

@@ -9,7 +9,7 @@ from placewalk.arrays import Indices, Scores
 from placewalk.data.dataset import Dataset
 from placewalk.kernel import kernel, single
 from placewalk.learning.tiles import LANES, add_product, padded
-from placewalk.methods.blend.signals.base import Ask, Shortlist, Signal, ln, put, solar_hours
+from placewalk.methods.blend.signals.base import Ask, Shortlist, Signal, ln, prefetch_venues, put, solar_hours
 from placewalk.methods.blend.signals.kinds import kinds_of
 from placewalk.methods.reasons import Reason
 
@@ -81,6 +81,8 @@ def describe(hours: Hours, ask: Ask, shortlist: Shortlist, out: Scores, context:
     clock = solar_hours(ask.time, ask.lon)
     if math.isnan(clock):
         return
+    prefetch_venues(hours.people, shortlist.venues)
+    prefetch_venues(hours.kind, shortlist.venues)
     hour, day, part = _columns_at(clock)
     angle = clock % 24 * (math.pi / 12)
     put(context, 0, (1.0, math.cos(angle), math.sin(angle), 1.0 * (part > _PARTS)))

@@ -10,7 +10,7 @@ from placewalk.data.dataset import Dataset
 from placewalk.data.moves import moves
 from placewalk.data.venues import Venues
 from placewalk.kernel import kernel
-from placewalk.methods.blend.signals.base import Ask, Shortlist, Signal, ln, put
+from placewalk.methods.blend.signals.base import Ask, Shortlist, Signal, ln, prefetch_venues, put
 from placewalk.methods.reasons import Reason
 
 SIGNALS = (
@@ -67,6 +67,7 @@ def fit(dataset: Dataset) -> Kinds:
 
 @kernel
 def describe(kinds: Kinds, ask: Ask, shortlist: Shortlist, out: Scores, context: Scores) -> None:
+    prefetch_venues(kinds.kind, shortlist.venues)
     own = np.zeros(len(kinds.share), np.int32)
     for venue in ask.own:
         own[kinds.kind[venue]] += 1

@@ -18,10 +18,13 @@ from placewalk.methods.blend.signals.base import (
     days_before,
     end_of,
     ln,
+    prefetch_rows,
+    prefetch_venues,
     put,
     strongest_first,
 )
 from placewalk.methods.reasons import Reason
+from placewalk.prefetch import prefetch_item
 
 SIGNALS = (
     Signal("friends who have been", Reason.FRIENDS, prior=0.1),
@@ -75,9 +78,11 @@ def fit(dataset: Dataset) -> People:
     )
 
 
-def scratch(user_count: int) -> Scores:
-    """By user: their likeness to the asker, and their weight if they have been where the asker is."""
-    return np.zeros((user_count, 2), np.float32)
+def scratch(people: People) -> Scores:
+    """By user, in one cache line: their likeness to the asker, their weight if they have been here, and their focus."""
+    marks = np.zeros((len(people.focus), 4), np.float32)
+    marks[:, 2] = people.focus
+    return marks
 
 
 @kernel
@@ -85,6 +90,10 @@ def gather(people: People, ask: Ask, breadth: int, marks: Scores) -> Circle:
     """Looks at `breadth` visitors of each venue. Fills `marks`, which `disperse` clears."""
     offsets, visitor = people.visitors.offsets, people.visitors.targets
     own = ask.own[:: len(ask.own) // breadth + 1]
+    circle = ask.friends[:: len(ask.friends) // breadth + 1]
+    prefetch_rows(people.visitors, own, breadth)
+    prefetch_rows(people.venues, circle, 2 * breadth)
+    _prefetch_marks(people.visitors, own, breadth, marks)
     alike, count = np.empty(min(len(own) * breadth, len(marks)) + 1, np.int32), unsigned(0)
     for venue in own:
         rarity = people.rarity[venue]
@@ -96,22 +105,23 @@ def gather(people: People, ask: Ask, breadth: int, marks: Scores) -> Circle:
     alike, likeness = alike[:count], np.empty(count, np.float32)
     scale, top = single(1 / math.sqrt(max(len(own), 1))), single(1e-6)
     for i, other in enumerate(alike):
-        likeness[i] = marks[other, 0] = marks[other, 0] * people.focus[other] * scale * single(other != ask.user)
+        likeness[i] = marks[other, 0] = marks[other, 0] * marks[other, 2] * scale * single(other != ask.user)
         top = max(top, likeness[i])
     if ask.at >= 0:
         for user in visitor[offsets[ask.at] : offsets[ask.at + 1]]:
-            marks[user, 1] = people.focus[user] * (user != ask.user)
+            marks[user, 1] = marks[user, 2] * (user != ask.user)
 
     size = len(ask.venues) + 1
     friends, haunts = np.zeros(size, np.float32), np.zeros(size, np.float32)
     venues, slot_after, depth = people.venues, ask.slot_after, 2 * breadth
-    for friend in ask.friends[:: len(ask.friends) // breadth + 1]:
+    for friend in circle:
         add_row(
-            friends, slot_after, venues, friend, depth, (0.3 + marks[friend, 0] / top) * math.sqrt(people.focus[friend])
+            friends, slot_after, venues, friend, depth, (0.3 + marks[friend, 0] / top) * math.sqrt(marks[friend, 2])
         )
     neighbours, total = largest(likeness, breadth // 2), 1e-12
     for i in neighbours:
         total += likeness[i] ** 2
+        prefetch_rows(venues, alike[i : i + 1], depth)
     for i in neighbours:
         add_row(haunts, slot_after, venues, alike[i], depth, likeness[i] ** 2 / total)
     return Circle(breadth, alike, top, friends, haunts)
@@ -132,6 +142,9 @@ def describe(
 ) -> None:
     offsets, visitor, weights = people.visitors
     top = circle.top_likeness
+    prefetch_rows(people.visitors, shortlist.venues, circle.breadth)
+    prefetch_venues(people.visitor_counts, shortlist.venues)
+    _prefetch_marks(people.visitors, shortlist.venues, circle.breadth, marks)
     put(context, 0, (ln(1 + len(ask.friends)), ln(1 + 100 * top)))
     here = offsets[ask.at + 1] - offsets[ask.at] if ask.at >= 0 else 0
     for row, venue in enumerate(shortlist.venues):
@@ -155,3 +168,11 @@ def describe(
         )
         put(out, row, values)
         shortlist.facts[row, Reason.SIMILAR_PEOPLE.value] = alike
+
+
+@kernel(allocates=False)
+def _prefetch_marks(visitors: Rows, venues: Indices, most: int, marks: Scores) -> None:
+    offsets, users, _ = visitors
+    for venue in venues:
+        for user in users[offsets[venue] : min(offsets[venue + 1], offsets[venue] + most)]:
+            prefetch_item(marks, user * marks.shape[1])

@@ -8,7 +8,7 @@ import numpy as np
 from placewalk.arrays import Floats, Scores
 from placewalk.data.dataset import Dataset
 from placewalk.kernel import kernel, single
-from placewalk.methods.blend.signals.base import Ask, Shortlist, Signal, ln, put
+from placewalk.methods.blend.signals.base import Ask, Shortlist, Signal, ln, prefetch_venues, put
 from placewalk.methods.reasons import Reason
 
 SIGNALS = (
@@ -54,6 +54,7 @@ def fit(dataset: Dataset) -> Place:
 @kernel
 def describe(place: Place, ask: Ask, shortlist: Shortlist, out: Scores, context: Scores) -> None:
     (xyz, bustle), placed = place, not math.isnan(ask.lon)
+    prefetch_venues(bustle, shortlist.venues)
     within, nearest = np.zeros(_RINGS + 2, np.float32), single(1e5)  # within[r]: venues inside ring r
     if placed:
         step = len(ask.distances) // _MOST_COUNTED + 1

@@ -16,6 +16,7 @@ from placewalk.methods.blend.signals.base import (
     Signal,
     add_row,
     ln,
+    prefetch_rows,
     put,
 )
 from placewalk.methods.blend.signals.outings import outing_links
@@ -75,6 +76,7 @@ def flows(sequence: Sequence, ask: Ask) -> Flows:
         anchors = largest(pull, _ANCHORS)
         for slot in anchors:
             total += pull[slot]
+            prefetch_rows(links, ask.venues[slot : slot + 1], 2 * _GLANCE)
         for slot in anchors:
             depth = _GLANCE + int(2 * _MOST_LINKS * pull[slot] / total)
             add_row(near, slot_after, links, ask.venues[slot], depth, _nearness(distances[slot]) / (total + 5))
@@ -88,10 +90,12 @@ def describe(sequence: Sequence, flow: Flows, ask: Ask, shortlist: Shortlist, ou
     put(context, 0, (ln(1 + here_total), ln(1 + near_total)))
     onward, from_own = np.zeros(len(ask.venues) + 1, np.float32), np.zeros(len(ask.venues) + 1, np.float32)
     first, stop = (links.offsets[ask.at], links.offsets[ask.at + 1]) if ask.at >= 0 else (0, 0)
+    stride = len(ask.own) // _MOST_OWN + 1
+    prefetch_rows(links, links.targets[first : min(stop, first + _ANCHORS)], _GLANCE)
+    prefetch_rows(links, ask.own[::stride], _GLANCE)
     for link in range(first, min(stop, first + _ANCHORS)):
         venue = links.targets[link]
         add_row(onward, slot_after, links, venue, _GLANCE, links.weights[link] / (totals[venue] + 5))
-    stride = len(ask.own) // _MOST_OWN + 1
     for venue in ask.own[::stride]:
         add_row(from_own, slot_after, links, venue, _GLANCE, stride / math.sqrt(totals[venue] + 5))
 
