@@ -74,5 +74,5 @@ class Venues:
         return self.categories.series.gather(pl.Series(self.category[venues]).replace(-1, None))
 
     def little_known(self) -> Mask:
-        """Thesis B's "unexpected": no more visitors than the average venue."""
+        """Nadeem's "unexpected": no more visitors than the average venue."""
         return self.visitor_counts.astype(np.int64) * len(self) <= self.visitor_counts.sum()

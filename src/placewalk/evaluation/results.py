@@ -202,7 +202,7 @@ class Evaluation:
         )
 
     def _test_over_cutoffs(self, task: str, method: str, rival: str) -> tuple[float | None, float | None]:
-        """Thesis A's test. It is the weaker one: F at one cut-off is far from independent of F at the next."""
+        """Cantürk's test. It is the weaker one: F at one cut-off is far from independent of F at the next."""
         if self.plan.protocol != "vicinity":
             return None, None
         f = self.metrics.filter(task=task, metric="f")

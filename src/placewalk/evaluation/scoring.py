@@ -14,7 +14,7 @@ from placewalk.evaluation.metrics import METRICS, Listed, tally, value_of
 from placewalk.evaluation.plan import Plan
 from placewalk.evaluation.protocols import Cases, Split
 
-# Each slice reads a column of the cases, and each of its groups starts at a value. The friends' are thesis A's.
+# Each slice reads a column of the cases, and each of its groups starts at a value. The friends' are Cantürk's.
 SLICES = {
     "users": ("history", {"newcomers": 0, "known": 1}),
     "friends": ("friends", {"0": 0, "1": 1, "2-3": 2, "4-6": 4, "7-10": 7, "11+": 11}),
