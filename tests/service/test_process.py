@@ -1,8 +1,12 @@
-"""The service as a process of its own."""
+"""Starting, stopping and being killed."""
 
 import json
 import runpy
+import threading
+import time
 from pathlib import Path
+
+from placewalk.service.keeper import Keeper
 
 BENCHMARK = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "service.py"))
 
@@ -22,4 +26,23 @@ def test_it_logs_json_without_positions_and_stops_cleanly(path):
     messages = [json.loads(line)["message"] for line in log.splitlines()]
     assert messages == ["Warming up", "Opened the model", "Ready", "Answered", "Stopped"]
     assert "12.3456" not in log
+    assert sorted(file.name for file in path.parent.iterdir()) == ["village.placewalk", "village.placewalk.sqlite"]
+
+
+def test_stopping_during_a_poll_leaves_the_database_in_one_file(path):
+    keeper, polling, finished = Keeper(path), threading.Event(), threading.Event()
+    last = keeper.store.last
+
+    def slow_poll():
+        polling.set()
+        time.sleep(0.3)
+        number = last()
+        finished.set()
+        return number
+
+    keeper.store.last = slow_poll
+    keeper.start()
+    assert polling.wait(30)
+    keeper.close()
+    assert finished.wait(30)
     assert sorted(file.name for file in path.parent.iterdir()) == ["village.placewalk", "village.placewalk.sqlite"]

@@ -1,5 +1,8 @@
+import sqlite3
+import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
+from functools import partial
 
 import pytest
 import sqlalchemy as sa
@@ -7,7 +10,9 @@ import sqlalchemy as sa
 from placewalk import InputError
 from placewalk.model.records import Kind, Write
 from placewalk.service.database import connect, url_of
-from placewalk.service.store import SCHEMA, Store, store_beside
+from placewalk.service.store import SCHEMA, Store, Unavailable, store_beside
+
+from support.serving import eventually
 
 
 def check_in(user, id=None):
@@ -30,10 +35,14 @@ def test_writes_come_back_exactly_and_retries_are_dropped(store):
 
 
 def test_a_follower_misses_none_of_many_writers(database):
+    def send(own, write):
+        with suppress(Unavailable):  # after a stalled disk, as a client does
+            return own.append([write], own.last())
+
     def write(user):
         with closing(Store(database)) as own:  # they also race to make the tables
             for number in range(25):
-                own.append([check_in(user, str(number // 2))], own.last())
+                eventually(partial(send, own, check_in(user, str(number // 2))))
 
     with ThreadPoolExecutor() as pool:
         writers, seen, last = [pool.submit(write, user) for user in "abcd"], [], 0
@@ -43,6 +52,17 @@ def test_a_follower_misses_none_of_many_writers(database):
                 seen += writes
     assert [writer.result() for writer in writers] == [None] * 4
     assert sorted(write.user for write in seen) == sorted("abcd" * 13)
+
+
+def test_a_new_file_that_another_replica_is_setting_up_is_waited_for(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "writes.sqlite", check_same_thread=False)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        (finishing := threading.Timer(0.3, other.commit)).start()
+        try:
+            with closing(Store(tmp_path / "writes.sqlite")) as store:
+                assert store.last() == 0
+        finally:
+            finishing.join()
 
 
 def test_an_erasure_leaves_only_its_marker(store):

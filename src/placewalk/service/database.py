@@ -1,6 +1,8 @@
 """Connecting to SQLite or PostgreSQL, so that a commit is durable and no wait is endless."""
 
 import re
+import sqlite3
+import time
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +12,7 @@ from placewalk.errors import InputError
 
 WAIT_S = 10
 _LIKE_A_URL = re.compile(r"://|password=|..:.*@")  # a mistyped one too, lest it become the name of a file
-_SQLITE_PRAGMAS = ("journal_mode = WAL", "synchronous = FULL", "secure_delete = ON")
+_SQLITE_PRAGMAS = ("synchronous = FULL", "secure_delete = ON")
 _POSTGRES_CONNECTION = {"connect_timeout": 3, "tcp_user_timeout": WAIT_S * 1000, "keepalives_idle": WAIT_S}
 
 
@@ -50,10 +52,24 @@ def connect(url: sa.URL) -> sa.Engine:
 
     @sa.event.listens_for(engine, "connect")
     def configure(connection: Any, _: Any) -> None:
+        _write_ahead(connection)
         for pragma in _SQLITE_PRAGMAS:
             connection.execute(f"PRAGMA {pragma}")
 
     return engine
+
+
+def _write_ahead(connection: sqlite3.Connection) -> None:
+    """When replicas switch a new file at once, SQLite refuses all but one without waiting for its timeout."""
+    deadline = time.monotonic() + WAIT_S
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+            return
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
 
 
 def take_turn(connection: sa.Connection) -> None:

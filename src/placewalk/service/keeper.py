@@ -38,6 +38,10 @@ class Keeper(LiveWrites):
         self.store = store_of(self._first, path, database)
         self.is_ready, self.database_is_up, self.refused_files = False, True, 0
         self._turn, self._stopping = threading.Lock(), threading.Event()
+        self._log_follower, self._file_follower = (
+            threading.Thread(target=self._repeat, args=(step,), daemon=True)
+            for step in (self._follow_log, self._follow_file)
+        )
 
     @property
     def live(self) -> Live:  # type: ignore[override]
@@ -52,12 +56,15 @@ class Keeper(LiveWrites):
         except Unavailable as error:
             raise InputError(f"Cannot read the database {self.store.name}: {error}. Check it.") from None
         _settle_memory()
-        for step in (self._follow_log, self._follow_file):
-            threading.Thread(target=self._repeat, args=(step,), daemon=True).start()
+        self._log_follower.start()
+        self._file_follower.start()
         self.is_ready = True
 
     def close(self) -> None:
+        """Waits for a poll in hand, whose connection would outlive the store, but not for a new model's long fit."""
         self._stopping.set()
+        if self._log_follower.is_alive():
+            self._log_follower.join(WAIT_S)
         self.store.close()
 
     def commit(self, writes: Sequence[Write]) -> int:
