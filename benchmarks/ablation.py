@@ -24,7 +24,7 @@ from placewalk.methods.blend.signals.families import FAMILIES, SIGNALS, fit_tabl
 from placewalk.methods.blend.training import Recipe, averaged, train
 from placewalk.methods.table import make_method
 from placewalk.query.assembly import blocks
-from placewalk.work import Context
+from placewalk.work.context import Context
 
 EXTRAS = ("expert mass", "trust mass", "TLoRW's score", "SgWalk's score")
 

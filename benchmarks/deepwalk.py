@@ -11,7 +11,7 @@ from skipgram import by_gensim, compare, f_at_5, timed, vicinity_split
 
 from placewalk.arrays import Links
 from placewalk.methods.embeddings.deepwalk import DeepWalk
-from placewalk.work import Context
+from placewalk.work.context import Context
 
 
 def numpy_walks(links: Links, count: int, length: int) -> np.ndarray:

@@ -19,10 +19,10 @@ from placewalk.evaluation.plan import plan_of
 from placewalk.evaluation.protocols import VISITED, Split, make_splits
 from placewalk.learning.skipgram import Embedding, occurrences
 from placewalk.methods.base import State
-from placewalk.methods.embedding_settings import SkipGram, SkipGramFactors
+from placewalk.methods.parts.embedding import SkipGram, SkipGramFactors
 from placewalk.methods.theses.sgwalk import SgWalk
 from placewalk.model.model import Model
-from placewalk.work import Context
+from placewalk.work.context import Context
 
 
 def load_city(folder: Path) -> placewalk.Dataset:

@@ -12,7 +12,7 @@ import polars as pl
 
 from placewalk.arrays import Floats, Indices, Mask, Offsets, row_numbers
 from placewalk.geo import chord_m, points, positions
-from placewalk.kernel import kernel
+from placewalk.kernels.compiling import kernel
 
 _REACH = 2  # a cube's diagonal is the radius, so neighbours are at most this many cubes apart on each axis
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from placewalk.arrays import Floats, Indices, Offsets, Scores
-from placewalk.kernel import kernel, signed, unsigned
+from placewalk.kernels.compiling import kernel, signed, unsigned
 
 EARTH_M = 6_371_008.8
 _LEAF = 32  # places in a box at the bottom of the tree

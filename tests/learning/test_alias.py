@@ -2,8 +2,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
+from placewalk.kernels.randomness import stream
 from placewalk.learning.alias import Urns, draw
-from placewalk.randomness import stream
 
 weights = st.lists(st.sampled_from([0, 0, 1, 1, 3, 0.1, 1e-6, 1e6]), min_size=1, max_size=30).filter(any)
 

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
+from placewalk.kernels.randomness import stream
 from placewalk.learning.edge_sampling import Graphs, WeightedEdges, draw_samples, embed_edges
 from placewalk.learning.negative_sampling import Descent
-from placewalk.randomness import stream
-from placewalk.work import Context
+from placewalk.work.context import Context
 
 
 def edges(*rows):

@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 from scipy.special import expit
 
 from placewalk.errors import InputError
+from placewalk.kernels.lanes import padded_table
 from placewalk.learning.huffman import huffman_tree
-from placewalk.learning.lanes import padded_table
 from placewalk.learning.negative_sampling import Descent, Examples
 from placewalk.learning.skipgram import climb, skipgram
-from placewalk.work import Context
+from placewalk.work.context import Context
 
 DESCENT = Descent(dimensions=16, negatives=5, rate=0.025, noise_power=0.75)
 NODES = 8

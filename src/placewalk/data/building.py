@@ -15,8 +15,8 @@ from placewalk.data.texts import Ids
 from placewalk.data.venues import Venues
 from placewalk.errors import InputError
 from placewalk.geo import curve_order
-from placewalk.kernel import kernel
-from placewalk.work import core_count, in_threads
+from placewalk.kernels.compiling import kernel
+from placewalk.work.threads import core_count, in_threads
 
 _MOST_VISITS = np.iinfo(np.int32).max
 _TIME = pl.Datetime("us", "UTC")

@@ -19,7 +19,7 @@ from placewalk.data.headers import Wanted
 from placewalk.data.sources import Table, label_of, opened
 from placewalk.data.times import INSTANT, TimeReader, parsed_if_common
 from placewalk.errors import InputError
-from placewalk.work import core_count, in_threads
+from placewalk.work.threads import core_count, in_threads
 
 _LAT, _LON = pl.col("lat"), pl.col("lon")
 _OUT_OF_RANGE = (_LAT.abs() > 90) | (_LON.abs() > 180)

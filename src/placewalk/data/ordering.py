@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from placewalk.arrays import Floats, Indices, Offsets
-from placewalk.kernel import kernel, signed
+from placewalk.kernels.compiling import kernel, signed
 
 _PART = 1 << 17
 

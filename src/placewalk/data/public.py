@@ -9,7 +9,7 @@ from urllib.request import urlopen
 
 from placewalk.errors import InputError, suggest
 from placewalk.files import replacing
-from placewalk.work import Progress, no_progress
+from placewalk.work.context import Progress, no_progress
 
 SNAP = "https://snap.stanford.edu/data"
 _PIECE_BYTES = 1 << 20

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from placewalk.arrays import Indices, Offsets, offsets_of
-from placewalk.kernel import kernel
+from placewalk.kernels.compiling import kernel
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,7 +15,7 @@ from placewalk.evaluation.plan import Plan
 from placewalk.evaluation.protocols import Split
 from placewalk.evaluation.scoring import Score, Scorer, Trial
 from placewalk.methods.table import METHODS, method_class
-from placewalk.work import Context
+from placewalk.work.context import Context
 
 log = logging.getLogger("placewalk")
 

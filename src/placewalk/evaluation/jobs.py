@@ -11,7 +11,7 @@ from placewalk.evaluation.protocols import VISITED, Split
 from placewalk.methods.base import Method
 from placewalk.model.fitting import fit
 from placewalk.model.model import Model
-from placewalk.work import Progress, no_progress
+from placewalk.work.context import Progress, no_progress
 
 log = logging.getLogger("placewalk")
 

@@ -8,7 +8,7 @@ from typing import Any
 from placewalk.evaluation.bench import Mapper
 from placewalk.evaluation.jobs import Job
 from placewalk.evaluation.protocols import Split
-from placewalk.pool import pool_sharing
+from placewalk.work.pool import pool_sharing
 
 
 @contextmanager

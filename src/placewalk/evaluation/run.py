@@ -16,7 +16,7 @@ from placewalk.evaluation.protocols import caveats, make_splits
 from placewalk.evaluation.remote import cluster_mapper
 from placewalk.evaluation.results import Evaluation
 from placewalk.evaluation.scoring import Trial
-from placewalk.work import Progress, context_of, no_progress
+from placewalk.work.context import Progress, context_of, no_progress
 
 
 def evaluate(

@@ -14,7 +14,7 @@ from placewalk.evaluation.entries import Entry, entry_of
 from placewalk.evaluation.plan import plan_of
 from placewalk.evaluation.protocols import make_splits
 from placewalk.methods.table import DEFAULT_METHOD
-from placewalk.work import Progress, context_of, no_progress
+from placewalk.work.context import Progress, context_of, no_progress
 
 log = logging.getLogger("placewalk")
 

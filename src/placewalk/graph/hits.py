@@ -6,8 +6,8 @@ import numpy as np
 
 from placewalk.arrays import Floats, Indices, Mask
 from placewalk.graph.local import LocalGraph, spread
-from placewalk.kernel import kernel
-from placewalk.largest import nth_largest
+from placewalk.kernels.compiling import kernel
+from placewalk.kernels.largest import nth_largest
 
 ROUNDS = 40
 TOLERANCE = 1e-5

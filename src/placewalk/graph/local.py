@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from placewalk.arrays import Floats, Indices, Links, Offsets
-from placewalk.kernel import kernel, unsigned
+from placewalk.kernels.compiling import kernel, unsigned
 
 _SHORT_ROW = 16
 

@@ -9,7 +9,7 @@ from placewalk.clustering import cluster_checkins
 from placewalk.data.dataset import Dataset
 from placewalk.geo import SpatialIndex, fill_within, run_length, runs_near
 from placewalk.graph.subgraph import Subgraph, Town, find_locals, subgraph
-from placewalk.kernel import kernel, signed
+from placewalk.kernels.compiling import kernel, signed
 
 
 class Positions(NamedTuple):

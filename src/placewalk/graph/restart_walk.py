@@ -5,8 +5,8 @@ import numpy as np
 from placewalk.arrays import Floats, Links
 from placewalk.graph.local import spread
 from placewalk.graph.subgraph import Subgraph, venues_by_person
-from placewalk.kernel import kernel, signed
-from placewalk.randomness import below, uniform
+from placewalk.kernels.compiling import kernel, signed
+from placewalk.kernels.randomness import below, uniform
 
 _MOST_ROUNDS = 1000
 

@@ -13,7 +13,7 @@ from placewalk.data.dataset import Dataset
 from placewalk.graph.local import user_scratch
 from placewalk.graph.positions import Survey, subgraph_at
 from placewalk.graph.subgraph import EXPERT, TRUSTED
-from placewalk.work import Context
+from placewalk.work.context import Context
 
 U, L, F, T, E = range(5)  # the domains: user, location, friend, trusted user and expert
 RELATIONS = UL, UF, UT, UE, LU, FL, TL, EL = range(8)

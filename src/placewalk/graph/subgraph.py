@@ -7,7 +7,7 @@ import numpy as np
 from placewalk.arrays import Floats, Indices, Links, Mask, Offsets
 from placewalk.graph.hits import hits, top_share
 from placewalk.graph.local import LocalGraph, local_graph
-from placewalk.kernel import kernel, unsigned
+from placewalk.kernels.compiling import kernel, unsigned
 
 # The bits of a person's roles
 EXPERT, TRUSTED, FRIEND, ASKER = 1, 2, 4, 8

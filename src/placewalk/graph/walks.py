@@ -8,9 +8,9 @@ import numpy as np
 from placewalk.arrays import Indices
 from placewalk.errors import InputError
 from placewalk.graph.roles import TypedGraph
-from placewalk.kernel import kernel
-from placewalk.randomness import below, stream
-from placewalk.work import Context
+from placewalk.kernels.compiling import kernel
+from placewalk.kernels.randomness import below, stream
+from placewalk.work.context import Context
 
 _WALKS_PER_PART = 4096
 _MOST_NODES = 2_000_000_000  # 8 GB

@@ -6,8 +6,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from placewalk.arrays import Floats, Offsets, offsets_of
-from placewalk.kernel import kernel, signed, unsigned
-from placewalk.randomness import random_bits
+from placewalk.kernels.compiling import kernel, signed, unsigned
+from placewalk.kernels.randomness import random_bits
 
 _CERTAIN = 2**32 - 1
 _HALF = unsigned(32)  # of the 64 random bits: one half picks a cell, and the other one of its two outcomes

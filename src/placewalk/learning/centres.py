@@ -8,7 +8,7 @@ import numpy as np
 from placewalk.arrays import Floats, Indices
 from placewalk.data.venues import Venues
 from placewalk.geo import arc_m, chord_m, points
-from placewalk.kernel import kernel
+from placewalk.kernels.compiling import kernel
 from placewalk.learning.power_law import squared_chord
 
 FEWEST_CHECKINS = 2

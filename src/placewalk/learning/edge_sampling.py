@@ -5,9 +5,10 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from placewalk.arrays import Indices, Scores
-from placewalk.kernel import kernel
+from placewalk.kernels.compiling import kernel
+from placewalk.kernels.lanes import prefetch
+from placewalk.kernels.randomness import stream
 from placewalk.learning.alias import Urns, draw
-from placewalk.learning.lanes import prefetch
 from placewalk.learning.negative_sampling import (
     Descent,
     Examples,
@@ -17,8 +18,8 @@ from placewalk.learning.negative_sampling import (
     require_finite,
     step,
 )
-from placewalk.randomness import stream
-from placewalk.work import Context, in_threads
+from placewalk.work.context import Context
+from placewalk.work.threads import in_threads
 
 _SAMPLES_PER_PART = 1 << 16
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from placewalk.arrays import Indices, Offsets
-from placewalk.kernel import kernel
+from placewalk.kernels.compiling import kernel
 
 
 def huffman_tree(counts: Offsets) -> Indices:

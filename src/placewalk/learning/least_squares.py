@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from placewalk.arrays import Floats, Links, Scores
-from placewalk.kernel import kernel
-from placewalk.work import Context
+from placewalk.kernels.compiling import kernel
+from placewalk.work.context import Context
 
 
 class Targets(NamedTuple):

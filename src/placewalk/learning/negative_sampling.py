@@ -9,8 +9,8 @@ import numpy as np
 
 from placewalk.arrays import Indices, Scores
 from placewalk.errors import InputError
-from placewalk.kernel import kernel, unsigned
-from placewalk.learning.lanes import dot, exchange, padded_table
+from placewalk.kernels.compiling import kernel, unsigned
+from placewalk.kernels.lanes import dot, exchange, padded_table
 
 TRAINING = -1  # the job of a trainer's random stream; walks and samples count theirs from 0
 _LAST_RATE = 1e-4  # as a share of the first

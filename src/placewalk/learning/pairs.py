@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from placewalk.arrays import Indices, Scores, row_numbers
-from placewalk.kernel import kernel
+from placewalk.kernels.compiling import kernel
 
 
 @kernel(inline="always")

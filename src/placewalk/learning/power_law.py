@@ -7,8 +7,8 @@ import numpy as np
 from placewalk.arrays import Floats, Indices, Links, Offsets
 from placewalk.data.dataset import Dataset
 from placewalk.geo import EARTH_M, arc_m
-from placewalk.kernel import kernel
-from placewalk.work import Context
+from placewalk.kernels.compiling import kernel
+from placewalk.work.context import Context
 
 SHORTEST_KM = 0.01
 _BINS = int(math.pi * EARTH_M / 1000) + 1

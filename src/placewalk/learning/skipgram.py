@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from placewalk.arrays import Indices, Offsets, Scores
-from placewalk.kernel import kernel, unsigned
+from placewalk.kernels.compiling import kernel, unsigned
+from placewalk.kernels.lanes import padded_table, prefetch
+from placewalk.kernels.randomness import below, stream
 from placewalk.learning.alias import Urns, draw
 from placewalk.learning.huffman import huffman_tree
-from placewalk.learning.lanes import padded_table, prefetch
 from placewalk.learning.negative_sampling import (
     TRAINING,
     Descent,
@@ -20,8 +21,7 @@ from placewalk.learning.negative_sampling import (
     require_finite,
     step,
 )
-from placewalk.randomness import below, stream
-from placewalk.work import Context
+from placewalk.work.context import Context
 
 _NODES_PER_PART = 1 << 18
 _SETS_AHEAD = 64  # negatives are drawn in bulk, so that their rows can be fetched before they are needed

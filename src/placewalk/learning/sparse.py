@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from placewalk.arrays import Floats, Indices, Links
-from placewalk.kernel import kernel
+from placewalk.kernels.compiling import kernel
 
 
 class Row(NamedTuple):

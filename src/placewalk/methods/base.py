@@ -13,7 +13,7 @@ from placewalk.data.dataset import Dataset
 from placewalk.errors import InputError, require_extra
 from placewalk.methods.reasons import Reasons
 from placewalk.query.block import Block, Query
-from placewalk.work import Context
+from placewalk.work.context import Context
 
 Derived = TypeVar("Derived")
 

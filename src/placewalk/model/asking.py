@@ -12,12 +12,13 @@ import polars as pl
 from placewalk.arrays import Floats, Indices, Links
 from placewalk.data.dataset import seconds
 from placewalk.errors import InputError
-from placewalk.kernel import kernel
+from placewalk.kernels.compiling import kernel
+from placewalk.kernels.search import locate
 from placewalk.model.catalogue import Catalogue
 from placewalk.model.live import Live
 from placewalk.model.options import id_text
 from placewalk.query.assembly import NOBODY, Asker, Askers, Queries
-from placewalk.query.eligibility import PRIVATE, locate
+from placewalk.query.eligibility import PRIVATE
 
 
 def position_of(near: Any) -> tuple[float, float]:

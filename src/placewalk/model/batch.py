@@ -18,8 +18,8 @@ from placewalk.model.answers import frame_of
 from placewalk.model.asking import many_queries
 from placewalk.model.options import Options
 from placewalk.model.ranking import Ranking
-from placewalk.pool import Pool, pool_sharing
-from placewalk.work import Context
+from placewalk.work.context import Context
+from placewalk.work.pool import Pool, pool_sharing
 
 if TYPE_CHECKING:
     from placewalk.model.model import Model

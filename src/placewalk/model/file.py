@@ -13,7 +13,7 @@ from placewalk.arrays import Arrays
 from placewalk.data.dataset import Dataset
 from placewalk.errors import InputError
 from placewalk.files import replacing
-from placewalk.records import flatten, restore
+from placewalk.flattening import flatten, restore
 
 FORMAT_VERSION = 1
 _LONGEST_HEADER = 1 << 26

@@ -12,7 +12,7 @@ from placewalk.methods.base import Method, State
 from placewalk.methods.table import DEFAULT_METHOD, make_method
 from placewalk.model.model import Model
 from placewalk.model.options import options_of
-from placewalk.work import Progress, context_of, no_progress
+from placewalk.work.context import Progress, context_of, no_progress
 
 log = logging.getLogger("placewalk")
 

@@ -9,7 +9,7 @@ from placewalk.arrays import row_numbers
 from placewalk.data.privacy import SMALLEST_GROUP
 from placewalk.graph.subgraph import ASKER, EXPERT, FRIEND, TRUSTED, Locals, find_locals, subgraph
 from placewalk.methods.base import Method, State
-from placewalk.methods.subgraph_settings import OnSubgraph, subgraph_scratch
+from placewalk.methods.parts.subgraph import OnSubgraph, subgraph_scratch
 from placewalk.model.asking import one_query
 from placewalk.model.live import Live
 from placewalk.query.assembly import assemble

@@ -7,13 +7,14 @@ import numpy as np
 
 from placewalk.arrays import Floats, Indices, Mask
 from placewalk.data.dataset import Dataset
-from placewalk.kernel import kernel
+from placewalk.kernels.compiling import kernel
+from placewalk.kernels.search import locate
 from placewalk.model.catalogue import Catalogue
 from placewalk.model.new_venues import with_venues
 from placewalk.model.recorded import Recorded, Rows, not_held
 from placewalk.model.records import Kind, Write
 from placewalk.query.assembly import Asker, World
-from placewalk.query.eligibility import CLOSED, PRIVATE, locate
+from placewalk.query.eligibility import CLOSED, PRIVATE
 
 
 class Live:

@@ -23,7 +23,7 @@ from placewalk.model.pickling import PackedState, packed_writes, unpack_writes
 from placewalk.model.places import Places
 from placewalk.model.ranking import Ranking
 from placewalk.model.writes import Id, LiveWrites
-from placewalk.work import Progress, context_of, no_progress
+from placewalk.work.context import Progress, context_of, no_progress
 
 Position = Sequence[float]
 

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 from placewalk.arrays import Arrays
 from placewalk.data.dataset import Dataset
+from placewalk.flattening import flatten, restore
 from placewalk.methods.base import State
 from placewalk.model.catalogue import Catalogue
 from placewalk.model.live import Live
-from placewalk.records import flatten, restore
 
 _REBUILT = ("dataset", "world", "catalogue", "lock")
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from placewalk.arrays import Offsets, Scores
 from placewalk.errors import InputError
-from placewalk.kernel import kernel
+from placewalk.kernels.compiling import kernel
 from placewalk.methods.base import Method, Scored, State
 from placewalk.methods.baselines.nearby import nearby_scores
 from placewalk.model.catalogue import Catalogue

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from placewalk.arrays import Floats, Indices, Mask
-from placewalk.kernel import kernel
+from placewalk.kernels.compiling import kernel
 from placewalk.model.catalogue import Catalogue
 from placewalk.model.records import Write
 

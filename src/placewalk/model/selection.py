@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from placewalk.arrays import Indices, Mask, Offsets, Scores
-from placewalk.kernel import kernel, signed, unsigned
+from placewalk.kernels.compiling import kernel, signed, unsigned
 
 
 class Lists(NamedTuple):

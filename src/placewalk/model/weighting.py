@@ -6,7 +6,7 @@ import numpy as np
 
 from placewalk.arrays import Indices, Scores
 from placewalk.data.venues import Venues
-from placewalk.kernel import kernel
+from placewalk.kernels.compiling import kernel
 
 _STEP = 10.0  # at full surprise, a well-known venue must score e**10 times a little-known one to beat it
 

@@ -6,10 +6,10 @@ import numpy as np
 
 from placewalk.arrays import Indices, Links, Offsets
 from placewalk.data.privacy import SMALLEST_GROUP
-from placewalk.kernel import kernel, signed
+from placewalk.kernels.compiling import kernel, signed
+from placewalk.kernels.search import locate, row_of
 from placewalk.methods.reasons import ABOUT_OTHERS, Reason
 from placewalk.query.block import Block
-from placewalk.query.eligibility import locate, query_of
 from placewalk.query.facts import friends_who_visited
 
 UNFITTED = "a place still to be discovered"
@@ -64,7 +64,7 @@ def settled(
 
 @kernel(allocates=False)
 def _plainest(block: Block, visitors: Links, pair: int) -> tuple[int, int]:
-    q, venue, visits = query_of(block.offsets, pair), block.venues[pair], block.visits
+    q, venue, visits = row_of(block.offsets, pair), block.venues[pair], block.visits
     own = locate(visits.venues, visits.offsets[q], visits.offsets[q + 1], venue)
     if own >= 0:
         return Reason.OWN_VISITS.value, signed(visits.counts[own])

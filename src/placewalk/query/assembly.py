@@ -9,9 +9,10 @@ import numpy as np
 from placewalk.arrays import Floats, Indices, Links, Mask, offsets_of
 from placewalk.data.dataset import Dataset, Visits
 from placewalk.geo import SpatialIndex, fill_within, run_length, runs_near
-from placewalk.kernel import kernel
+from placewalk.kernels.compiling import kernel
+from placewalk.kernels.search import locate
 from placewalk.query.block import Block
-from placewalk.query.eligibility import NO_VENUES, Filters, flags_of, locate, mark_wanted
+from placewalk.query.eligibility import NO_VENUES, Filters, flags_of, mark_wanted
 
 PAIR_LIMIT = 1 << 18  # enough to bury the cost of a call, and few enough to stay in the processor's cache
 

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from placewalk.arrays import Indices, Mask, Offsets
+from placewalk.arrays import Indices, Mask
 from placewalk.data.venues import Venues
-from placewalk.kernel import kernel, unsigned
+from placewalk.kernels.compiling import kernel
+from placewalk.kernels.search import locate
 from placewalk.query.block import Block
 
 # The bits of a venue's flags
@@ -32,29 +33,6 @@ class Filters(NamedTuple):
 def flags_of(venues: Venues, privacy: bool) -> np.ndarray:
     nameless = np.diff(venues.names.offsets) == 0
     return (PRIVATE * (venues.private & privacy) | CLOSED * venues.closed | NAMELESS * nameless).astype(np.uint8)
-
-
-@kernel(allocates=False)
-def locate(ascending: Indices, start: int, stop: int, wanted: int) -> int:
-    """Where `wanted` is in `ascending[start:stop]`, or -1."""
-    size = stop - start
-    if size <= 0 or wanted < ascending[start] or wanted > ascending[stop - 1]:
-        return -1
-    while size > 1:
-        half = size >> 1
-        start += half * (ascending[unsigned(start + half)] <= wanted)
-        size -= half
-    return start if ascending[start] == wanted else -1
-
-
-@kernel(allocates=False)
-def query_of(offsets: Offsets, pair: int) -> int:
-    """The query that owns a pair."""
-    low, high = 0, len(offsets) - 1
-    while high - low > 1:
-        middle = (low + high) // 2
-        low, high = (middle, high) if offsets[middle] <= pair else (low, middle)
-    return low
 
 
 @kernel(allocates=False)

@@ -1,8 +1,8 @@
 """Small facts about one pair of a block, for reasons."""
 
 from placewalk.arrays import Links
-from placewalk.kernel import kernel
-from placewalk.query.eligibility import locate
+from placewalk.kernels.compiling import kernel
+from placewalk.kernels.search import locate
 
 
 @kernel(allocates=False)

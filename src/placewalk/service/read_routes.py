@@ -17,7 +17,7 @@ from placewalk.service.edition import Edition
 from placewalk.service.keeper import Keeper
 from placewalk.service.questions import Answer, Answers, Format, Question, UrlQuestion, answer, answer_all, question_in
 from placewalk.service.responses import json_response
-from placewalk.work import core_count
+from placewalk.work.threads import core_count
 
 _ROUTE = SimpleNamespace(path="/v1/recommendations")  # all that logs and metrics need of a route
 _GEOJSON = "application/geo+json"

@@ -7,7 +7,7 @@ from placewalk.errors import InputError
 from placewalk.model.model import Model, open_model
 from placewalk.service.edition import Edition
 from placewalk.service.store import Store, Unavailable, store_beside
-from placewalk.work import Progress, no_progress
+from placewalk.work.context import Progress, no_progress
 
 _LABEL = "database"  # the name of the SQLite file beside it that a model was refitted from
 

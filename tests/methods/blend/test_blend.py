@@ -14,7 +14,7 @@ from placewalk.methods.blend.method import Blend
 from placewalk.methods.blend.signals.families import CONTEXT, SIGNALS
 from placewalk.methods.blend.signals.outings import outing_links
 from placewalk.methods.blend.training import Recipe, train
-from placewalk.work import Context
+from placewalk.work.context import Context
 
 from support.tables import HERE, ids
 

@@ -3,10 +3,10 @@ import pytest
 from scipy.special import expit
 
 from placewalk.graph.roles import FL, LU, REACHES, UF, UL
-from placewalk.learning.lanes import padded_table
+from placewalk.kernels.lanes import padded_table
 from placewalk.learning.negative_sampling import Examples, note
 from placewalk.methods.embeddings.hin2vec import HIN2Vec, Tables, gated_step, positives
-from placewalk.work import Context
+from placewalk.work.context import Context
 
 
 def walk_of(nodes, relations):

@@ -7,7 +7,7 @@ import pytest
 import placewalk
 from placewalk.learning.metapath_attention import codes, instance_shares, metapath_shares
 from placewalk.methods.embeddings.magnn import MAGNN, Sampler
-from placewalk.work import Context
+from placewalk.work.context import Context
 
 from support import conformance
 

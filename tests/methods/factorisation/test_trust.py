@@ -5,7 +5,7 @@ from scipy.special import expit
 import placewalk
 from placewalk.arrays import Links
 from placewalk.methods.factorisation import trustmf, trustsvd
-from placewalk.methods.trust_settings import Ratings
+from placewalk.methods.parts.trust import Ratings
 
 from support.formulas import fitted, score_row
 

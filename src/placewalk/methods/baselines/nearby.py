@@ -3,7 +3,7 @@ import math
 import numpy as np
 
 from placewalk.arrays import Indices, Scores
-from placewalk.kernel import kernel
+from placewalk.kernels.compiling import kernel
 from placewalk.methods.base import Method, State, parameter
 from placewalk.query.block import Block
 

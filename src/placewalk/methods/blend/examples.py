@@ -6,10 +6,10 @@ import numpy as np
 
 from placewalk.arrays import Indices, Mask, Scores, row_numbers
 from placewalk.data.dataset import Dataset
+from placewalk.kernels.parcels import unwrap
 from placewalk.methods.blend.lessons import STAND_INS, Lesson
 from placewalk.methods.blend.shortlist import describe_block, desk_for
 from placewalk.methods.blend.signals.families import Tables
-from placewalk.parcels import unwrap
 from placewalk.query.assembly import blocks
 
 SIGNAL_UNIT = 1 / 1024  # signals are logarithms, so 16 bits hold them in half the memory

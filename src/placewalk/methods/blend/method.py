@@ -7,6 +7,8 @@ from pydantic import field_validator
 from placewalk.arrays import Arrays, Offsets
 from placewalk.data.dataset import Dataset
 from placewalk.errors import suggest
+from placewalk.flattening import flatten, restore
+from placewalk.kernels.parcels import Parcel, wrap
 from placewalk.methods.base import Method, Scored, State, parameter
 from placewalk.methods.blend.examples import Examples, examples_of
 from placewalk.methods.blend.lessons import Snapshot, splits
@@ -16,10 +18,8 @@ from placewalk.methods.blend.shortlist import PLANS, Desk, describe_block, desk_
 from placewalk.methods.blend.signals.families import FAMILIES, SIGNALS, Tables, fit_tables, heeded
 from placewalk.methods.blend.training import Recipe, averaged, train
 from placewalk.methods.reasons import Reasons
-from placewalk.parcels import Parcel, wrap
 from placewalk.query.block import Block
-from placewalk.records import flatten, restore
-from placewalk.work import Context
+from placewalk.work.context import Context
 
 
 class Blend(Method):

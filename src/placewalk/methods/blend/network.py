@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from placewalk.arrays import Scores
-from placewalk.kernel import kernel, single
-from placewalk.learning.tiles import add_product
+from placewalk.kernels.compiling import kernel, single
+from placewalk.kernels.tiles import add_product
 
 
 class Network(NamedTuple):

@@ -6,16 +6,16 @@ import numpy as np
 
 from placewalk.arrays import Indices, Links, Offsets, Scores
 from placewalk.data.privacy import SMALLEST_GROUP
-from placewalk.kernel import kernel, single
-from placewalk.learning.tiles import padded
+from placewalk.kernels.compiling import kernel, single
+from placewalk.kernels.parcels import Parcel
+from placewalk.kernels.search import row_of
+from placewalk.kernels.tiles import padded
 from placewalk.methods.blend.network import Network, forward, network_for, shared_input, slopes
 from placewalk.methods.blend.shortlist import Described
 from placewalk.methods.blend.signals.base import ln
 from placewalk.methods.blend.signals.families import SIGNALS
 from placewalk.methods.reasons import ABOUT_OTHERS, Reason
-from placewalk.parcels import Parcel
 from placewalk.query.block import Block
-from placewalk.query.eligibility import query_of
 from placewalk.query.facts import friends_who_visited
 
 _REASON_OF = np.array([signal.reason for signal in SIGNALS])
@@ -65,7 +65,7 @@ def strongest_reasons(
     networks, described = ensembles.contents, shortlists.contents
     codes, numbers, start = np.zeros(len(listed), np.int32), np.zeros(len(listed), np.int32), 0
     while start < len(listed):
-        q, stop = query_of(block.offsets, listed[start]), start
+        q, stop = row_of(block.offsets, listed[start]), start
         while stop < len(listed) and block.offsets[q] <= listed[stop] < block.offsets[q + 1]:
             stop += 1
         rows, lifts = _lifts(network_for(networks, described.occasions[q]), described, q, listed[start:stop])

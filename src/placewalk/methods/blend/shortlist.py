@@ -7,14 +7,14 @@ import numpy as np
 
 from placewalk.arrays import Indices, Offsets, Scores
 from placewalk.data.dataset import Dataset
-from placewalk.kernel import kernel, single
-from placewalk.largest import largest
-from placewalk.learning.tiles import padded
+from placewalk.kernels.compiling import kernel, single
+from placewalk.kernels.largest import largest
+from placewalk.kernels.parcels import Parcel, wrap
+from placewalk.kernels.tiles import padded
 from placewalk.methods.blend.signals import people, sequence
 from placewalk.methods.blend.signals.base import Ask, Shortlist
 from placewalk.methods.blend.signals.families import CONTEXT_COUNT, SIGNAL_COUNT, Tables, describe
 from placewalk.methods.reasons import Reason
-from placewalk.parcels import Parcel, wrap
 from placewalk.query.block import Block
 
 # The occasions. Each has its own network, since distance means something else in each.

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from placewalk.arrays import Mask, Offsets, Scores, offsets_of
-from placewalk.kernel import kernel, single
-from placewalk.learning.tiles import ROWS, add_product, padded
+from placewalk.kernels.compiling import kernel, single
+from placewalk.kernels.tiles import ROWS, add_product, padded
 from placewalk.methods.blend.examples import SIGNAL_UNIT, Examples
 from placewalk.methods.blend.network import Network, forward, shared_input
 

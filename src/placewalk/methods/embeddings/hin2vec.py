@@ -6,16 +6,16 @@ from placewalk.arrays import Arrays, Indices, Scores
 from placewalk.data.dataset import Dataset
 from placewalk.graph.roles import LEAVING, REACHES, RELATIONS, L, TypedGraph, U
 from placewalk.graph.walks import walk_from
-from placewalk.kernel import kernel, signed, unsigned
+from placewalk.kernels.compiling import kernel, signed, unsigned
+from placewalk.kernels.lanes import padded_table, prefetch
+from placewalk.kernels.randomness import below, stream
 from placewalk.learning.alias import Urns, draw
-from placewalk.learning.lanes import padded_table, prefetch
 from placewalk.learning.negative_sampling import TRAINING, Descent, Examples, note, random_table, require_finite, step
 from placewalk.learning.skipgram import Part, occurrences, rate_at, shuffled_parts
 from placewalk.methods.base import parameter
-from placewalk.methods.embedding_settings import OnRoleGraph, OnWalks
-from placewalk.methods.factors import Factors
-from placewalk.randomness import below, stream
-from placewalk.work import Context
+from placewalk.methods.parts.embedding import OnRoleGraph, OnWalks
+from placewalk.methods.parts.factors import Factors
+from placewalk.work.context import Context
 
 _BASE = len(RELATIONS) + 1  # a metapath is a number whose digits are its relations, counted from 1
 

@@ -5,10 +5,10 @@ from placewalk.data.dataset import Dataset
 from placewalk.geo import chord_m, distance_m, points
 from placewalk.learning.edge_sampling import WeightedEdges
 from placewalk.methods.base import State, parameter
-from placewalk.methods.embedding_settings import EdgeSampling, dimensions_of
-from placewalk.methods.factors import dot_scores
+from placewalk.methods.parts.embedding import EdgeSampling, dimensions_of
+from placewalk.methods.parts.factors import dot_scores
 from placewalk.query.block import Block
-from placewalk.work import Context
+from placewalk.work.context import Context
 
 
 class JLGE(EdgeSampling):

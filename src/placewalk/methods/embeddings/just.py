@@ -4,11 +4,11 @@ from placewalk.arrays import Arrays, Indices
 from placewalk.data.dataset import Dataset
 from placewalk.graph.roles import LEAVING, REACHES, UF, F, L, TypedGraph, U
 from placewalk.graph.walks import any_neighbour, degree, walk_from
-from placewalk.kernel import kernel
+from placewalk.kernels.compiling import kernel
+from placewalk.kernels.randomness import below, uniform
 from placewalk.methods.base import parameter
-from placewalk.methods.embedding_settings import OnRoleGraph, SkipGramFactors
-from placewalk.randomness import below, uniform
-from placewalk.work import Context
+from placewalk.methods.parts.embedding import OnRoleGraph, SkipGramFactors
+from placewalk.work.context import Context
 
 
 class JUST(OnRoleGraph, SkipGramFactors):

@@ -7,12 +7,12 @@ from placewalk.arrays import Arrays, Scores, row_numbers
 from placewalk.data.dataset import Dataset
 from placewalk.graph.roles import LU, RELATIONS, UF, UL, USER_METAPATHS, VENUE_METAPATHS, TypedGraph
 from placewalk.graph.walks import along_metapath
+from placewalk.kernels.randomness import stream
 from placewalk.learning.negative_sampling import require_finite
 from placewalk.methods.base import parameter
-from placewalk.methods.embedding_settings import OnRoleGraph
-from placewalk.methods.factors import Factors
-from placewalk.randomness import stream
-from placewalk.work import Context
+from placewalk.methods.parts.embedding import OnRoleGraph
+from placewalk.methods.parts.factors import Factors
+from placewalk.work.context import Context
 
 if TYPE_CHECKING:
     from placewalk.learning.metapath_attention import Instances, Weights

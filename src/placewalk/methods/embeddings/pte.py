@@ -4,8 +4,8 @@ from placewalk.arrays import Arrays
 from placewalk.data.dataset import Dataset
 from placewalk.graph.roles import UE, UF, UL, UT
 from placewalk.learning.edge_sampling import WeightedEdges
-from placewalk.methods.embedding_settings import EdgeSampling, OnRoleGraph
-from placewalk.work import Context
+from placewalk.methods.parts.embedding import EdgeSampling, OnRoleGraph
+from placewalk.work.context import Context
 
 
 class PTE(OnRoleGraph, EdgeSampling):

@@ -6,8 +6,8 @@ from placewalk.data.venues import Venues
 from placewalk.learning.least_squares import Targets, sweep
 from placewalk.learning.negative_sampling import require_finite
 from placewalk.methods.base import parameter
-from placewalk.methods.factors import Factors
-from placewalk.work import Context
+from placewalk.methods.parts.factors import Factors
+from placewalk.work.context import Context
 
 
 class CDL(Factors):

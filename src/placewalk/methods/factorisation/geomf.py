@@ -9,14 +9,14 @@ from placewalk.arrays import Arrays, Floats, Indices, Links, Offsets, Scores, of
 from placewalk.data.dataset import Dataset
 from placewalk.data.venues import Venues
 from placewalk.geo import EARTH_M, distance_m
-from placewalk.kernel import kernel
+from placewalk.kernels.compiling import kernel
 from placewalk.learning.least_squares import Targets, sweep
 from placewalk.learning.pairs import dots
 from placewalk.learning.sparse import Row, dots_with, links_of
 from placewalk.methods.base import Method, State, parameter
-from placewalk.methods.factors import Factors
+from placewalk.methods.parts.factors import Factors
 from placewalk.query.block import Block, Query
-from placewalk.work import Context
+from placewalk.work.context import Context
 
 _KM_A_DEGREE = math.radians(EARTH_M) / 1000
 _MOST_CELLS_IN_REACH = 5

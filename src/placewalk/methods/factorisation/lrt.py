@@ -6,8 +6,8 @@ from placewalk.arrays import Arrays, Indices, Scores
 from placewalk.data.dataset import Dataset
 from placewalk.learning.pairs import dots_like
 from placewalk.methods.base import parameter
-from placewalk.methods.factors import Factors
-from placewalk.work import Context
+from placewalk.methods.parts.factors import Factors
+from placewalk.work.context import Context
 
 HOURS = 24
 _SMALLEST_DIVISOR = 1e-6

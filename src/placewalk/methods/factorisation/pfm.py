@@ -1,4 +1,4 @@
-from placewalk.methods.poisson_settings import PoissonFactors
+from placewalk.methods.parts.poisson import PoissonFactors
 
 
 class PFM(PoissonFactors):

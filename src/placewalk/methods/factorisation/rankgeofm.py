@@ -6,13 +6,13 @@ import numpy as np
 from placewalk.arrays import Arrays, Floats, Indices, Offsets, Scores, row_numbers
 from placewalk.data.dataset import Dataset, Visits
 from placewalk.data.venues import Venues
-from placewalk.kernel import kernel
+from placewalk.kernels.compiling import kernel
+from placewalk.kernels.randomness import below, stream
+from placewalk.kernels.search import locate
 from placewalk.learning.pairs import dot
 from placewalk.methods.base import parameter
-from placewalk.methods.factors import Factors
-from placewalk.query.eligibility import locate
-from placewalk.randomness import below, stream
-from placewalk.work import Context
+from placewalk.methods.parts.factors import Factors
+from placewalk.work.context import Context
 
 _SHORTEST_KM = 0.5
 

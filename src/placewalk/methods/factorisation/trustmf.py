@@ -5,12 +5,12 @@ import numpy as np
 
 from placewalk.arrays import Arrays, Indices, Scores
 from placewalk.data.dataset import Dataset
-from placewalk.kernel import kernel
+from placewalk.kernels.compiling import kernel
 from placewalk.learning.negative_sampling import require_finite
 from placewalk.learning.pairs import dot
 from placewalk.methods.base import parameter
-from placewalk.methods.trust_settings import OnTrust, Ratings
-from placewalk.work import Context
+from placewalk.methods.parts.trust import OnTrust, Ratings
+from placewalk.work.context import Context
 
 _SLOWING = {10: 0.6, 30: 0.333, 100: 0.5}  # after so many rounds, the rate is multiplied by this
 

@@ -4,12 +4,12 @@ import numpy as np
 
 from placewalk.arrays import Arrays, Floats, Indices, Links, Scores
 from placewalk.data.dataset import Dataset
-from placewalk.kernel import kernel
+from placewalk.kernels.compiling import kernel
 from placewalk.learning.negative_sampling import require_finite
 from placewalk.learning.pairs import dot
 from placewalk.methods.base import State, Vectors, parameter
-from placewalk.methods.trust_settings import OnTrust, Ratings
-from placewalk.work import Context
+from placewalk.methods.parts.trust import OnTrust, Ratings
+from placewalk.work.context import Context
 
 
 class Tables(NamedTuple):

@@ -7,9 +7,9 @@ from placewalk.geo import distance_m
 from placewalk.learning.centres import eastward
 from placewalk.learning.sparse import Row, links_of, product, total, values_at
 from placewalk.methods.base import Method, State, parameter
-from placewalk.methods.collaborative import venue_zeros
+from placewalk.methods.parts.collaborative import venue_zeros
 from placewalk.query.block import Query
-from placewalk.work import Context
+from placewalk.work.context import Context
 
 _CELLS_AT_ONCE = 1 << 15
 

@@ -1,6 +1,6 @@
 from placewalk.arrays import Floats
 from placewalk.methods.base import State
-from placewalk.methods.centre_settings import OnCentres
+from placewalk.methods.parts.centres import OnCentres
 from placewalk.query.block import Query
 
 

@@ -2,8 +2,8 @@ import numpy as np
 
 from placewalk.arrays import Floats, Scores
 from placewalk.methods.base import State
-from placewalk.methods.centre_settings import OnCentres
-from placewalk.methods.poisson_settings import PoissonFactors
+from placewalk.methods.parts.centres import OnCentres
+from placewalk.methods.parts.poisson import PoissonFactors
 from placewalk.query.block import Block, Query
 
 

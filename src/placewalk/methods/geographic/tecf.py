@@ -6,13 +6,14 @@ from pydantic import model_validator
 from placewalk.arrays import Arrays, Floats, Indices, Links, Scores, row_numbers
 from placewalk.data.dataset import Dataset
 from placewalk.graph.walks import walk_from
-from placewalk.kernel import kernel
+from placewalk.kernels.compiling import kernel
+from placewalk.kernels.randomness import below
 from placewalk.learning.alias import Urns, draw
 from placewalk.learning.neighbours import cosine_neighbours
 from placewalk.learning.power_law import fit_exponent
 from placewalk.learning.sparse import Row
 from placewalk.methods.base import State, parameter
-from placewalk.methods.collaborative import (
+from placewalk.methods.parts.collaborative import (
     Collaborative,
     closeness,
     if_positive,
@@ -21,10 +22,9 @@ from placewalk.methods.collaborative import (
     user_zeros,
     votes,
 )
-from placewalk.methods.embedding_settings import SkipGram
+from placewalk.methods.parts.embedding import SkipGram
 from placewalk.query.block import Query
-from placewalk.randomness import below
-from placewalk.work import Context
+from placewalk.work.context import Context
 
 _COSINES_PER_PART = 1 << 22
 

@@ -9,7 +9,7 @@ from placewalk.learning.neighbours import jaccards
 from placewalk.learning.power_law import fit_exponent
 from placewalk.learning.sparse import Row
 from placewalk.methods.base import State, parameter
-from placewalk.methods.collaborative import (
+from placewalk.methods.parts.collaborative import (
     Collaborative,
     closeness,
     if_positive,
@@ -21,7 +21,7 @@ from placewalk.methods.collaborative import (
     votes,
 )
 from placewalk.query.block import Query
-from placewalk.work import Context
+from placewalk.work.context import Context
 
 
 class USG(Collaborative):

@@ -5,12 +5,12 @@ import numpy as np
 from placewalk.arrays import Arrays, Floats, Links, Scores
 from placewalk.data.dataset import Dataset
 from placewalk.errors import InputError
-from placewalk.kernel import kernel
+from placewalk.kernels.compiling import kernel
 from placewalk.learning.sparse import Row, dense_dots_with, total, values_at
 from placewalk.methods.base import State, parameter
-from placewalk.methods.collaborative import Collaborative, venue_zeros, visitors_of
+from placewalk.methods.parts.collaborative import Collaborative, venue_zeros, visitors_of
 from placewalk.query.block import Query
-from placewalk.work import Context
+from placewalk.work.context import Context
 
 _STRIP = 256  # rows of the square table that are filled at a time
 

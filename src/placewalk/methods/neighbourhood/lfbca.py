@@ -3,14 +3,14 @@ import numpy as np
 from placewalk.arrays import Arrays, Floats, Indices, Mask, row_numbers
 from placewalk.data.dataset import Dataset
 from placewalk.geo import chord_m
-from placewalk.kernel import kernel
+from placewalk.kernels.compiling import kernel
 from placewalk.learning.neighbours import sizes
 from placewalk.learning.power_law import squared_chord
 from placewalk.learning.sparse import Row, dots_with, product, total
 from placewalk.methods.base import State, parameter
-from placewalk.methods.collaborative import Collaborative, if_positive, user_zeros, venue_zeros
+from placewalk.methods.parts.collaborative import Collaborative, if_positive, user_zeros, venue_zeros
 from placewalk.query.block import Query
-from placewalk.work import Context
+from placewalk.work.context import Context
 
 
 class LFBCA(Collaborative):

@@ -4,9 +4,9 @@ from placewalk.arrays import Arrays, Floats, Indices, Links, offsets_of, row_num
 from placewalk.data.dataset import Dataset
 from placewalk.learning.sparse import Row, dense_dots_with, product, values_at
 from placewalk.methods.base import State, parameter
-from placewalk.methods.collaborative import Collaborative, if_positive, venue_zeros, visitors_of, votes
+from placewalk.methods.parts.collaborative import Collaborative, if_positive, venue_zeros, visitors_of, votes
 from placewalk.query.block import Query
-from placewalk.work import Context
+from placewalk.work.context import Context
 
 
 class RP3beta(Collaborative):

@@ -5,14 +5,14 @@ import numpy as np
 from placewalk.arrays import Arrays, Floats, Indices, Links, Mask, Offsets, Scores, row_numbers
 from placewalk.data.dataset import Dataset
 from placewalk.data.privacy import SMALLEST_GROUP
-from placewalk.kernel import kernel
+from placewalk.kernels.compiling import kernel
+from placewalk.kernels.search import locate
 from placewalk.learning.sparse import Row, product
 from placewalk.methods.base import Method, Scored, State, parameter
-from placewalk.methods.collaborative import user_zeros
+from placewalk.methods.parts.collaborative import user_zeros
 from placewalk.methods.reasons import Reason, Reasons
 from placewalk.query.block import Block
-from placewalk.query.eligibility import locate
-from placewalk.work import Context
+from placewalk.work.context import Context
 
 
 class Serendipity(Method):

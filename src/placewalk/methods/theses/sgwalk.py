@@ -10,10 +10,11 @@ from placewalk.graph.restart_walk import any_venue, any_visitor, first_person
 from placewalk.graph.roles import POSITIONS_PER_PART
 from placewalk.graph.subgraph import Subgraph, start_shares, venues_by_person
 from placewalk.graph.walks import room_for_walks
-from placewalk.kernel import kernel
+from placewalk.kernels.compiling import kernel
+from placewalk.kernels.randomness import stream
 from placewalk.learning.skipgram import Embedding
 from placewalk.methods.base import State, parameter
-from placewalk.methods.embedding_settings import (
+from placewalk.methods.parts.embedding import (
     AtPositions,
     SkipGramFactors,
     dimensions_of,
@@ -23,8 +24,7 @@ from placewalk.methods.embedding_settings import (
     window_of,
 )
 from placewalk.query.block import Block
-from placewalk.randomness import stream
-from placewalk.work import Context
+from placewalk.work.context import Context
 
 
 class SgWalk(AtPositions, SkipGramFactors):

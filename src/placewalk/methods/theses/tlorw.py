@@ -21,13 +21,13 @@ from placewalk.graph.subgraph import (
     start_shares,
     subgraph,
 )
-from placewalk.kernel import kernel, signed
+from placewalk.kernels.compiling import kernel, signed
+from placewalk.kernels.randomness import stream
 from placewalk.methods.base import Scored, State, parameter
+from placewalk.methods.parts.subgraph import OnSubgraph, subgraph_scratch
 from placewalk.methods.reasons import Reason, Reasons
-from placewalk.methods.subgraph_settings import OnSubgraph, subgraph_scratch
 from placewalk.query.block import Block
-from placewalk.randomness import stream
-from placewalk.work import Context
+from placewalk.work.context import Context
 
 
 class _Walk(NamedTuple):

@@ -11,9 +11,9 @@ import numpy as np
 
 from placewalk.arrays import Floats, Indices, Offsets, Scores, offsets_of
 from placewalk.data.dataset import Dataset
-from placewalk.kernel import kernel, single, unsigned
+from placewalk.kernels.compiling import kernel, single, unsigned
+from placewalk.kernels.prefetch import prefetch_item
 from placewalk.methods.reasons import Reason
-from placewalk.prefetch import prefetch_item
 
 DAY_S = 86_400.0
 

@@ -8,7 +8,7 @@ from placewalk.arrays import Indices, Scores, row_numbers
 from placewalk.data.dataset import Dataset
 from placewalk.data.moves import SHORTEST_GAP_S, moves
 from placewalk.geo import distance_m
-from placewalk.kernel import kernel
+from placewalk.kernels.compiling import kernel
 from placewalk.methods.blend.signals.base import Ask, Shortlist, Signal, days_before, end_of, prefetch_venues
 from placewalk.methods.reasons import Reason
 

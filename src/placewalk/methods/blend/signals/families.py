@@ -7,7 +7,7 @@ import numpy as np
 
 from placewalk.arrays import Mask, Scores, offsets_of
 from placewalk.data.dataset import Dataset
-from placewalk.kernel import kernel
+from placewalk.kernels.compiling import kernel
 from placewalk.methods.blend.signals import crowd, habit, hours, kinds, people, place, sequence
 from placewalk.methods.blend.signals.base import Ask, Shortlist
 

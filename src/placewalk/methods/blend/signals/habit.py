@@ -8,7 +8,7 @@ import numpy as np
 from placewalk.arrays import Floats, Indices, Offsets, Scores
 from placewalk.data.dataset import Dataset
 from placewalk.data.moves import LONGEST_GAP_S
-from placewalk.kernel import kernel
+from placewalk.kernels.compiling import kernel
 from placewalk.methods.blend.signals.base import DAY_S, Ask, Shortlist, Signal, end_of, ln, put
 from placewalk.methods.reasons import Reason
 

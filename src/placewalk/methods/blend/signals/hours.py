@@ -7,8 +7,8 @@ import numpy as np
 
 from placewalk.arrays import Indices, Scores
 from placewalk.data.dataset import Dataset
-from placewalk.kernel import kernel, single
-from placewalk.learning.tiles import LANES, add_product, padded
+from placewalk.kernels.compiling import kernel, single
+from placewalk.kernels.tiles import LANES, add_product, padded
 from placewalk.methods.blend.signals.base import Ask, Shortlist, Signal, ln, prefetch_venues, put, solar_hours
 from placewalk.methods.blend.signals.kinds import kinds_of
 from placewalk.methods.reasons import Reason

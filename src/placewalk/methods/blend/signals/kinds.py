@@ -9,7 +9,7 @@ from placewalk.arrays import Indices, Scores
 from placewalk.data.dataset import Dataset
 from placewalk.data.moves import moves
 from placewalk.data.venues import Venues
-from placewalk.kernel import kernel
+from placewalk.kernels.compiling import kernel
 from placewalk.methods.blend.signals.base import Ask, Shortlist, Signal, ln, prefetch_venues, put
 from placewalk.methods.reasons import Reason
 

@@ -5,8 +5,8 @@ import numpy as np
 from placewalk.arrays import Floats, Indices, Links, Scores
 from placewalk.data.dataset import Checkins, Dataset
 from placewalk.data.moves import LONGEST_GAP_S, SHORTEST_GAP_S
-from placewalk.kernel import kernel
-from placewalk.largest import largest
+from placewalk.kernels.compiling import kernel
+from placewalk.kernels.largest import largest
 from placewalk.methods.blend.signals.base import DAY_S, Rows, days_before, end_of
 
 _STEPS = 6  # an outing spans at most so many check-ins to each side, and a day

@@ -7,8 +7,9 @@ import numpy as np
 
 from placewalk.arrays import Indices, Scores, row_numbers
 from placewalk.data.dataset import Dataset
-from placewalk.kernel import kernel, single, unsigned
-from placewalk.largest import largest
+from placewalk.kernels.compiling import kernel, single, unsigned
+from placewalk.kernels.largest import largest
+from placewalk.kernels.prefetch import prefetch_item
 from placewalk.methods.blend.signals.base import (
     Ask,
     Rows,
@@ -24,7 +25,6 @@ from placewalk.methods.blend.signals.base import (
     strongest_first,
 )
 from placewalk.methods.reasons import Reason
-from placewalk.prefetch import prefetch_item
 
 SIGNALS = (
     Signal("friends who have been", Reason.FRIENDS, prior=0.1),

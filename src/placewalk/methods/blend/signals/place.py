@@ -7,7 +7,7 @@ import numpy as np
 
 from placewalk.arrays import Floats, Scores
 from placewalk.data.dataset import Dataset
-from placewalk.kernel import kernel, single
+from placewalk.kernels.compiling import kernel, single
 from placewalk.methods.blend.signals.base import Ask, Shortlist, Signal, ln, prefetch_venues, put
 from placewalk.methods.reasons import Reason
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from placewalk.arrays import Scores
 from placewalk.data.dataset import Dataset
-from placewalk.kernel import kernel, single
-from placewalk.largest import largest
+from placewalk.kernels.compiling import kernel, single
+from placewalk.kernels.largest import largest
 from placewalk.methods.blend.signals.base import (
     Ask,
     Rows,

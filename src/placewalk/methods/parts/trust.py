@@ -8,9 +8,9 @@ from placewalk.arrays import Links
 from placewalk.data.dataset import Dataset
 from placewalk.graph.roles import UT
 from placewalk.methods.base import parameter
-from placewalk.methods.embedding_settings import OnRoleGraph
-from placewalk.methods.factors import Factors
-from placewalk.work import Context
+from placewalk.methods.parts.embedding import OnRoleGraph
+from placewalk.methods.parts.factors import Factors
+from placewalk.work.context import Context
 
 
 class Ratings(NamedTuple):

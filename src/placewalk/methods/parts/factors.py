@@ -3,7 +3,7 @@
 import numpy as np
 
 from placewalk.arrays import Scores
-from placewalk.kernel import kernel
+from placewalk.kernels.compiling import kernel
 from placewalk.learning.pairs import dot
 from placewalk.methods.base import Method, State, Vectors
 from placewalk.query.block import Block

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from placewalk.largest import largest
+from placewalk.kernels.largest import largest
 
 
 @given(st.integers(0, 900), st.integers(0, 40), st.sampled_from([2, 10, 10_000]))

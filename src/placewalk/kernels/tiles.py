@@ -12,8 +12,7 @@ from numba.core import cgutils
 from numba.extending import models, register_model
 
 from placewalk.arrays import Scores
-from placewalk.kernel import kernel
-from placewalk.prefetch import intrinsic
+from placewalk.kernels.compiling import intrinsic, kernel
 
 ROWS, LANES = 4, 32  # of a tile
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)

@@ -13,7 +13,8 @@ from numba import types
 from numba.core import cgutils
 
 from placewalk.arrays import Scores
-from placewalk.prefetch import emit_prefetch, intrinsic
+from placewalk.kernels.compiling import intrinsic
+from placewalk.kernels.prefetch import emit_prefetch
 
 LANES = 16  # one cache line
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)

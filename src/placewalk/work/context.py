@@ -1,17 +1,11 @@
-"""Long work: sharing it among threads and reporting its progress."""
+"""What long work is given: a seed, threads, and a way to report its progress."""
 
-import os
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 from placewalk.errors import InputError
-
-Job = TypeVar("Job")
-Result = TypeVar("Result")
+from placewalk.work.threads import Result, core_count, in_threads
 
 # `with progress("Walking", total) as advance:` opens a bar, and `advance(steps)` moves it.
 Progress = Callable[[str, int], AbstractContextManager[Callable[[int], object]]]
@@ -19,25 +13,6 @@ Progress = Callable[[str, int], AbstractContextManager[Callable[[int], object]]]
 
 def no_progress(label: str, total: int) -> AbstractContextManager[Callable[[int], object]]:
     return nullcontext(lambda steps: None)
-
-
-def core_count() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def in_threads(work: Callable[[Job], Result], jobs: Iterable[Job], threads: int) -> Iterator[Result]:
-    """Like `map`. Only a few jobs run ahead, so memory stays small and an interruption is prompt."""
-    if threads == 1:
-        yield from map(work, jobs)
-        return
-    with ThreadPoolExecutor(threads) as pool:
-        running: deque[Future[Result]] = deque()
-        for job in jobs:
-            running.append(pool.submit(work, job))
-            if len(running) > 4 * threads:
-                yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
 
 
 @dataclass(frozen=True)

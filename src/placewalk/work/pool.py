@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from placewalk.errors import require_extra
-from placewalk.work import in_threads
+from placewalk.work.threads import in_threads
 
 # `pool(work, jobs)` yields `work(shared, job)` for each job, in order. Only a few jobs run ahead.
 Pool = Callable[[Callable[[Any, Any], Any], Iterable], Iterator]
@@ -24,7 +24,7 @@ def pool_sharing(shared: Any, cluster: Any, threads: int) -> Iterator[Pool]:
         yield lambda work, jobs: in_threads(partial(work, shared), jobs, threads)
         return
     require_extra("cluster", "distributed", "A cluster")
-    from placewalk.cluster import cluster_pool
+    from placewalk.work.cluster import cluster_pool
 
     with cluster_pool(cluster, shared) as pool:
         yield pool

@@ -1,7 +1,7 @@
 import numpy as np
 
 import placewalk
-from placewalk.methods.factors import Factors
+from placewalk.methods.parts.factors import Factors
 
 from support.tables import dataset_of, scores
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from placewalk.learning.tiles import add_product
+from placewalk.kernels.tiles import add_product
 
 
 @pytest.mark.parametrize("transposed", [False, True])

@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 from numba import types
 from numba.experimental import structref
 
-from placewalk.kernel import kernel
+from placewalk.kernels.compiling import kernel
 
 Contents = TypeVar("Contents")
 

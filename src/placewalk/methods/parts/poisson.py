@@ -6,8 +6,8 @@ from placewalk.arrays import Arrays
 from placewalk.data.dataset import Dataset
 from placewalk.learning.poisson import Prior, ascend
 from placewalk.methods.base import parameter
-from placewalk.methods.factors import Factors
-from placewalk.work import Context
+from placewalk.methods.parts.factors import Factors
+from placewalk.work.context import Context
 
 
 class PoissonFactors(Factors):

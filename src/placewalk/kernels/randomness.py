@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from placewalk.kernel import kernel, signed
+from placewalk.kernels.compiling import kernel, signed
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 

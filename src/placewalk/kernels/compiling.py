@@ -11,11 +11,12 @@ from typing import Any, cast
 
 import numba
 import numpy as np
+from numba import extending
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 
 log = logging.getLogger("placewalk")
 
-_SOURCES = Path(__file__).parent.parent
+_SOURCES = Path(__file__).parents[2]
 _IMPORT = re.compile(r"^from (placewalk[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 _COMPILED = re.compile("@kernel|@intrinsic|NamedTuple")
 # Sums may be reordered, so that they vectorise. NaN and infinity keep their meanings.
@@ -33,6 +34,8 @@ _OPTIONS: dict[str, Any] = {
 unsigned = cast(Callable[[Any], int], np.uint64)
 signed = cast(Callable[[Any], int], np.int64)
 single = cast(Callable[[Any], float], np.float32)
+
+intrinsic: Any = extending.intrinsic  # its type hints keep the first argument, which callers do not pass
 
 
 def kernel(function: Callable | None = None, *, allocates: bool = True, **options: Any) -> Any:

@@ -1,18 +1,17 @@
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
-import placewalk
+from placewalk.kernels import compiling
 
-HEAD = "from placewalk.kernel import kernel\n"
+HEAD = "from placewalk.kernels.compiling import kernel\n"
 PROGRAM = "import logging; logging.basicConfig(level='INFO'); from placewalk.outer import outer; print(outer())"
 
 
 def test_the_cache_notices_an_edit_to_a_kernel_in_another_file(tmp_path):
-    (package := tmp_path / "placewalk").mkdir()
+    ((package := tmp_path / "placewalk") / "kernels").mkdir(parents=True)
     (package / "__init__.py").touch()
-    shutil.copy(Path(placewalk.__file__).with_name("kernel.py"), package)
+    shutil.copy(compiling.__file__, package / "kernels")
     (package / "outer.py").write_text(f"{HEAD}from placewalk.inner import inner\n@kernel\ndef outer(): return inner()")
 
     def run(number):

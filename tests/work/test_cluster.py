@@ -17,7 +17,7 @@ from polars.testing import assert_frame_equal
 import placewalk
 from placewalk import InputError
 from placewalk.cli.app import main
-from placewalk.pool import pool_sharing
+from placewalk.work.pool import pool_sharing
 
 from support.batches import queries_of, with_live_writes
 
@@ -118,7 +118,7 @@ def test_what_is_shared_is_unpacked_once_a_worker(cluster):
 
 def test_a_client_that_dies_leaves_nothing_behind(cluster):
     script = (
-        "import os, sys; from placewalk.pool import pool_sharing\n"
+        "import os, sys; from placewalk.work.pool import pool_sharing\n"
         "with pool_sharing(2, sys.argv[1], 1) as pool: os._exit(next(pool(pow, [3])))"
     )
     assert subprocess.run([sys.executable, "-c", script, cluster.address]).returncode == 8

@@ -3,7 +3,7 @@
 import numpy as np
 
 from placewalk.arrays import Indices, Scores
-from placewalk.kernel import kernel, signed, unsigned
+from placewalk.kernels.compiling import kernel, signed, unsigned
 
 
 @kernel(allocates=False)

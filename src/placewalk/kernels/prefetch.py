@@ -3,10 +3,11 @@
 from typing import Any
 
 from llvmlite import ir
-from numba import extending, types
+from numba import types
 from numba.core import cgutils
 
-intrinsic: Any = extending.intrinsic  # its type hints keep the first argument, which callers do not pass
+from placewalk.kernels.compiling import intrinsic
+
 _INT32 = ir.IntType(32)
 
 

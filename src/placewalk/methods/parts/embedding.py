@@ -10,9 +10,9 @@ from placewalk.learning.edge_sampling import WeightedEdges, embed_edges
 from placewalk.learning.negative_sampling import Descent
 from placewalk.learning.skipgram import Embedding, skipgram
 from placewalk.methods.base import Method, parameter
-from placewalk.methods.factors import Factors
-from placewalk.methods.subgraph_settings import OnSubgraph
-from placewalk.work import Context
+from placewalk.methods.parts.factors import Factors
+from placewalk.methods.parts.subgraph import OnSubgraph
+from placewalk.work.context import Context
 
 
 # Parameters whose default differs from method to method

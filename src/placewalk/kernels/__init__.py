@@ -1,0 +1,1 @@
+"""`@kernel`, and the small compiled parts that know nothing of people or places."""

@@ -1,0 +1,1 @@
+"""Long work: its context, and sharing it among threads or machines."""
