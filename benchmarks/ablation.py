@@ -6,11 +6,11 @@ Only the oldest 80% of each dataset is read: its newest fifth is the validation 
 and the network is trained again without each family, or with each extra signal.
 """
 
-import argparse
 from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
+from common import parser_of
 
 import placewalk
 from placewalk.data.building import subset
@@ -99,7 +99,7 @@ def ablate(folder):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = parser_of(__doc__)
     parser.add_argument("folders", nargs="+", type=Path)
     folders, rows = parser.parse_args().folders, defaultdict(list)
     for folder in folders:

@@ -71,7 +71,7 @@ def fit_and_save(folder: Path, method: str, path: Path) -> Fitted:
     fitted = perf_counter()
     model.save(path)
     peak_kib = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]
-    return Fitted(int(data.checkins.counts.sum()), perf_counter() - started, fitted - loaded, 1024 * int(peak_kib))
+    return Fitted(data.checkin_count, perf_counter() - started, fitted - loaded, 1024 * int(peak_kib))
 
 
 def compile_kernels(method: str) -> None:

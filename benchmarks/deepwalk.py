@@ -3,10 +3,10 @@
 python benchmarks/deepwalk.py DATA/gowalla-nyc [--walks 10]
 """
 
-import argparse
 from pathlib import Path
 
 import numpy as np
+from common import parser_of
 from skipgram import by_gensim, compare, f_at_5, timed, vicinity_split
 
 from placewalk.arrays import Links
@@ -23,7 +23,7 @@ def numpy_walks(links: Links, count: int, length: int) -> np.ndarray:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = parser_of(__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--walks", type=int, default=10)
     options = parser.parse_args()

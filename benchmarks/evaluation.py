@@ -3,11 +3,12 @@
 python benchmarks/evaluation.py DATA/gowalla-nyc
 """
 
-import argparse
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
+
+from common import parser_of, tables_in
 
 import placewalk
 
@@ -35,10 +36,10 @@ def measure(data: placewalk.Dataset, protocol: str) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = parser_of(__doc__)
     parser.add_argument("folder", type=Path)
     folder = parser.parse_args().folder
-    data = placewalk.load(*(next(folder.glob(f"{name}.*"), None) for name in ("checkins", "friends", "venues")))
+    data = placewalk.load(*tables_in(folder))
     placewalk.evaluate(placewalk.load(*placewalk.simulate_city(150, 200, 60)), "tlorw")  # compiles
     for protocol in ("replay", "vicinity", "holdout"):
         print(measure(data, protocol), flush=True)

@@ -1,25 +1,19 @@
 """Times `placewalk.load` beside `pandas.read_csv` with dates parsed, on a folder's checkins.tsv in SNAP's layout."""
 
-import argparse
-import time
 from pathlib import Path
 
 import pandas as pd
+from common import parser_of, seconds_of
 
 import placewalk
 
 
 def best_seconds(work) -> float:
-    def once() -> float:
-        started = time.perf_counter()
-        work()
-        return time.perf_counter() - started
-
-    return min(once() for _ in range(2))
+    return min(seconds_of(work) for _ in range(2))
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = parser_of(__doc__)
     parser.add_argument("folder", type=Path)
     path = next(parser.parse_args().folder.glob("checkins.tsv*"))
     names = ["user", "time", "lat", "lon", "venue"]

@@ -6,13 +6,13 @@ To be quick, the plain pipeline walks for every fifth user only, and that time i
 trains on all of placewalk's walks.
 """
 
-import argparse
 import math
 import random
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from common import parser_of
 from skipgram import by_gensim, load_city, timed
 from sklearn.cluster import DBSCAN
 from sklearn.neighbors import BallTree
@@ -87,7 +87,7 @@ def _top(scores: np.ndarray, share: float) -> np.ndarray:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = parser_of(__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--every", type=int, default=5)
     options = parser.parse_args()

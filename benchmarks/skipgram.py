@@ -3,7 +3,6 @@
 python benchmarks/skipgram.py DATA/gowalla-nyc [--seeds 2]
 """
 
-import argparse
 import time
 from collections import defaultdict
 from pathlib import Path
@@ -12,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from common import parser_of
 from gensim.models import Word2Vec
 
 import placewalk
@@ -85,7 +85,7 @@ def compare(label: str, ours: list[float], theirs: list[float]) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = parser_of(__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--seeds", type=int, default=2)
     options = parser.parse_args()

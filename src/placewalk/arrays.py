@@ -31,6 +31,15 @@ def row_numbers(offsets: Offsets) -> Indices:
     return np.repeat(np.arange(len(offsets) - 1, dtype=np.int32), np.diff(offsets))
 
 
+def pair_keys(first: Any, second: Any) -> Offsets:
+    """One number for each pair of numbers, in the order of the pairs. With a -1 in a pair, its key is negative.
+
+    >>> divmod(pair_keys(np.array([3]), np.array([7])).item(), 2**32)
+    (3, 7)
+    """
+    return first.astype(np.int64) << 32 | second
+
+
 class Links(NamedTuple):
     """A 0/1 sparse matrix: row r links to `targets[offsets[r] : offsets[r + 1]]`, in ascending order."""
 
@@ -40,7 +49,7 @@ class Links(NamedTuple):
     @classmethod
     def between(cls, sources: np.ndarray, targets: np.ndarray, row_count: int) -> Self:
         """From pairs in any order; a repeated pair counts once."""
-        pairs = np.sort(sources.astype(np.int64) << 32 | targets)
+        pairs = np.sort(pair_keys(sources, targets))
         pairs = pairs[np.diff(pairs, prepend=-1) != 0]
         return cls(offsets_of(np.bincount(pairs >> 32, minlength=row_count)), pairs.astype(np.int32))
 

@@ -25,6 +25,11 @@ def positions(xyz: Floats) -> tuple[Floats, Floats]:
     return np.degrees(np.arctan2(z, np.hypot(x, y))), np.degrees(np.arctan2(y, x))
 
 
+def jittered(xyz: Floats, error_m: Any, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    """Positions with a normal error on each axis. It is added in space, where poles and date line are ordinary."""
+    return positions(xyz + np.reshape(error_m, (-1, 1)) * rng.standard_normal(xyz.shape))
+
+
 def distance_m(lat: Any, lon: Any, other_lat: Any, other_lon: Any) -> Floats:
     """Great-circle distances.
 
@@ -50,6 +55,18 @@ def arc_m(chord: float) -> float:
 def chord_m(arc: float) -> float:
     """Infinite for a circle that holds the whole Earth."""
     return 2 * EARTH_M * math.sin(arc / (2 * EARTH_M)) if arc <= math.pi * EARTH_M else math.inf
+
+
+@kernel(inline="always")
+def squared_chord(xyz: Floats, one: int, other: int) -> float:
+    """Between two places of a SpatialIndex."""
+    return (xyz[0, one] - xyz[0, other]) ** 2 + (xyz[1, one] - xyz[1, other]) ** 2 + (xyz[2, one] - xyz[2, other]) ** 2
+
+
+@kernel
+def eastward(degrees: Floats) -> Floats:
+    """A difference of longitudes, the short way round."""
+    return degrees - 360 * np.rint(degrees / 360)
 
 
 def curve_order(lat: Floats, lon: Floats) -> np.ndarray:

@@ -5,7 +5,7 @@ import pytest
 
 from placewalk import InputError
 from placewalk.cli.output import check_output, show, write
-from placewalk.data.loading import read_queries
+from placewalk.data.queries import read_queries
 
 IDS = [
     "007",

@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 from placewalk import InputError
-from placewalk.data.loading import read_queries
+from placewalk.data.queries import read_queries
 
 from support.tables import saved, utc
 

@@ -97,7 +97,7 @@ def test_each_signal_alone_finds_hidden_venues_in_a_tiny_city(signal):
         "popularity": np.ones((len(known), len(known))) @ known,
         "geography": known @ np.exp(-distance_m(lat[:, None], lon[:, None], lat, lon) / 500),
         "taste": known @ (category[:, None] == category),
-        "friendship": dataset.friend_matrix() @ known,
+        "friendship": dataset.friends.matrix(dataset.user_count) @ known,
     }[signal]
     top = np.argsort(np.where(known, np.inf, -scores), kind="stable")[:, :10]
     by_chance = (hidden.sum(axis=1) / (known == 0).sum(axis=1)).mean()

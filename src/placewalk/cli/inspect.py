@@ -2,12 +2,10 @@
 
 import json
 from dataclasses import asdict
-from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated, Any
-
-import typer
+from typing import TYPE_CHECKING, Any
 
 from placewalk.cli.data_options import DataSource, reads_data
+from placewalk.cli.output import PlainFormatOption
 from placewalk.errors import InputError
 from placewalk.terminal import aligned, printable
 
@@ -15,13 +13,8 @@ if TYPE_CHECKING:
     from placewalk.data.account import Account
 
 
-class Format(StrEnum):
-    table = "table"
-    json = "json"
-
-
 @reads_data
-def inspect(data: DataSource, format: Annotated[Format, typer.Option(help="How to print it.")] = Format.table) -> None:
+def inspect(data: DataSource, format: PlainFormatOption = "table") -> None:
     """Show how check-ins are understood and what they hold, or what a model file holds."""
     from placewalk.data.loading import read
     from placewalk.data.summary import summarise
@@ -40,14 +33,14 @@ def inspect(data: DataSource, format: Annotated[Format, typer.Option(help="How t
         account.tell()
         figures = summarise(dataset)
 
-    if format == Format.json:
+    if format == "json":
         print(json.dumps([figures | (_as_json(account) if account else {})], indent=2))
         return
     for table in account.tables() if account else ():
         print(printable(f"{table.source} ({table.form})"))
         rows = [[name, role or "(ignored)"] for name, role in table.columns]
-        print(*aligned([["column", "read as"], *rows], set()), "", sep="\n")
-    print(*aligned([[name.replace("_", " "), _text(value)] for name, value in figures.items()], set()), sep="\n")
+        print(*aligned([["column", "read as"], *rows]), "", sep="\n")
+    print(*aligned([[name.replace("_", " "), _text(value)] for name, value in figures.items()]), sep="\n")
 
 
 def _as_json(account: "Account") -> dict[str, Any]:

@@ -1,9 +1,10 @@
 import inspect
 import json
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from placewalk.cli.output import PlainFormatOption
 from placewalk.terminal import aligned
 
 if TYPE_CHECKING:
@@ -12,7 +13,7 @@ if TYPE_CHECKING:
 
 def methods(
     name: Annotated[str | None, typer.Argument(help="Show this method's parameters.", show_default=False)] = None,
-    format: Annotated[Literal["table", "json"], typer.Option(help="How to print the result.")] = "table",
+    format: PlainFormatOption = "table",
 ) -> None:
     """List the methods, or one method's parameters and defaults."""
     from placewalk.methods.table import METHODS, method_class

@@ -3,7 +3,7 @@
 import sys
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -21,6 +21,7 @@ class Format(StrEnum):
     geojson = "geojson"
 
 
+PlainFormatOption = Annotated[Literal["table", "json"], typer.Option("--format", help="How to print the result.")]
 FormatOption = Annotated[Format, typer.Option("--format", help="How to print the result.")]
 
 
@@ -34,12 +35,6 @@ def show(frame: "pl.DataFrame", format: Format | str = Format.table) -> None:
     else:
         sys.stdout.flush()
         sys.stdout.buffer.write("".join(as_text([frame], format)).encode())
-
-
-def write(frame: "pl.DataFrame", path: Path) -> None:
-    from placewalk.data.writing import write_parts
-
-    write_parts([frame], path)
 
 
 def check_output(out: Path, *inputs: Path | str | None) -> None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from placewalk.cli.console import note, progress_bars
-from placewalk.cli.output import Format, FormatOption, check_output, show, write
+from placewalk.cli.output import Format, FormatOption, check_output, show
 from placewalk.cli.parsing import ModelArgument, NearOption, RadiusOption, metres, position
 from placewalk.errors import InputError
 
@@ -54,7 +54,7 @@ def recommend(
     format: FormatOption = Format.table,
 ) -> None:
     """List the places that a person should go to."""
-    from placewalk.data.writing import format_of
+    from placewalk.data.writing import format_of, write_parts
     from placewalk.model.model import open_model
 
     where, radius_m = position(near), metres(radius)
@@ -99,7 +99,7 @@ def recommend(
             return
         answers = places.to_polars()
     if out:
-        write(answers, out)
+        write_parts([answers], out)
         note(f"Wrote {len(answers):,} places to {out}.")
     else:
         show(answers, format)

@@ -8,9 +8,9 @@ from typing import Annotated
 import typer
 
 from placewalk.cli.console import note, progress_bars
+from placewalk.cli.parsing import ModelArgument
 from placewalk.errors import require_extra
 
-ModelFile = Annotated[Path, typer.Argument(help="A model file.", show_default=False)]
 Database = Annotated[
     str | None,
     typer.Option(
@@ -22,7 +22,7 @@ Database = Annotated[
 
 
 def serve(
-    model: ModelFile,
+    model: ModelArgument,
     host: Annotated[str, typer.Option(help="Any but loopback needs PLACEWALK_API_KEY to be set.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 8000,
     database: Database = None,
@@ -48,11 +48,11 @@ def serve(
     # The key has no option, since every user of a machine can read a command line.
     settings = Settings(os.environ.get("PLACEWALK_API_KEY", "").strip() or None, tiles, tiles_credit, log_reads)
     methods = compare.replace(",", " ").split()
-    run(Path(model), host, port, database, methods, settings, lambda url: open_map and webbrowser.open(url))
+    run(model, host, port, database, methods, settings, lambda url: open_map and webbrowser.open(url))
 
 
 def refit(
-    model: ModelFile,
+    model: ModelArgument,
     out: Annotated[Path | None, typer.Option(help="By default MODEL itself, which a running service takes up.")] = None,
     database: Database = None,
 ) -> None:
@@ -61,5 +61,5 @@ def refit(
     from placewalk.service.refitting import refit_file
 
     dataset = refit_file(model, out or model, database, progress_bars).dataset
-    counts = f"{int(dataset.checkins.counts.sum()):,} check-ins by {dataset.user_count:,} users"
+    counts = f"{dataset.checkin_count:,} check-ins by {dataset.user_count:,} users"
     note(f"Wrote {out or model}: {counts} at {dataset.venue_count:,} venues.")

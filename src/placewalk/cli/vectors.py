@@ -15,10 +15,9 @@ def similar(
     format: FormatOption = Format.table,
 ) -> None:
     """List the places most like a venue, by a method that learns vectors."""
-    from placewalk.model import vectors
     from placewalk.model.model import open_model
 
-    show(vectors.similar(open_model(model_path), venue, k, user), format)
+    show(open_model(model_path).similar(venue, k, user), format)
 
 
 def vectors(
@@ -29,7 +28,6 @@ def vectors(
 ) -> None:
     """Export the vectors of users and public venues."""
     from placewalk.model.model import open_model
-    from placewalk.model.vectors import export_vectors
 
     check_output(out, model_path)
-    export_vectors(open_model(model_path), out)
+    open_model(model_path).export_vectors(out)

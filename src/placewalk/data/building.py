@@ -12,6 +12,7 @@ from placewalk.arrays import Floats, Indices, Links, Mask, Offsets, row_numbers
 from placewalk.data.dataset import Checkins, Dataset, Friendships, Visits, seconds
 from placewalk.data.ordering import grouped, inverse, ranked, sort_groups, taken
 from placewalk.data.texts import Ids
+from placewalk.data.times import INSTANT
 from placewalk.data.venues import Venues
 from placewalk.errors import InputError
 from placewalk.geo import curve_order
@@ -19,10 +20,9 @@ from placewalk.kernels.compiling import kernel
 from placewalk.work.threads import core_count, in_threads
 
 _MOST_VISITS = np.iinfo(np.int32).max
-_TIME = pl.Datetime("us", "UTC")
 _POSITION = {"lat": pl.Float64, "lon": pl.Float64}
-CHECKIN_COLUMNS = {"user": pl.String, "venue": pl.String, "time": _TIME, **_POSITION, "count": pl.Int32}
-FRIEND_COLUMNS = {"user": pl.String, "friend": pl.String, "time": _TIME}
+CHECKIN_COLUMNS = {"user": pl.String, "venue": pl.String, "time": INSTANT, **_POSITION, "count": pl.Int32}
+FRIEND_COLUMNS = {"user": pl.String, "friend": pl.String, "time": INSTANT}
 VENUE_COLUMNS = {
     "venue": pl.String,
     **_POSITION,
@@ -102,7 +102,7 @@ def _assembled(
         unknown = np.isnan(degrees)
         degrees[unknown] = taken(of_venues.to_numpy(writable=True), venue[unknown])
     user = row_numbers(offsets)
-    visits = sum_visits(user, venue, counts, time, len(user_ids))
+    visits = _sum_visits(user, venue, counts, time, len(user_ids))
     starts, by_venue = grouped(visits.venues, len(visited))
     venues, visitors, ids, (friends, idle_friends) = _together(
         lambda: Venues.of(visited.with_columns(visitors=np.diff(starts)), categories, id_order=numbers),
@@ -125,7 +125,7 @@ def _assembled(
     )
 
 
-def sum_visits(user: Indices, venue: Indices, counts: Indices, time: Floats, user_count: int) -> Visits:
+def _sum_visits(user: Indices, venue: Indices, counts: Indices, time: Floats, user_count: int) -> Visits:
     """One entry for each (user, venue) among check-ins in any order."""
     offsets, order = grouped(user, user_count, grouped(venue, venue.max(initial=0) + 1)[1])
     venues, totals, last_times = np.empty_like(venue), np.empty_like(counts), np.empty_like(time)

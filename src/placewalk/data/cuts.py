@@ -101,7 +101,13 @@ class Cuts:
                 yield f"Before {self.until:%Y-%m-%d %H:%M} UTC", (rows := rows.filter(pl.col("time") < self.until))
         least = {"user": self.min_user_checkins, "venue": self.min_venue_checkins}
         if least := {who: count for who, count in least.items() if count > 1}:
-            busy = [pl.col("count").cast(pl.Int64).sum().over(who) >= count for who, count in least.items()]
-            while len(remaining := rows.filter(busy)) < len(rows):  # losing a venue can make a user too quiet
-                rows = remaining
+            rows = busy(rows, least)
             yield "At least " + " and ".join(f"{count:,} check-ins a {who}" for who, count in least.items()), rows
+
+
+def busy(rows: pl.DataFrame, least: dict[str, int]) -> pl.DataFrame:
+    """The most rows among which each "user" and each "venue" has its `least` number of check-ins."""
+    enough = [pl.col("count").cast(pl.Int64).sum().over(who) >= count for who, count in least.items()]
+    while len(remaining := rows.filter(enough)) < len(rows):  # losing a venue can make a user too quiet
+        rows = remaining
+    return rows

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from placewalk.arrays import Floats, Indices, Links, Offsets
+from placewalk.arrays import Floats, Indices, Links, Offsets, pair_keys, row_numbers
 from placewalk.data.texts import Ids
+from placewalk.data.times import INSTANT
 from placewalk.data.venues import Venues
 
 
@@ -35,6 +36,10 @@ class Visits(NamedTuple):
     @property
     def links(self) -> Links:
         return Links(self.offsets, self.venues)
+
+    def favourites(self) -> Indices:
+        """Each person's most visited venue; of equals, the first."""
+        return self.venues[np.lexsort((-self.counts, row_numbers(self.offsets)))[self.offsets[:-1]]]
 
 
 class Friendships(NamedTuple):
@@ -80,10 +85,19 @@ class Dataset:
     def venue_count(self) -> int:
         return len(self.venues)
 
+    @property
+    def checkin_count(self) -> int:
+        return int(self.checkins.counts.sum(dtype=np.int64))
+
     @cached_property
     def dated(self) -> bool:
         """Whether every check-in has a time."""
         return not np.isnan(self.checkins.time).any()
+
+    def visit_numbers(self) -> Offsets:
+        """For each check-in, its entry of `visits`."""
+        visits = pair_keys(*self.visits.links.pairs())
+        return np.searchsorted(visits, pair_keys(self.checkins.user, self.checkins.venue))
 
     def visited_matrix(self) -> Any:
         """B: users by venues, 1 where there is a check-in."""
@@ -92,10 +106,6 @@ class Dataset:
     def count_matrix(self) -> Any:
         """C: users by venues, the number of check-ins."""
         return self.visits.links.matrix(self.venue_count, self.visits.counts)
-
-    def friend_matrix(self) -> Any:
-        """A: users by users, 1 for friends."""
-        return self.friends.matrix(self.user_count)
 
     def tables(self) -> Tables:
         """The check-ins are in the order of `self.checkins`."""
@@ -125,13 +135,13 @@ class Dataset:
 
     def __repr__(self) -> str:
         return (
-            f"<Dataset of {int(self.checkins.counts.sum()):,} check-ins by {self.user_count:,} users"
+            f"<Dataset of {self.checkin_count:,} check-ins by {self.user_count:,} users"
             f" at {self.venue_count:,} venues, with {len(self.friendships.one):,} friendships>"
         )
 
 
 def datetimes(seconds: Floats) -> pl.Series:
-    return (pl.Series(seconds, nan_to_null=True) * 1e6).round().cast(pl.Int64).cast(pl.Datetime("us", "UTC"))
+    return (pl.Series(seconds, nan_to_null=True) * 1e6).round().cast(pl.Int64).cast(INSTANT)
 
 
 def seconds(times: pl.Series) -> Floats:

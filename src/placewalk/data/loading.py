@@ -13,7 +13,6 @@ from placewalk.data.columns import CHECKINS, FRIENDS, VENUES, Kind
 from placewalk.data.cuts import Cuts, area, instant
 from placewalk.data.dataset import Dataset
 from placewalk.data.headers import Wanted
-from placewalk.data.queries import read_queries as read_queries
 from placewalk.data.times import TimeReader
 from placewalk.errors import InputError
 

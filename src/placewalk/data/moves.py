@@ -8,6 +8,7 @@ from placewalk.geo import distance_m
 SHORTEST_GAP_S = 5 * 60  # anything quicker is someone tapping through a list
 LONGEST_GAP_S = 6 * 3600
 LONGEST_HOP_M = 2000.0
+PHONE_ERROR_M = 80.0  # on each axis, which puts a position 100 m off on average
 
 
 def moves(checkins: Checkins, shortest_s: float = SHORTEST_GAP_S, longest_s: float = LONGEST_GAP_S) -> np.ndarray:

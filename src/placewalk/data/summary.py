@@ -10,7 +10,7 @@ from placewalk.data.dataset import Dataset, datetimes
 def summarise(dataset: Dataset) -> dict[str, Any]:
     """Friendships count only between users, and a revisit is any check-in but a person's first at a venue."""
     users, venues = dataset.user_count, dataset.venues
-    checkins, visited = int(dataset.checkins.counts.sum(dtype=np.int64)), len(dataset.visits.venues)
+    checkins, visited = dataset.checkin_count, len(dataset.visits.venues)
     times = dataset.checkins.time
     first, last = datetimes(np.array([np.fmin.reduce(times), np.fmax.reduce(times)]))
     return {

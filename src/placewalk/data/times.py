@@ -26,6 +26,7 @@ _CLOCK = (
     r"(?i)(?:^|T|,?\s+(?:at )?)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))?"
     r"(?:\s*(?P<half>[ap])\.?m\b\.?)?\s*(?P<utc>Z|UTC|GMT)?(?P<offset>[+-]\d\d(?::?\d\d)?)?"
 )
+_OFFSET_AS_CLOCK = r":|^[+-](0\d|1[0-4])\d\d$"
 _WEEKDAY = r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\s+"
 _DAY_AND_MONTH = r"^(\d\d?)[-/.] ?(\d\d?)(?:[-/.] ?(\d{4})|[/.](\d\d))$"
 _DATE_FORMS = ["%Y %m %d", "%d %B %y", "%d %B %Y", "%B %d %Y"]  # once punctuation has become spaces
@@ -193,6 +194,3 @@ def _minutes(offsets: pl.Series) -> pl.Series:
     small = pl.when(is_clock).then(size // 100 * 60 + size % 100).when(size <= 14).then(size * 60)
     minutes = small.when(size <= 14 * 60).then(size).otherwise(size / 60)
     return pl.select((clock.sign() * minutes).cast(pl.Int64, strict=False)).to_series()
-
-
-_OFFSET_AS_CLOCK = r":|^[+-](0\d|1[0-4])\d\d$"

@@ -14,7 +14,7 @@ from placewalk.evaluation.keeping import Shelf, fetch, is_kept, keep
 from placewalk.evaluation.plan import Plan
 from placewalk.evaluation.protocols import Split
 from placewalk.evaluation.scoring import Score, Scorer, Trial
-from placewalk.methods.table import METHODS, method_class
+from placewalk.methods.table import is_built_in
 from placewalk.work.context import Context
 
 log = logging.getLogger("placewalk")
@@ -77,8 +77,7 @@ class Bench:
 
     def _path(self, entry: Entry, split: Split, seed: int) -> Path | None:
         """A user's own method is never kept, since nothing can tell whether its code has changed."""
-        method = entry.method
-        if not (self.shelf and method and method.name in METHODS and type(method) is method_class(method.name)):
+        if not (self.shelf and entry.method and is_built_in(entry.method)):
             return None
         return self.shelf.path([entry.describe() | {"label": None}, split.fold, seed])
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from placewalk.arrays import pair_keys
 from placewalk.data.dataset import Dataset
 from placewalk.errors import InputError
 from placewalk.evaluation.entries import Entry
@@ -21,7 +22,7 @@ from placewalk.files import replacing
 from placewalk.model.asking import many_queries
 from placewalk.model.live import Live
 from placewalk.model.options import Options
-from placewalk.query.assembly import assemble
+from placewalk.query.assembly import blocks
 from placewalk.query.block import Block
 
 log = logging.getLogger("placewalk")
@@ -96,11 +97,8 @@ def _blocks(live: Live, cases: Cases) -> Iterator[tuple[np.ndarray, Block]]:
     """The cases' vicinities as the ranking path sees them, with the row of each pair's case."""
     options = Options(visited=VISITED[cases.task])  # type: ignore[arg-type]
     queries, filters = many_queries(live, live.catalogue, cases.queries(), ()), live.catalogue.filters(options)
-    row = 0
-    while row < len(cases.table):
-        block = assemble(live.world, filters, queries, row, len(cases.table), options.radius_m)
-        yield block.query_numbers().astype(np.int64) + row, block
-        row += len(block.user)
+    for first_row, block in blocks(live.world, filters, queries, options.radius_m):
+        yield first_row + block.query_numbers(), block
 
 
 def _eligible_tables(live: Live, cases: Cases) -> Iterator[pl.DataFrame]:
@@ -118,11 +116,11 @@ def _eligible_tables(live: Live, cases: Cases) -> Iterator[pl.DataFrame]:
 
 def _eligible_part(lists: pl.DataFrame, live: Live, cases: Cases) -> pl.DataFrame:
     lists = lists.with_columns(venue=live.dataset.venues.ids.find_all(lists["venue"]))
-    row = lists["row"].to_numpy().astype(np.int64)
-    listed, eligible = row << 32 | lists["venue"].to_numpy(), np.zeros(len(lists), np.bool_)
+    row = lists["row"].to_numpy()
+    listed, eligible = pair_keys(row, lists["venue"].to_numpy()), np.zeros(len(lists), np.bool_)
     distance_m = np.full(len(lists), np.nan, np.float32)
     for rows, block in _blocks(live, cases):
-        if len(pairs := rows << 32 | block.venues):
+        if len(pairs := pair_keys(rows, block.venues)):
             here = slice(*np.searchsorted(row, [rows[0], rows[-1] + 1]))
             pair = np.minimum(np.searchsorted(pairs, listed[here]), len(pairs) - 1)
             eligible[here], distance_m[here] = (

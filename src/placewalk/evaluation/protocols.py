@@ -6,18 +6,18 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from placewalk.arrays import Indices, Mask
+from placewalk.arrays import Indices, Mask, pair_keys
 from placewalk.clustering import cluster_checkins
 from placewalk.data.building import subset, with_columns
+from placewalk.data.cuts import busy
 from placewalk.data.dataset import Dataset, datetimes
-from placewalk.data.moves import moves
+from placewalk.data.moves import PHONE_ERROR_M, moves
 from placewalk.data.queries import QUERY_COLUMNS
 from placewalk.errors import InputError
 from placewalk.evaluation.plan import Plan
-from placewalk.geo import points, positions
+from placewalk.geo import jittered, points
 
 HELD_OUT = 0.2
-PHONE_ERROR_M = 80.0  # on each axis, which puts a position 100 m off on average
 VISITED = {"any": "include", "new": "exclude"}
 
 _NO_CASES = {
@@ -141,12 +141,9 @@ def _ready_made(train: Dataset, test: Dataset) -> Cut:
 
 def _busy_part(train: Dataset, plan: Plan) -> Dataset:
     """Users and venues below the minimum counts become unknown; their cases stay."""
-    checkins, kept = train.checkins, np.ones(len(train.checkins.user), np.bool_)
-    limits = (checkins.user, plan.min_user_checkins), (checkins.venue, plan.min_venue_checkins)
-    while True:
-        busy = [np.bincount(who, checkins.counts * kept)[who] >= least for who, least in limits]
-        if np.array_equal(kept, kept := kept & busy[0] & busy[1]):
-            break
+    checkins, kept = train.checkins, np.zeros(len(train.checkins.user), np.bool_)
+    rows = pl.DataFrame({"user": checkins.user, "venue": checkins.venue, "count": checkins.counts}).with_row_index()
+    kept[busy(rows, {"user": plan.min_user_checkins, "venue": plan.min_venue_checkins})["index"].to_numpy()] = True
     if not kept.any():
         raise InputError("The minimum counts leave no check-in to train on. Lower them.")
     return train if kept.all() else subset(train, kept)
@@ -162,11 +159,11 @@ def _cases(train: Dataset, answers: pl.DataFrame, plan: Plan) -> Iterator[Cases]
     answers = with_columns(answers, {"case": pl.Int64, **QUERY_COLUMNS, "answer": pl.String})
     user = train.user_ids.find_all(answers["user"])
     venue = train.venues.ids.find_all(answers["answer"])
-    visited = train.checkins.user.astype(np.int64) << 32 | train.checkins.venue
+    visited = pair_keys(*train.visits.links.pairs())
     history = np.bincount(train.checkins.user, train.checkins.counts).astype(np.int64)
     table = (
         answers.with_columns(
-            is_new=~pl.Series(user.astype(np.int64) << 32 | venue).is_in(pl.Series(visited).implode()),
+            is_new=~pl.Series(pair_keys(user, venue)).is_in(pl.Series(visited).implode()),
             history=np.append(history, 0)[user],  # a newcomer is number -1
             friends=np.append(np.diff(train.friends.offsets), 0)[user],
         )
@@ -184,7 +181,7 @@ def _cases(train: Dataset, answers: pl.DataFrame, plan: Plan) -> Iterator[Cases]
 
 
 def _as_a_phone_asks(table: pl.DataFrame, seed: int) -> pl.DataFrame:
-    """A rough position and no venue. The error is added in space, where poles and date line are ordinary."""
+    """A rough position and no venue."""
     xyz = points(table["lat"].to_numpy(), table["lon"].to_numpy())
-    lat, lon = positions(xyz + np.random.default_rng(seed).normal(0, PHONE_ERROR_M, xyz.shape))
+    lat, lon = jittered(xyz, PHONE_ERROR_M, np.random.default_rng(seed))
     return table.with_columns(lat=lat, lon=lon, at=pl.lit(None, pl.String))

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from placewalk.arrays import Floats, Links
+from placewalk.arrays import Floats, Links, pair_keys
 from placewalk.data.dataset import Dataset
 from placewalk.evaluation.jobs import Outcome
 from placewalk.evaluation.metrics import METRICS, Listed, tally, value_of
@@ -58,7 +58,7 @@ class _AnswerKey:
         self.cases, table, rows = cases, cases.table, np.arange(len(cases.table))
         self.answer_counts = table["answers"].list.len().to_numpy().astype(np.int64)
         answers = train.venues.ids.find_all(table["answers"].explode())
-        self.answers = pl.Series(np.repeat(rows, self.answer_counts) << 32 | answers).implode()
+        self.answers = pl.Series(pair_keys(np.repeat(rows, self.answer_counts), answers)).implode()
         self.unexpected = train.venues.little_known()
 
         user = table["user"].cast(users).to_physical().to_numpy()
@@ -69,7 +69,7 @@ class _AnswerKey:
 
     def mark(self, lists: pl.DataFrame) -> Listed:
         row, rank, venue = (lists[name].to_numpy() for name in ("row", "rank", "venue"))
-        is_answer = pl.Series(row << 32 | venue).is_in(self.answers).to_numpy()
+        is_answer = pl.Series(pair_keys(row, venue)).is_in(self.answers).to_numpy()
         facts = (lists[name].to_numpy() for name in ("from_fallback", "distance_m"))
         return Listed(row, rank, is_answer, self.unexpected[venue], *facts)
 

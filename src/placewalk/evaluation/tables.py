@@ -53,7 +53,7 @@ class Table(NamedTuple):
 
 def data_table(found: Evaluation) -> Table:
     def facts(data: Dataset) -> list[Cell]:
-        counts = int(data.checkins.counts.sum()), data.user_count, data.venue_count, len(data.friendships.one)
+        counts = data.checkin_count, data.user_count, data.venue_count, len(data.friendships.one)
         times = datetimes(data.checkins.time).drop_nulls().sort()
         span = [f"{times[end]:%Y-%m-%d}" if len(times) else _ABSENT for end in (0, -1)]
         density = len(data.visits.venues) / data.user_count / data.venue_count

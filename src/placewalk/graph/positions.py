@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from placewalk.arrays import Floats, Indices, Links, row_numbers
+from placewalk.arrays import Floats, Indices, Links
 from placewalk.clustering import cluster_checkins
 from placewalk.data.dataset import Dataset
 from placewalk.geo import SpatialIndex, fill_within, run_length, runs_near
@@ -34,8 +34,7 @@ def usual_positions(dataset: Dataset, radius_m: float, min_points: int) -> Posit
     checkins, visits, venues = dataset.checkins, dataset.visits, dataset.venues
     clusters = cluster_checkins(checkins.offsets, checkins.lat, checkins.lon, checkins.counts, radius_m, min_points)
     scattered = np.setdiff1d(np.arange(dataset.user_count, dtype=np.int32), clusters.user)
-    most_visited_first = np.lexsort((-visits.counts, row_numbers(visits.offsets)))
-    favourite = visits.venues[most_visited_first[visits.offsets[scattered]]]
+    favourite = visits.favourites()[scattered]
     return Positions(
         np.r_[clusters.user, scattered],
         np.r_[clusters.lat, venues.lat[favourite]],

@@ -7,9 +7,8 @@ import numpy as np
 
 from placewalk.arrays import Floats, Indices
 from placewalk.data.venues import Venues
-from placewalk.geo import arc_m, chord_m, points
+from placewalk.geo import arc_m, chord_m, eastward, points, squared_chord
 from placewalk.kernels.compiling import kernel
-from placewalk.learning.power_law import squared_chord
 
 FEWEST_CHECKINS = 2
 _NEGLIGIBLE = -40.0  # the log of a density, relative to the greatest
@@ -44,12 +43,6 @@ def find_centres(
     spread = (mean(north**2, 1) + least_variance, mean(east**2, 1) + least_variance, mean(north * east, 1))
     kept = checkins >= max(FEWEST_CHECKINS, least_share * checkins.sum())
     return Centres._make(column[kept] for column in (checkins, mean_lat, mean_lon, *spread))
-
-
-@kernel
-def eastward(degrees: Floats) -> Floats:
-    """A difference of longitudes, the short way round."""
-    return degrees - 360 * np.rint(degrees / 360)
 
 
 @kernel

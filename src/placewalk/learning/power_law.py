@@ -6,7 +6,7 @@ import numpy as np
 
 from placewalk.arrays import Floats, Indices, Links, Offsets
 from placewalk.data.dataset import Dataset
-from placewalk.geo import EARTH_M, arc_m
+from placewalk.geo import EARTH_M, arc_m, squared_chord
 from placewalk.kernels.compiling import kernel
 from placewalk.work.context import Context
 
@@ -39,11 +39,6 @@ def _pairs_by_km(visits: Links, xyz: Floats, start: int, stop: int) -> Offsets:
             for other in own[:i]:
                 pairs[int(arc_m(math.sqrt(squared_chord(xyz, one, other))) / 1000)] += 1
     return pairs
-
-
-@kernel(inline="always")
-def squared_chord(xyz: Floats, one: int, other: int) -> float:
-    return (xyz[0, one] - xyz[0, other]) ** 2 + (xyz[1, one] - xyz[1, other]) ** 2 + (xyz[2, one] - xyz[2, other]) ** 2
 
 
 def log_distance_sums(xyz: Floats, visited: Indices, candidates: Indices) -> Floats:

@@ -50,6 +50,10 @@ def method_class(name: str) -> type[Method]:
     return getattr(import_module(f"placewalk.methods.{module}"), attribute)
 
 
+def is_built_in(method: Method) -> bool:
+    return method.name in METHODS and type(method) is method_class(method.name)
+
+
 def make_method(method: str | Method | type[Method], parameters: dict[str, Any]) -> Method:
     """The method of that name, or a user's own, with `parameters` checked and applied."""
     if isinstance(method, Method):

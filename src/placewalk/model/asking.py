@@ -11,6 +11,7 @@ import polars as pl
 
 from placewalk.arrays import Floats, Indices, Links
 from placewalk.data.dataset import seconds
+from placewalk.data.times import INSTANT
 from placewalk.errors import InputError
 from placewalk.kernels.compiling import kernel
 from placewalk.kernels.search import locate
@@ -86,7 +87,7 @@ def many_queries(
         catalogue.find_all(at),
         np.array(column("lat", pl.Float64)),
         np.array(column("lon", pl.Float64)),
-        seconds(column("time", pl.Datetime("us", "UTC"))),
+        seconds(column("time", INSTANT)),
     )
     for row in np.flatnonzero(at.is_not_null().to_numpy() & np.isnan(queries.lat))[:1].tolist():
         raise InputError(f"Query {first_row + row} (counting from 0): {_unknown_venue(at[row])}")

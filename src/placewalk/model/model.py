@@ -7,10 +7,10 @@ from typing import Any
 
 import polars as pl
 
-from placewalk.data.loading import read_queries
+from placewalk.data.queries import read_queries
 from placewalk.errors import InputError
 from placewalk.methods.base import Method, State
-from placewalk.methods.table import METHODS, make_method, method_class
+from placewalk.methods.table import is_built_in, make_method
 from placewalk.model import insight, vectors
 from placewalk.model.answers import places_of
 from placewalk.model.asking import one_query
@@ -157,8 +157,7 @@ class Model(LiveWrites):
         if self.live.is_changed:
             self.refit().save(path)
             return
-        built_in = self.method.name in METHODS and type(self.method) is method_class(self.method.name)
-        settings = self.describe() | {"built_in": built_in, "labels": self.labels}
+        settings = self.describe() | {"built_in": is_built_in(self.method), "labels": self.labels}
         write_model(path, Contents(settings, self.dataset, self.state.arrays))
 
     def __getstate__(self) -> tuple:

@@ -16,7 +16,7 @@ from placewalk.model.options import Options
 from placewalk.model.selection import Lists, Order, take_best
 from placewalk.model.weighting import fame_of, tilt
 from placewalk.model.wording import UNFITTED, settled, words
-from placewalk.query.assembly import Queries, World, assemble
+from placewalk.query.assembly import Queries, World, blocks
 from placewalk.query.block import Block
 from placewalk.query.eligibility import Filters
 
@@ -49,10 +49,8 @@ class Ranking:
         return cls(model.method, model.state, model.live.world, catalogue, options, filters, queries, lists, reasons)
 
     def fill(self, start: int, stop: int) -> None:
-        while start < stop:
-            block = assemble(self.world, self.filters, self.queries, start, stop, self.options.radius_m)
-            self._fill_block(block, start)
-            start += len(block.user)
+        for first_row, block in blocks(self.world, self.filters, self.queries, self.options.radius_m, start, stop):
+            self._fill_block(block, first_row)
 
     def _fill_block(self, block: Block, first_row: int) -> None:
         fitted, stop = self.catalogue.fitted, first_row + len(block.user)
@@ -93,11 +91,9 @@ class Ranking:
         """The last resort, nearest first: venues that had no visitor at the fit."""
         unfitted, first_venue = self.catalogue.unfitted, len(self.catalogue.fitted)
         world = self.world._replace(spatial=unfitted.spatial, first_venue=first_venue)
-        order, row = self._order(unfitted.tie_rank, first_venue), start
-        while row < stop:
-            block = assemble(world, self.filters, self.queries, row, stop, self.options.radius_m)
-            self._take(block, -np.nan_to_num(block.distance_m), order, True, row)
-            row += len(block.user)
+        order = self._order(unfitted.tie_rank, first_venue)
+        for first_row, block in blocks(world, self.filters, self.queries, self.options.radius_m, start, stop):
+            self._take(block, -np.nan_to_num(block.distance_m), order, True, first_row)
         if self.reasons is not None:
             for reasons, length in zip(self.reasons[start:stop], self.lists.lengths[start:stop], strict=True):
                 reasons.extend([UNFITTED] * (length - len(reasons)))

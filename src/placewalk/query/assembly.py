@@ -12,7 +12,7 @@ from placewalk.geo import SpatialIndex, fill_within, run_length, runs_near
 from placewalk.kernels.compiling import kernel
 from placewalk.kernels.search import locate
 from placewalk.query.block import Block
-from placewalk.query.eligibility import NO_VENUES, Filters, flags_of, mark_wanted
+from placewalk.query.eligibility import NO_VENUES, Filters, mark_wanted
 
 PAIR_LIMIT = 1 << 18  # enough to bury the cost of a call, and few enough to stay in the processor's cache
 
@@ -93,14 +93,15 @@ class World(NamedTuple):
         )
 
 
-def blocks(dataset: Dataset, queries: Queries, radius_m: float) -> Iterator[Block]:
-    """The queries as consecutive blocks, unfiltered: for a method that asks about its own training data."""
-    world, filters = World.of(dataset), Filters(flags_of(dataset.venues, False) & 0, dataset.venues.category)
-    start = 0
-    while start < len(queries.user):
-        block = assemble(world, filters, queries, start, len(queries.user), float(radius_m))
+def blocks(
+    world: World, filters: Filters, queries: Queries, radius_m: float, start: int = 0, stop: int | None = None
+) -> Iterator[tuple[int, Block]]:
+    """The queries from `start` to `stop` as consecutive blocks, each with the number of its first query."""
+    stop = len(queries.user) if stop is None else stop
+    while start < stop:
+        block = assemble(world, filters, queries, start, stop, radius_m)
+        yield start, block
         start += len(block.user)
-        yield block
 
 
 @kernel

@@ -43,7 +43,7 @@ def console_routes(keeper: Keeper, tiles: str | None, tiles_credit: str) -> APIR
                 "timezone": dataset.timezone,
                 "users": dataset.user_count,
                 "venues": dataset.venue_count,
-                "checkins": int(dataset.checkins.counts.sum()),
+                "checkins": dataset.checkin_count,
                 "tiles": tiles and {"url": tiles, "credit": tiles_credit},
             }
         )

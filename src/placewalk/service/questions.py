@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple
 
-from pydantic import BaseModel, Field, create_model, field_validator, model_validator
+from pydantic import BaseModel, Field, create_model, model_validator
 
 from placewalk.errors import InputError, suggest, validating
 from placewalk.model.forms import IdText, Latitude, Longitude, whole_position
@@ -35,12 +35,6 @@ class Question(Options):
     @classmethod
     def _without_nulls(cls, given: Any) -> Any:
         return {name: value for name, value in given.items() if value is not None} if isinstance(given, dict) else given
-
-    @field_validator(*_LISTS)
-    @classmethod
-    def _in_unicode(cls, texts: tuple[str, ...]) -> tuple[str, ...]:
-        "".join(texts).encode()  # JSON can spell half a surrogate pair, which this refuses
-        return texts
 
     _whole_position = model_validator(mode="after")(whole_position)
 

@@ -3,6 +3,7 @@ import pytest
 
 import placewalk
 from placewalk.methods.embeddings.jlge import JLGE
+from placewalk.work.context import Context
 
 from support.tables import scores
 
@@ -31,7 +32,7 @@ def dataset():
 )
 def test_weights(dataset, graph, source, expected):
     names = [*dataset.user_ids.series, *dataset.venues.ids.series, "January", "February"]
-    edges = zip(*JLGE().graphs(dataset)[graph], strict=True)
+    edges = zip(*JLGE().graphs(dataset, Context())[graph], strict=True)
     assert {names[other]: weight for one, other, weight in edges if names[one] == source} == pytest.approx(expected)
 
 

@@ -16,7 +16,7 @@ def test_twice_as_far_is_half_as_likely():
 
 def test_equals_the_dense_formula(city):
     model = fitted(city, "usg", social_weight=0.3, geographic_weight=0.2, common_friends_weight=0.4)
-    visited, friends = dense(city.visited_matrix()), dense(city.friend_matrix())
+    visited, friends = dense(city.visited_matrix()), dense(city.friends.matrix(city.user_count))
 
     def jaccard(sets, user):
         return np.minimum(sets, sets[user]).sum(axis=1) / np.maximum(sets, sets[user]).sum(axis=1)

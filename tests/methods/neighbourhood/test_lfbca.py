@@ -14,7 +14,7 @@ def test_tends_to_the_exact_page_rank_within_reach(city):
     model, counts = fitted(city, "lfbca", tolerance=1e-10, reach_km=0.3), dense(city.count_matrix())
     alike = cosines(counts)
     np.fill_diagonal(alike, 0)
-    steps = 0.8 * unit_sums(alike) + 0.2 * unit_sums(dense(city.friend_matrix()))
+    steps = 0.8 * unit_sums(alike) + 0.2 * unit_sums(dense(city.friends.matrix(city.user_count)))
     rank = 0.15 * np.linalg.inv(np.eye(city.user_count) - 0.85 * steps)
     np.fill_diagonal(rank, 0)
     in_reach = counts @ (km_between(city.venues) <= 0.3) > 0

@@ -4,13 +4,14 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from placewalk.arrays import Indices, Mask, Scores, row_numbers
+from placewalk.arrays import Indices, Mask, Scores, pair_keys, row_numbers
 from placewalk.data.dataset import Dataset
 from placewalk.kernels.parcels import unwrap
 from placewalk.methods.blend.lessons import STAND_INS, Lesson
 from placewalk.methods.blend.shortlist import describe_block, desk_for
 from placewalk.methods.blend.signals.families import Tables
-from placewalk.query.assembly import blocks
+from placewalk.query.assembly import World, blocks
+from placewalk.query.eligibility import Filters
 
 SIGNAL_UNIT = 1 / 1024  # signals are logarithms, so 16 bits hold them in half the memory
 _RADIUS_M = 2000.0
@@ -40,14 +41,15 @@ class Examples(NamedTuple):
 
 def examples_of(past: Dataset, tables: Tables, lesson: Lesson) -> list[Examples]:
     """A shortlist that holds no answer teaches nothing, and is left out."""
-    answers = row_numbers(lesson.answers.offsets).astype(np.int64) << 32 | lesson.answers.targets
+    answers = pair_keys(*lesson.answers.pairs())
     stand_in = np.arange(1, STAND_INS + 1) == lesson.stand_in
-    parts, first, desk = [], 0, desk_for(past, tables)
-    for block in blocks(past, lesson.queries, _RADIUS_M):
+    parts, desk = [], desk_for(past, tables)
+    unfiltered = Filters(np.zeros(past.venue_count, np.uint8), past.venues.category)
+    for first, block in blocks(World.of(past), unfiltered, lesson.queries, _RADIUS_M):
         described = unwrap(describe_block(desk, block))
         rows = np.flatnonzero(described.pairs >= 0)
         query, venues = row_numbers(described.offsets)[rows], block.venues[described.pairs[rows]]
-        listed = (first + query.astype(np.int64)) << 32 | venues
+        listed = pair_keys(first + query, venues)
         is_answer = answers.take(np.searchsorted(answers, listed), mode="clip") == listed
         useful = np.bincount(query, is_answer, len(block.user)) > 0
         kept, queries = useful[query], first + np.flatnonzero(useful).astype(np.int32)
@@ -62,5 +64,4 @@ def examples_of(past: Dataset, tables: Tables, lesson: Lesson) -> list[Examples]
                 (described.signals[rows[kept]] / SIGNAL_UNIT).clip(-32767, 32767).astype(np.int16),
             )
         )
-        first += len(block.user)
     return parts

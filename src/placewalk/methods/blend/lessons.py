@@ -12,8 +12,8 @@ import polars as pl
 from placewalk.arrays import Floats, Links, Mask
 from placewalk.data.building import subset
 from placewalk.data.dataset import Dataset
-from placewalk.data.moves import LONGEST_GAP_S, moves
-from placewalk.geo import points, positions
+from placewalk.data.moves import LONGEST_GAP_S, PHONE_ERROR_M, moves
+from placewalk.geo import jittered, points
 from placewalk.methods.blend.shortlist import ANYWHERE, AREA, NEXT_STOP
 from placewalk.query.assembly import Queries
 
@@ -22,7 +22,6 @@ _HORIZON = 0.25
 _FOLDS = 6
 _PLENTY = 1_000_000  # with more check-ins than this, two snapshots hold enough examples
 _FAIRNESS = 0.6  # each of a user's n queries weighs n ** -_FAIRNESS
-_PHONE_ERROR_M = 80.0
 _DISTRICT_M = 6000.0
 
 # Real moves are few, so two stand-ins teach alongside them. The network is told which is which.
@@ -104,8 +103,8 @@ class Snapshot:
         starts, ends, time = (column[usable[chosen]] for column in (starts, ends, time))
         form = rng.random(len(starts))
         by_phone, timeless = (form < 0.35) | (occasion == AREA), (form > 0.95) | (occasion == AREA)
-        error_m = _PHONE_ERROR_M * by_phone * rng.choice([0.2, 1, 1, 1.5], len(starts))
-        position = _jittered(points(checkins.lat[starts], checkins.lon[starts]), error_m, rng)
+        error_m = PHONE_ERROR_M * by_phone * rng.choice([0.2, 1, 1, 1.5], len(starts))
+        position = jittered(points(checkins.lat[starts], checkins.lon[starts]), error_m, rng)
         at, time = np.where(by_phone, -1, self._venue[starts]), np.where(timeless, np.nan, time)
         answers = Links(np.arange(len(ends) + 1), self._venue[ends])
         return Lesson(
@@ -138,7 +137,7 @@ class Snapshot:
         if placed and len(groups):
             sizes = np.bincount(group)[groups]
             centres = np.column_stack([np.bincount(group, axis)[groups] / sizes for axis in xyz.T])
-            position = _jittered(centres, 600 / np.sqrt(sizes), rng)  # the centre of few check-ins gives them away
+            position = jittered(centres, 600 / np.sqrt(sizes), rng)  # the centre of few check-ins gives them away
         return Lesson(occasion, self._queries(asking, np.full(len(groups), -1), *position, nothing), answers, weights)
 
     def _queries(self, rows: np.ndarray, at: np.ndarray, lat: Floats, lon: Floats, time: Floats) -> Queries:
@@ -151,7 +150,3 @@ def _fair_sample(user: np.ndarray, most: float, rng: np.random.Generator) -> tup
     chance = np.minimum(weights * min(most / max(weights.sum(), 1), 6), 1)
     chosen = np.flatnonzero(rng.random(len(user)) < chance)
     return chosen, weights[chosen] / chance[chosen]
-
-
-def _jittered(xyz: Floats, error_m: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
-    return positions(xyz + error_m[:, None] * rng.standard_normal(xyz.shape))

@@ -1,9 +1,10 @@
 import numpy as np
 
-from placewalk.arrays import Arrays, Floats, Offsets, Scores, row_numbers
+from placewalk.arrays import Arrays, Floats, Offsets, Scores, pair_keys
 from placewalk.data.dataset import Dataset
-from placewalk.geo import chord_m, distance_m, points
+from placewalk.geo import chord_m
 from placewalk.learning.edge_sampling import WeightedEdges
+from placewalk.learning.nearest import nearest_others
 from placewalk.methods.base import State, parameter
 from placewalk.methods.parts.embedding import EdgeSampling, dimensions_of
 from placewalk.methods.parts.factors import dot_scores
@@ -23,7 +24,7 @@ class JLGE(EdgeSampling):
 
     def fit(self, dataset: Dataset, context: Context) -> Arrays:
         months, nodes = np.unique(_months(dataset.checkins.time)), dataset.user_count + dataset.venue_count
-        table = self.embed(list(self.graphs(dataset).values()), nodes + len(months), context)
+        table = self.embed(list(self.graphs(dataset, context).values()), nodes + len(months), context)
         users, venues, periods = np.split(table, [dataset.user_count, nodes])
         return {"users": users, "venues": venues, "periods": periods, "months": months}
 
@@ -34,32 +35,25 @@ class JLGE(EdgeSampling):
         timely = dot_scores(block._replace(user=period), state["periods"], state["venues"])
         return super().score(state, block) + self.month_weight * np.nan_to_num(timely)
 
-    def graphs(self, dataset: Dataset) -> dict[str, WeightedEdges]:
+    def graphs(self, dataset: Dataset, context: Context) -> dict[str, WeightedEdges]:
         """The nodes are the users, the venues and then the months."""
         checkins, friends = dataset.checkins, dataset.friends
         user, venue = checkins.user, checkins.venue + dataset.user_count
         month = np.unique(_months(checkins.time), return_inverse=True)[1] + dataset.user_count + dataset.venue_count
         return {
-            "user-user": _shares(row_numbers(friends.offsets), friends.targets, np.ones(len(friends.targets))),
+            "user-user": _shares(*friends.pairs(), np.ones(len(friends.targets))),
             "user-venue": _shares(user, venue, checkins.counts),
             "user-month": _shares(user, month, checkins.counts),
             "venue-user": _shares(venue, user, checkins.counts),
-            "venue-venue": self._nearby(dataset),
+            "venue-venue": self._nearby(dataset, context),
             "venue-month": _shares(venue, month, checkins.counts),
         }
 
-    def _nearby(self, dataset: Dataset) -> WeightedEdges:
+    def _nearby(self, dataset: Dataset, context: Context) -> WeightedEdges:
         """A neighbour weighs 1 less its share of the distances to all of the venue's neighbours."""
-        from scipy.spatial import KDTree
-
-        lat, lon, count = dataset.venues.lat, dataset.venues.lon, dataset.venue_count
-        tree = KDTree(points(lat, lon))
-        reach = chord_m(self.neighbour_radius_m)
-        nearest = np.asarray(tree.query(tree.data, self.neighbours + 1, distance_upper_bound=reach)[1])
-        linked = (nearest < count) & (nearest != np.arange(count)[:, None])
-        linked &= linked.cumsum(axis=1) <= self.neighbours  # where many share a spot, a venue may not find itself
-        one, other = np.nonzero(linked)[0], nearest[linked]
-        metres = distance_m(lat[one], lon[one], lat[other], lon[other])
+        nearest, chords = nearest_others(dataset.venues, self.neighbours, context)
+        linked = chords < chord_m(self.neighbour_radius_m)
+        one, other, metres = np.nonzero(linked)[0], nearest[linked], chords[linked]
         totals = np.bincount(one, metres)[one]
         shares = np.divide(metres, totals, out=np.zeros(len(one)), where=(totals > 0) & (linked.sum(axis=1)[one] > 1))
         return WeightedEdges(one + dataset.user_count, other + dataset.user_count, 1 - shares)
@@ -72,6 +66,6 @@ def _months(seconds: Floats) -> Offsets:
 
 def _shares(sources: np.ndarray, targets: np.ndarray, counts: np.ndarray) -> WeightedEdges:
     """Each distinct pair, weighted by its share of the source's counts."""
-    pairs, pair = np.unique(sources.astype(np.int64) << 32 | targets, return_inverse=True)
+    pairs, pair = np.unique(pair_keys(sources, targets), return_inverse=True)
     weights = np.bincount(pair, counts) / np.bincount(sources, counts)[pairs >> 32]
     return WeightedEdges(pairs >> 32, pairs.astype(np.int32), weights)

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from placewalk.arrays import Arrays, Scores, row_numbers
+from placewalk.arrays import Arrays, Scores, pair_keys, row_numbers
 from placewalk.data.dataset import Dataset
 from placewalk.graph.roles import LU, RELATIONS, UF, UL, USER_METAPATHS, VENUE_METAPATHS, TypedGraph
 from placewalk.graph.walks import along_metapath
@@ -42,7 +42,7 @@ class Sampler:
     def __init__(self, dataset: Dataset, graph: TypedGraph, instance_count: int, seed: int) -> None:
         self.graph, self.instance_count, self.user_count = graph, instance_count, dataset.user_count
         self.visits = np.stack([row_numbers(dataset.visits.offsets), dataset.visits.venues + dataset.user_count])
-        self.rng, self._walk_rng, self._visited = np.random.default_rng(seed), stream(seed, 0), self._keys(self.visits)
+        self.rng, self._walk_rng, self._visited = np.random.default_rng(seed), stream(seed, 0), pair_keys(*self.visits)
 
     def instances(self, nodes: np.ndarray) -> "Instances":
         from placewalk.learning.metapath_attention import Instances
@@ -61,7 +61,7 @@ class Sampler:
     def examples(self, among: np.ndarray, count: int) -> tuple["Instances", Scores]:
         """`count` of these visits and as many random pairs, with their signs. No instance shows its own pair's edge."""
         guesses = self.rng.integers([[0], [self.user_count]], [[self.user_count], [self.graph.node_count]], (2, count))
-        keys = self._keys(guesses)
+        keys = pair_keys(*guesses)
         unvisited = self._visited.take(np.searchsorted(self._visited, keys), mode="clip") != keys
         pairs = np.hstack([self.visits[:, self.rng.choice(among, count)], guesses])
         instances = self.instances(pairs)
@@ -69,9 +69,6 @@ class Sampler:
         leaks = (is_user[..., 1:] & is_venue[..., :-1]) | (is_user[..., :-1] & is_venue[..., 1:])
         signs = np.r_[np.ones(count), -1.0 * unvisited].astype(np.float32)
         return instances._replace(usable=instances.usable & ~leaks.any(axis=-1)), signs
-
-    def _keys(self, pairs: np.ndarray) -> np.ndarray:
-        return pairs[0].astype(np.int64) * self.graph.node_count + pairs[1]
 
 
 class MAGNN(OnRoleGraph, Factors):

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from pydantic import model_validator
 
-from placewalk.arrays import Arrays, Floats, Indices, Links, Offsets, Scores, offsets_of, row_numbers
+from placewalk.arrays import Arrays, Floats, Indices, Links, Offsets, Scores, offsets_of, pair_keys
 from placewalk.data.dataset import Dataset
 from placewalk.data.venues import Venues
 from placewalk.geo import EARTH_M, distance_m
@@ -84,15 +84,15 @@ class GeoMF(Factors):
                 cell = ((lon * around // 360).astype(np.int64) + east) % around
                 km = distance_m(lat, lon, centre_lat, (cell + 0.5) * 360 / around) / 1000
                 near = np.flatnonzero((km <= self.reach_km) & (east + span < around))  # no cell twice at a pole
-                yield near, (band << 32 | cell)[near], km[near]
+                yield near, (pair_keys(band, cell))[near], km[near]
 
     def _activity(self, visits: Targets, users: Scores, venues: Scores, influence: Any) -> Any:
         """X: users by cells. Its unknowns are the (user, cell) pairs that one of the user's visits touches."""
         from scipy.sparse import csr_array
 
-        visitor, visited = row_numbers(visits.links.offsets), visits.links.targets
+        visitor, visited = visits.links.pairs()
         touches = influence[visited].tocoo()
-        pairs, unknown = np.unique(visitor[touches.row].astype(np.int64) << 32 | touches.col, return_inverse=True)
+        pairs, unknown = np.unique(pair_keys(visitor[touches.row], touches.col), return_inverse=True)
         user, cell = (pairs >> 32).astype(np.int32), pairs.astype(np.int32)
         touched = csr_array((touches.data, (unknown, touches.row)), (len(pairs), len(visited)))
         shortfall = 1 + visits.extra * (1 - dots(users, venues, visitor, visited))

@@ -9,12 +9,13 @@ from placewalk.data.venues import Venues
 from placewalk.kernels.compiling import kernel
 from placewalk.kernels.randomness import below, stream
 from placewalk.kernels.search import locate
+from placewalk.learning.nearest import nearest_others
 from placewalk.learning.pairs import dot
 from placewalk.methods.base import parameter
 from placewalk.methods.parts.factors import Factors
 from placewalk.work.context import Context
 
-_SHORTEST_KM = 0.5
+_SHORTEST_M = 500
 
 
 class _Training(NamedTuple):
@@ -55,23 +56,14 @@ class RankGeoFM(Factors):
 
 
 def surroundings(venues: Venues, neighbours: int, context: Context) -> Any:
-    """Venues by venues: 1 / km to each of the nearest others, scaled to add up to 1."""
-    from scipy.sparse import csr_array, vstack
-    from scipy.spatial import KDTree
+    """Venues by venues: 1 / distance to each of the nearest others, scaled to add up to 1."""
+    from scipy.sparse import csr_array
 
-    tree, count = KDTree(venues.spatial.xyz.T), min(neighbours, len(venues) - 1)
-
-    def rows(start: int, stop: int) -> Any:
-        metres, nearest = tree.query(tree.data[start:stop], range(1, count + 2))
-        others = nearest != np.arange(start, stop)[:, None]
-        others[:, -1] &= ~others.all(axis=1)  # where many share a spot, a venue may not find itself
-        weights = others / np.maximum(metres / 1000, _SHORTEST_KM)
-        weights /= weights.sum(axis=1, keepdims=True).clip(min=1e-30)
-        offsets = count * np.arange(stop - start + 1, dtype=np.int32)
-        entries = (weights[others].astype(np.float32), nearest[others].astype(np.int32), offsets)
-        return csr_array(entries, (stop - start, len(venues)))
-
-    return vstack(context.in_parts("Finding neighbours", rows, len(venues), 2048), "csr")
+    nearest, metres = nearest_others(venues, neighbours, context)
+    weights = np.reciprocal(np.maximum(metres, _SHORTEST_M, out=metres), out=metres)
+    weights /= weights.sum(axis=1, keepdims=True)
+    offsets = nearest.shape[1] * np.arange(len(venues) + 1)
+    return csr_array((weights.ravel(), nearest.ravel(), offsets), (len(venues), len(venues)))
 
 
 @kernel

@@ -1,10 +1,9 @@
 import numpy as np
 
-from placewalk.arrays import Arrays, Floats, Indices, Links, row_numbers
+from placewalk.arrays import Arrays, Floats, Indices, Links
 from placewalk.data.dataset import Dataset
 from placewalk.data.venues import Venues
-from placewalk.geo import distance_m
-from placewalk.learning.centres import eastward
+from placewalk.geo import distance_m, eastward
 from placewalk.learning.sparse import Row, links_of, product, total, values_at
 from placewalk.methods.base import Method, State, parameter
 from placewalk.methods.parts.collaborative import venue_zeros
@@ -33,14 +32,12 @@ class LORE(Method):
         transitions, chances = self._transitions(dataset)
         checkins, visits = dataset.checkins, dataset.visits
         later = checkins.offsets[checkins.user + 1] - 1 - np.arange(len(checkins.user))
-        _, visit = np.unique(checkins.user.astype(np.int64) << 32 | checkins.venue, return_inverse=True)
-        by_count = np.lexsort((-visits.counts, row_numbers(visits.offsets)))
         return {
             "offsets": transitions.offsets,
             "next_venues": transitions.targets,
             "chances": chances,
-            "recency": np.bincount(visit, 2 ** (-self.decay * later)),  # by visit
-            "homes": visits.venues[by_count[visits.offsets[:-1]]],
+            "recency": np.bincount(dataset.visit_numbers(), 2 ** (-self.decay * later)),  # by visit
+            "homes": visits.favourites(),
         }
 
     def _transitions(self, dataset: Dataset) -> tuple[Links, np.ndarray]:

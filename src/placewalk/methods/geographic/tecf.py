@@ -3,7 +3,7 @@ from typing import Self
 import numpy as np
 from pydantic import model_validator
 
-from placewalk.arrays import Arrays, Floats, Indices, Links, Scores, row_numbers
+from placewalk.arrays import Arrays, Floats, Indices, Links, Scores
 from placewalk.data.dataset import Dataset
 from placewalk.graph.walks import walk_from
 from placewalk.kernels.compiling import kernel
@@ -86,7 +86,7 @@ def _hours(state: State) -> tuple[Links, Links]:
     dated = ~np.isnan(checkins.time)
     distinct, hour = np.unique(checkins.venue[dated] * 24.0 + checkins.time[dated] // 3600 % 24, return_inverse=True)
     hours = Links.between(checkins.user[dated], hour, state.dataset.user_count)
-    return hours, Links.between(hours.targets, row_numbers(hours.offsets), len(distinct))
+    return hours, Links.between(*hours.pairs()[::-1], len(distinct))
 
 
 @kernel

@@ -1,11 +1,10 @@
 import numpy as np
 
-from placewalk.arrays import Arrays, Floats, Indices, Mask, row_numbers
+from placewalk.arrays import Arrays, Floats, Indices, Mask
 from placewalk.data.dataset import Dataset
-from placewalk.geo import chord_m
+from placewalk.geo import chord_m, squared_chord
 from placewalk.kernels.compiling import kernel
 from placewalk.learning.neighbours import sizes
-from placewalk.learning.power_law import squared_chord
 from placewalk.learning.sparse import Row, dots_with, product, total
 from placewalk.methods.base import State, parameter
 from placewalk.methods.parts.collaborative import Collaborative, if_positive, user_zeros, venue_zeros
@@ -27,7 +26,7 @@ class LFBCA(Collaborative):
     tolerance: float = parameter(1e-3, "A smaller share of the walk is not passed on", ge=1e-12, lt=1)
 
     def fit(self, dataset: Dataset, context: Context) -> Arrays:
-        users, venues, counts = row_numbers(dataset.visits.offsets), dataset.visits.venues, dataset.visits.counts
+        (users, venues), counts = dataset.visits.links.pairs(), dataset.visits.counts
         lengths = np.sqrt(np.bincount(users, counts.astype(np.float64) ** 2))
         unit = counts / lengths[users]
         similarity = np.bincount(users, unit * (np.bincount(venues, unit)[venues] - unit))

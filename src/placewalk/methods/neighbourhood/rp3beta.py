@@ -1,6 +1,6 @@
 import numpy as np
 
-from placewalk.arrays import Arrays, Floats, Indices, Links, offsets_of, row_numbers
+from placewalk.arrays import Arrays, Floats, Indices, Links, offsets_of
 from placewalk.data.dataset import Dataset
 from placewalk.learning.sparse import Row, dense_dots_with, product, values_at
 from placewalk.methods.base import State, parameter
@@ -77,6 +77,6 @@ class RP3beta(Collaborative):
 
 def _damping_of_other_venues(dataset: Dataset, from_user: Floats, damping: Floats) -> np.ndarray:
     """The row sums of the unpruned W, before its first step."""
-    users, venues = row_numbers(dataset.visits.offsets), dataset.visits.venues
+    users, venues = dataset.visits.links.pairs()
     elsewhere = np.bincount(users, damping[venues])[users] - damping[venues]
     return np.bincount(venues, from_user[users] * elsewhere)

@@ -1,6 +1,6 @@
 """The parameters that the graph embeddings share, each beside the code that reads it."""
 
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal
 
 from placewalk.arrays import Arrays, Indices, Scores
 from placewalk.data.dataset import Dataset
@@ -100,10 +100,6 @@ class AtPositions(OnSubgraph):
 
 
 class OnRoleGraph(AtPositions):
-    # No walk starts on a subgraph here, so these are not parameters.
-    social: ClassVar[float]  # type: ignore[misc]
-    start: ClassVar[str]  # type: ignore[misc, assignment]
-
     def role_edges(self, dataset: Dataset, context: Context) -> list[Edges]:
         return role_edges(dataset, self.survey(dataset), context)
 

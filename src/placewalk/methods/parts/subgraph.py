@@ -2,10 +2,9 @@
 
 from typing import Literal
 
-import numpy as np
-
 from placewalk.arrays import Floats, Indices
 from placewalk.data.dataset import Dataset
+from placewalk.data.ordering import inverse
 from placewalk.graph.hits import ROUNDS, TOLERANCE
 from placewalk.graph.local import user_scratch
 from placewalk.graph.subgraph import Town
@@ -25,12 +24,6 @@ class OnSubgraph(Method):
     popular_share: float = parameter(
         0.05, "Share of the vicinity that is popular", ge=0, le=1, search=(0.01, 0.5), log=True
     )
-    social: float = parameter(
-        0.1, "Chance that a walk starts from a linked person", ge=0, le=1, search=(0.01, 0.9), log=True
-    )
-    start: Literal["social", "edges"] = parameter(
-        "social", "'edges' makes all of the asker's edges equally likely instead"
-    )
     hits_rounds: int = parameter(ROUNDS, "Most rounds of HITS", ge=1, le=10_000)
     hits_tolerance: float = parameter(TOLERANCE, "HITS stops once no expertise changes by this much", ge=0)
 
@@ -38,15 +31,23 @@ class OnSubgraph(Method):
         return standing(dataset, self.hits_rounds, self.hits_tolerance)
 
     def town(self, dataset: Dataset, trust: Floats) -> Town:
-        id_rank = np.empty(dataset.venue_count, np.int32)
-        id_rank[dataset.venues.ids.order] = np.arange(dataset.venue_count)
         shares = (self.expert_share * self.experts, self.trusted_share * self.trusted, self.popular_share)
+        id_rank = inverse(dataset.venues.ids.order)
         return Town(dataset.visitors, id_rank, trust, *shares, self.hits_rounds, self.hits_tolerance)
 
     def fitted_town(self, state: State) -> Town:
         """For `state.derived`. It uses the array `user_trust`, if the method fitted one."""
         trust = state["user_trust"] if "user_trust" in state.arrays else self.standing(state.dataset).trust
         return self.town(state.dataset, trust)
+
+
+class WalksOnSubgraph(OnSubgraph):
+    social: float = parameter(
+        0.1, "Chance that a walk starts from a linked person", ge=0, le=1, search=(0.01, 0.9), log=True
+    )
+    start: Literal["social", "edges"] = parameter(
+        "social", "'edges' makes all of the asker's edges equally likely instead"
+    )
 
 
 def subgraph_scratch(state: State) -> Indices:

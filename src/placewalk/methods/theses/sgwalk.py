@@ -23,11 +23,12 @@ from placewalk.methods.parts.embedding import (
     venue_table_of,
     window_of,
 )
+from placewalk.methods.parts.subgraph import WalksOnSubgraph
 from placewalk.query.block import Block
 from placewalk.work.context import Context
 
 
-class SgWalk(AtPositions, SkipGramFactors):
+class SgWalk(AtPositions, WalksOnSubgraph, SkipGramFactors):
     """Skip-gram on walks through each user's subgraphs, at the places where they are wont to be (Cantürk, 2021)."""
 
     dimensions: int = dimensions_of(200)

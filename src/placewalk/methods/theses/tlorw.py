@@ -24,7 +24,7 @@ from placewalk.graph.subgraph import (
 from placewalk.kernels.compiling import kernel, signed
 from placewalk.kernels.randomness import stream
 from placewalk.methods.base import Scored, State, parameter
-from placewalk.methods.parts.subgraph import OnSubgraph, subgraph_scratch
+from placewalk.methods.parts.subgraph import WalksOnSubgraph, subgraph_scratch
 from placewalk.methods.reasons import Reason, Reasons
 from placewalk.query.block import Block
 from placewalk.work.context import Context
@@ -39,7 +39,7 @@ class _Walk(NamedTuple):
     seed: int
 
 
-class TLoRW(OnSubgraph):
+class TLoRW(WalksOnSubgraph):
     """A random walk with restart among the asker, friends, local experts and trusted users (Cantürk, 2021)."""
 
     restart: float = parameter(

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from placewalk.arrays import Floats, Indices, Offsets, Scores, offsets_of
+from placewalk.arrays import Floats, Indices, Offsets, Scores
 from placewalk.data.dataset import Dataset
 from placewalk.kernels.compiling import kernel, single, unsigned
 from placewalk.kernels.prefetch import prefetch_item
@@ -112,14 +112,3 @@ def end_of(dataset: Dataset) -> float:
 def days_before(end: float, times: Floats) -> Floats:
     """0 for undated data."""
     return np.nan_to_num(np.maximum(end - times, 0) / DAY_S)
-
-
-def strongest_first(rows: np.ndarray, strength: np.ndarray, most: int, row_count: int) -> tuple[Offsets, np.ndarray]:
-    """The offsets and entries of a sparse matrix that keeps each row's `most` strongest, in that order."""
-    weakness = np.iinfo(np.int32).max - strength.astype(np.float32).view(np.int32)  # positive floats sort as their bits
-    order, lengths = (
-        np.argsort(rows.astype(np.int64) << 32 | weakness, kind="stable"),
-        np.bincount(rows, minlength=row_count),
-    )
-    places = np.arange(len(order)) - np.repeat(offsets_of(lengths)[:-1], lengths)
-    return offsets_of(np.minimum(lengths, most)), order[places < most]

@@ -49,9 +49,7 @@ def fit(dataset: Dataset) -> Crowd:
         return np.bincount(visits.venues, weights, dataset.venue_count)
 
     # Someone with n check-ins at a venue has one vote there, shared among them.
-    pair = checkins.user.astype(np.int64) << 32 | checkins.venue
-    visit = np.searchsorted(visitor.astype(np.int64) << 32 | visits.venues, pair)
-    vote = checkins.counts / visits.counts[visit]
+    vote = checkins.counts / visits.counts[dataset.visit_numbers()]
 
     def by_checkin(rows: np.ndarray | slice, weights: np.ndarray | float = 1.0) -> np.ndarray:
         return np.bincount(checkins.venue[rows], vote[rows] * weights, dataset.venue_count)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from placewalk.arrays import Indices, Scores
+from placewalk.arrays import Indices, Scores, pair_keys
 from placewalk.data.dataset import Dataset
 from placewalk.data.moves import moves
 from placewalk.data.venues import Venues
@@ -54,8 +54,8 @@ def fit(dataset: Dataset) -> Kinds:
     count = int(kind.max()) + 1
     visited = np.bincount(kind[visits.venues], minlength=count) + 1.0
     starts = moves(checkins)
-    steps = kind[checkins.venue[starts]].astype(np.int64) * count + kind[checkins.venue[starts + 1]]
-    steps = np.unique(steps << 32 | checkins.user[starts]) >> 32
+    steps = kind[checkins.venue[starts]] * count + kind[checkins.venue[starts + 1]]
+    steps = np.unique(pair_keys(steps, checkins.user[starts])) >> 32
     seen = np.bincount(steps, minlength=count**2).reshape(count, count)
     expected = np.outer(seen.sum(axis=1), seen.sum(axis=0)) / max(seen.sum(), 1)
     share = visited / visited.sum()

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from placewalk.arrays import Indices, Scores, row_numbers
+from placewalk.arrays import Indices, Scores, offsets_of, pair_keys, row_numbers
 from placewalk.data.dataset import Dataset
 from placewalk.kernels.compiling import kernel, single, unsigned
 from placewalk.kernels.largest import largest
@@ -22,7 +22,6 @@ from placewalk.methods.blend.signals.base import (
     prefetch_rows,
     prefetch_venues,
     put,
-    strongest_first,
 )
 from placewalk.methods.reasons import Reason
 
@@ -65,13 +64,15 @@ def fit(dataset: Dataset) -> People:
     weights = ((0.4 + 0.6 * 0.5 ** (idle / 90)) * np.minimum(visits.counts, 16) ** 0.25).astype(np.float32)
     focus = np.diff(visits.offsets) ** -0.5
 
-    def rows(source: Indices, target: Indices, most: int, strength: np.ndarray) -> Rows:
-        offsets, kept = strongest_first(source, strength, most, 0)
-        return Rows(offsets, target[kept], weights[kept])
+    def strongest_first(source: Indices, target: Indices, most: int, strength: np.ndarray) -> Rows:
+        weakness = np.iinfo(np.int32).max - strength.astype(np.float32).view(np.int32)  # floats sort as their bits
+        order, lengths = np.argsort(pair_keys(source, weakness), kind="stable"), np.bincount(source)
+        kept = order[np.arange(len(order)) - np.repeat(offsets_of(lengths)[:-1], lengths) < most]
+        return Rows(offsets_of(np.minimum(lengths, most)), target[kept], weights[kept])
 
     return People(
-        rows(visits.venues, user, _MOST_VISITORS, weights / np.sqrt(focus[user])),
-        rows(user, visits.venues, _MOST_VENUES, weights),
+        strongest_first(visits.venues, user, _MOST_VISITORS, weights / np.sqrt(focus[user])),
+        strongest_first(user, visits.venues, _MOST_VENUES, weights),
         dataset.venues.visitor_counts,
         ((dataset.venues.visitor_counts + 2) ** -0.35).astype(np.float32),
         focus.astype(np.float32),
