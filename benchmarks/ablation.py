@@ -16,14 +16,13 @@ import placewalk
 from placewalk.data.building import subset
 from placewalk.graph.trust import standing
 from placewalk.methods.base import Scored, State
-from placewalk.methods.blend.examples import SIGNAL_UNIT, Examples, examples_of
+from placewalk.methods.blend.examples import SIGNAL_UNIT, Examples, examples_of, unfiltered_blocks
 from placewalk.methods.blend.lessons import Snapshot, Split, splits
 from placewalk.methods.blend.method import Blend
 from placewalk.methods.blend.shortlist import NEXT_STOP
 from placewalk.methods.blend.signals.families import FAMILIES, SIGNALS, fit_tables, heeded
 from placewalk.methods.blend.training import Recipe, averaged, train
 from placewalk.methods.table import make_method
-from placewalk.query.assembly import blocks
 from placewalk.work.context import Context
 
 EXTRAS = ("expert mass", "trust mass", "TLoRW's score", "SgWalk's score")
@@ -34,7 +33,7 @@ def scores_for(method, state, lesson, examples):
     stops, scores = np.cumsum(examples.sizes), []
     asked = lesson.queries._make([*(column[examples.queries] for column in lesson.queries[:-1]), lesson.queries.edited])
     shortlists = iter(np.split(examples.venues, stops[:-1]))
-    for block in blocks(state.dataset, asked, 2000):
+    for _, block in unfiltered_blocks(state.dataset, asked):
         scored = method.score(state, block)
         scored = scored.scores if isinstance(scored, Scored) else scored
         for start, query in zip(block.offsets, block.queries(), strict=False):

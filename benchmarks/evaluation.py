@@ -3,7 +3,6 @@
 python benchmarks/evaluation.py DATA/gowalla-nyc
 """
 
-from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
@@ -14,18 +13,10 @@ import placewalk
 
 
 def measure(data: placewalk.Dataset, protocol: str) -> str:
-    methods_s = 0.0
-
-    def timing(work: Callable, jobs: Iterable) -> Iterator:
-        nonlocal methods_s
-        for job in jobs:
-            (outcome,) = work(job)
-            methods_s += outcome.fit_s + outcome.query_ms / 1000 * sum(len(cases.table) for cases in job.split.cases)
-            yield [outcome]
-
     started = perf_counter()
-    found = placewalk.evaluate(data, "tlorw", protocol=protocol, mapper=timing)
+    found = placewalk.evaluate(data, "tlorw", protocol=protocol)
     scored_s = perf_counter() - started
+    methods_s = (found.timings["fit_s"] + found.timings["query_ms"] / 1000 * len(found.case_table)).sum()
     with TemporaryDirectory() as folder:
         found.save(folder)
     total_s = perf_counter() - started

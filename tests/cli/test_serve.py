@@ -60,3 +60,12 @@ def test_refit_writes_the_file_that_it_is_told_to(capsys, path):
     assert (status, path.read_bytes()) == (0, before)
     assert "4 check-ins by 3 users" in notes
     assert placewalk.open_model(out).dataset.user_count == 3
+
+
+def test_refit_never_replaces_its_database(capsys, path):
+    with closing(Keeper(path)) as keeper:
+        keeper.start()
+        keeper.check_in("cat", "b")
+    status, notes = run(capsys, "refit", path, "--out", keeper.store.name)
+    assert (status, "is the database" in notes) == (2, True)
+    assert "4 check-ins" in run(capsys, "refit", path)[1]

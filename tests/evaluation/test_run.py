@@ -1,4 +1,4 @@
-import pickle
+from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
@@ -27,19 +27,19 @@ class Broken(placewalk.Method):
         raise RuntimeError("out of luck")
 
 
-class Counting:
-    """A mapper that sends everything through pickle, and is interrupted after `limit` jobs."""
+@pytest.fixture
+def fits(monkeypatch):
+    """Counts the fits, and interrupts the run at the `limit`."""
+    seen = SimpleNamespace(count=0, limit=None)
 
-    def __init__(self, limit=None):
-        self.jobs, self.limit = 0, limit
+    def counted(*arguments, **settings):
+        if seen.count == seen.limit:
+            raise KeyboardInterrupt
+        seen.count += 1
+        return placewalk.fit(*arguments, **settings)
 
-    def __call__(self, work, jobs):
-        for job in jobs:
-            if self.jobs == self.limit:
-                raise KeyboardInterrupt
-            self.jobs += 1
-            sent_work, sent_job = pickle.loads(pickle.dumps((work, job)))
-            yield pickle.loads(pickle.dumps(sent_work(sent_job)))
+    monkeypatch.setattr("placewalk.evaluation.jobs.fit", counted)
+    return seen
 
 
 def test_replay_averages_within_users_first(city):
@@ -64,11 +64,9 @@ def test_the_fallback_is_off_unless_asked_for(city):
     assert on.value("favourites", "new", "fallback_share") == 1
 
 
-def test_query_options_share_a_fit_and_jobs_can_travel(city):
-    methods, mapper = {"method": "tlorw", "sweep": {"surprise": [0, 1]}}, Counting()
-    here, there = (placewalk.evaluate(city, methods, by_distance=True, mapper=m, **QUICK) for m in (map, mapper))
-    assert mapper.jobs == 1
-    assert_frame_equal(here.figures, there.figures, check_exact=True)
+def test_query_options_share_a_fit(city, fits):
+    here = placewalk.evaluate(city, {"method": "tlorw", "sweep": {"surprise": [0, 1]}}, by_distance=True, **QUICK)
+    assert fits.count == 1
     assert here.value("tlorw / distance", "any", "distance_m") < here.value("tlorw", "any", "distance_m")
     assert here.value("tlorw [surprise=1]", "any", "unexpectedness") > here.value("tlorw", "any", "unexpectedness")
 
@@ -81,14 +79,15 @@ def test_seeds_give_a_spread(city):
     assert values[0] != values[1]
 
 
-def test_resumes_and_is_never_stale(city, tmp_path, monkeypatch):
+def test_resumes_and_is_never_stale(city, tmp_path, monkeypatch, fits):
     monkeypatch.setattr(Evaluation, "save", lambda self, folder: None)
 
     def run(data=city, methods=("popular", "nearby"), limit=None, **settings):
-        mapper = Counting(limit)
-        found = placewalk.evaluate(data, methods, out=tmp_path / "run [1]", mapper=mapper, **QUICK, **settings)
+        fits.count, fits.limit = 0, limit
+        found = placewalk.evaluate(data, methods, out=tmp_path / "run [1]", **QUICK, **settings)
+        fitted = fits.count
         assert_frame_equal(found.figures, placewalk.evaluate(data, methods, **QUICK, **settings).figures)
-        return mapper.jobs
+        return fitted
 
     with pytest.raises(KeyboardInterrupt):
         run(limit=1)

@@ -1,4 +1,4 @@
-"""The four kinds of table, and the names under which their columns are known."""
+"""The kinds of table, and the names under which their columns are known."""
 
 import re
 from collections.abc import Mapping
@@ -74,4 +74,11 @@ QUERIES = Kind(
     (),
     r"quer",
 )
+LISTS = Kind(
+    "lists",
+    _roles(task="task", form="form", fold="fold", case="case caseid", rank="rank", venue=_VENUE),
+    ("task", "case", "rank", "venue"),
+    r"list|rank",
+)
+# Those whose columns the user can name
 KINDS = {kind.name: kind for kind in (CHECKINS, FRIENDS, VENUES, QUERIES)}

@@ -130,10 +130,8 @@ class Wanted:
             raise InputError("Yelp's check-in file names no users. Give its reviews or tips as the check-ins.")
         if lacking := self._lacking(roles) or ([] if roles else list(self.kind.roles)[:1]):
             key = _keys(self.kind, lacking[0])[0]
-            raise InputError(
-                f"it has no {lacking[0]} column. {seen} Name it with --column {key}=NAME."
-                " If there is no header, give column numbers in place of names, or a --layout."
-            )
+            cure = f"Name it with --column {key}=NAME. If there is no header, give column numbers, or a --layout."
+            raise InputError(f"it has no {lacking[0]} column. {seen} {cure if self.kind.name in KINDS else 'Add it.'}")
         if ("lat" in roles) != ("lon" in roles):
             key = _keys(self.kind, "lon" if "lat" in roles else "lat")[0]
             raise InputError(f"it has only one of lat and lon. {seen} Name the other with --column {key}=NAME.")

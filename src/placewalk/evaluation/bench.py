@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 from placewalk.evaluation.entries import Entry, Sweep
 from placewalk.evaluation.jobs import Failure, Job, Outcome, run_job
@@ -16,11 +17,9 @@ from placewalk.evaluation.protocols import Split
 from placewalk.evaluation.scoring import Score, Scorer, Trial
 from placewalk.methods.table import is_built_in
 from placewalk.work.context import Context
+from placewalk.work.pool import pool_sharing
 
 log = logging.getLogger("placewalk")
-
-# Like `map`: it applies a picklable function to picklable jobs, anywhere, and yields the results in order.
-Mapper = Callable[[Callable, Iterable], Iterable]
 
 
 @dataclass
@@ -28,35 +27,21 @@ class Bench:
     plan: Plan
     splits: list[Split]
     context: Context
-    mapper: Mapper = map
     shelf: Shelf | None = None
     scores: dict[str, Score] = field(default_factory=dict)  # by label
     failures: dict[str, str] = field(default_factory=dict)
 
+    @contextmanager
+    def running(self, cluster: Any = None) -> Iterator[Callable[[Iterable[Entry]], None]]:
+        """Yields a function that adds each entry not yet run to `scores` or `failures`. The splits travel once."""
+        # A cluster gives a worker as many jobs as it has threads. Here each job in turn has them all.
+        here = partial(run_job, threads=self.context.threads, progress=self.context.progress)
+        with pool_sharing({split.fold: split for split in self.splits}, cluster, threads=1) as pool:
+            yield partial(self._run, partial(pool, here if cluster is None else run_job))
+
     @cached_property
     def scorer(self) -> Scorer:
         return Scorer(self.splits, self.plan)
-
-    def run(self, entries: Iterable[Entry]) -> None:
-        """Adds each method that has not been run to `scores` or `failures`."""
-        pending = [entry for entry in entries if entry.label not in self.scores.keys() | self.failures.keys()]
-        groups, rounds = _sharing_a_fit(pending), list(product(self.splits, self.plan.seeds))
-        missing = [[self._missing(group, *round_) for round_ in rounds] for group in groups]
-        jobs = [self._job(some, *round_) for row in missing for some, round_ in zip(row, rounds, strict=True) if some]
-        if resumed := len(groups) * len(rounds) - len(jobs):
-            log.info(f"Resuming: {resumed} of {resumed + len(jobs)} fits were finished by an earlier run.")
-        here = partial(run_job, threads=self.context.threads, progress=self.context.progress)
-        with _each_note_once(), self.context.progress("Evaluating", len(jobs)) as advance:
-            results = iter(self.mapper(here if self.mapper is map else run_job, jobs))
-            for group, row in zip(groups, missing, strict=True):
-                trials: dict[Entry, list[Trial]] = {entry: [] for entry in group}
-                for some, (split, seed) in zip(row, rounds, strict=True):
-                    fresh = dict(zip(some, next(results), strict=True)) if some else {}
-                    for entry in group:
-                        if outcome := self._settle(entry, self._path(entry, split, seed), fresh.get(entry)):
-                            trials[entry].append(Trial(split.fold, seed, outcome))
-                    advance(bool(some))
-                self.scores |= {e.label: self.scorer.score(trials[e]) for e in group if e.label not in self.failures}
 
     def figure(self, label: str, task: str | None = None, form: str | None = None) -> float:
         """The figure that decides; by default, in the first task and form."""
@@ -68,12 +53,32 @@ class Bench:
         finished = {at: point.label for at, point in sweep.points().items() if point.label in self.scores}
         return max(finished, key=lambda at: self.figure(finished[at], task), default=None)
 
+    def _run(self, run_jobs: Callable[[list[Job]], Iterator], entries: Iterable[Entry]) -> None:
+        pending = [entry for entry in entries if entry.label not in self.scores.keys() | self.failures.keys()]
+        groups, rounds = _sharing_a_fit(pending), list(product(self.splits, self.plan.seeds))
+        missing = [[self._missing(group, *round_) for round_ in rounds] for group in groups]
+        jobs = [self._job(some, *round_) for row in missing for some, round_ in zip(row, rounds, strict=True) if some]
+        if resumed := len(groups) * len(rounds) - len(jobs):
+            log.info(f"Resuming: {resumed} of {resumed + len(jobs)} fits were finished by an earlier run.")
+        with _each_note_once(), self.context.progress("Evaluating", len(jobs)) as advance:
+            results = run_jobs(jobs)
+            for group, row in zip(groups, missing, strict=True):
+                trials: dict[Entry, list[Trial]] = {entry: [] for entry in group}
+                for some, (split, seed) in zip(row, rounds, strict=True):
+                    fresh = dict(zip(some, next(results), strict=True)) if some else {}
+                    for entry in group:
+                        if outcome := self._settle(entry, self._path(entry, split, seed), fresh.get(entry)):
+                            trials[entry].append(Trial(split.fold, seed, outcome))
+                    advance(bool(some))
+                self.scores |= {e.label: self.scorer.score(trials[e]) for e in group if e.label not in self.failures}
+
     def _missing(self, group: list[Entry], split: Split, seed: int) -> list[Entry]:
         return [entry for entry in group if not ((path := self._path(entry, split, seed)) and is_kept(path))]
 
     def _job(self, group: list[Entry], split: Split, seed: int) -> Job:
         assert group[0].method is not None
-        return Job(group[0].method, split, seed, self.plan.privacy, self.plan.cutoffs[-1], [e.options for e in group])
+        options = [entry.options for entry in group]
+        return Job(group[0].method, split.fold, seed, self.plan.privacy, self.plan.cutoffs[-1], options)
 
     def _path(self, entry: Entry, split: Split, seed: int) -> Path | None:
         """A user's own method is never kept, since nothing can tell whether its code has changed."""

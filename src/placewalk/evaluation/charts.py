@@ -17,7 +17,7 @@ from placewalk.evaluation.results import Evaluation
 from placewalk.evaluation.verdict import TASKS
 
 COLOURS = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#333333"  # Okabe and Ito's
-MARKERS = "osD^vP"
+MARKERS = "osD^vPX*"  # one more than the colours, so that 56 methods all look different
 STYLE: Any = {
     "axes.spines.right": False,
     "axes.spines.top": False,

@@ -12,6 +12,7 @@ import polars as pl
 
 from placewalk.arrays import pair_keys
 from placewalk.data.dataset import Dataset
+from placewalk.data.ranked import read_ranked
 from placewalk.errors import InputError
 from placewalk.evaluation.entries import Entry
 from placewalk.evaluation.jobs import LIST_COLUMNS, Outcome
@@ -27,14 +28,6 @@ from placewalk.query.block import Block
 
 log = logging.getLogger("placewalk")
 
-_GIVEN = {
-    "fold": pl.Int64,
-    "task": pl.String,
-    "form": pl.String,
-    "case": pl.Int64,
-    "rank": pl.Int64,
-    "venue": pl.String,
-}
 _PAIRS_IN_A_PART = 2_000_000
 
 
@@ -62,7 +55,7 @@ def export_cases(
 
 def read_lists(entry: Entry, splits: list[Split], plan: Plan) -> Iterator[tuple[int, Outcome]]:
     """Each fold's lists, held to the rules of every method: a venue that is repeated or not eligible is dropped."""
-    given = _read(entry, plan)
+    given = read_ranked(entry.lists, plan.main_form)
     for split in splits:
         live, parts = Live(split.train, plan.privacy, None), []
         for number, cases in enumerate(split.cases):
@@ -133,21 +126,3 @@ def _eligible_part(lists: pl.DataFrame, live: Live, cases: Cases) -> pl.DataFram
         .unique(["row", "venue"], keep="first", maintain_order=True)
     )
     return kept.with_columns(rank=pl.int_range(1, pl.len() + 1).over("row"))
-
-
-def _read(entry: Entry, plan: Plan) -> pl.DataFrame:
-    source = entry.lists
-    try:
-        if isinstance(source, str | PathLike):
-            with Path(source).open("rb") as file:
-                is_parquet = Path(source).suffix == ".parquet"
-                source = pl.read_parquet(file) if is_parquet else pl.read_csv(file, infer_schema=False)
-        table = pl.DataFrame(source)
-        usual = {"fold": 0, "form": plan.main_form}
-        table = table.with_columns(pl.lit(value).alias(name) for name, value in usual.items() if name not in table)
-        return table.select(pl.col(name).cast(dtype) for name, dtype in _GIVEN.items())
-    except (OSError, TypeError, pl.exceptions.PolarsError) as error:
-        raise InputError(
-            f"Cannot read the lists of {entry.label}: {str(error).splitlines()[0]}."
-            " Give a CSV or Parquet file with the columns task, case, rank and venue."
-        ) from None

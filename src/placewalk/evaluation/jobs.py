@@ -28,7 +28,7 @@ LIST_COLUMNS = {
 
 class Job(NamedTuple):
     method: Method
-    split: Split
+    fold: int
     seed: int
     privacy: bool
     k: int
@@ -45,18 +45,21 @@ class Failure(NamedTuple):
     cause: str
 
 
-def run_job(job: Job, threads: int | None = None, progress: Progress = no_progress) -> list[Outcome | Failure]:
-    """One result for each of the job's options."""
+def run_job(
+    splits: dict[int, Split], job: Job, threads: int = 1, progress: Progress = no_progress
+) -> list[Outcome | Failure]:
+    """One result for each of the job's options. `splits` are by fold."""
+    split = splits[job.fold]
     results: list[Outcome | Failure] = []
     try:
         started = perf_counter()
-        model = fit(job.split.train, job.method, seed=job.seed, privacy=job.privacy, threads=threads, progress=progress)
+        model = fit(split.train, job.method, seed=job.seed, privacy=job.privacy, threads=threads, progress=progress)
         fit_s = perf_counter() - started
     except Exception as error:
         return [_failure(error)] * len(job.options)
     for options in job.options:
         try:
-            lists, query_ms = _ask(model, job.split, threads, progress, options | {"k": job.k})
+            lists, query_ms = _ask(model, split, threads, progress, options | {"k": job.k})
             results.append(Outcome(lists, fit_s, query_ms))
         except Exception as error:
             results.append(_failure(error))
@@ -64,7 +67,7 @@ def run_job(job: Job, threads: int | None = None, progress: Progress = no_progre
 
 
 def _ask(
-    model: Model, split: Split, threads: int | None, progress: Progress, options: dict[str, Any]
+    model: Model, split: Split, threads: int, progress: Progress, options: dict[str, Any]
 ) -> tuple[pl.DataFrame, float]:
     model.recommend_many(split.cases[0].queries().head(1), **options)  # so that loading kernels is not timed
     venue_ids, parts, seconds = pl.Enum(split.train.venues.ids.series), [], 0.0

@@ -1,19 +1,18 @@
 """`evaluate`: from a Dataset and some methods to an Evaluation."""
 
-from contextlib import nullcontext
+from collections.abc import Callable, Iterable
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from placewalk.data.dataset import Dataset
 from placewalk.errors import InputError
-from placewalk.evaluation.bench import Bench, Mapper
-from placewalk.evaluation.entries import Sweep, entries_of
+from placewalk.evaluation.bench import Bench
+from placewalk.evaluation.entries import Entry, Sweep, entries_of
 from placewalk.evaluation.exchange import read_lists
 from placewalk.evaluation.keeping import Shelf, Sources
 from placewalk.evaluation.plan import plan_of, settings_of
 from placewalk.evaluation.protocols import caveats, make_splits
-from placewalk.evaluation.remote import cluster_mapper
 from placewalk.evaluation.results import Evaluation
 from placewalk.evaluation.scoring import Trial
 from placewalk.work.context import Progress, context_of, no_progress
@@ -29,7 +28,6 @@ def evaluate(
     threads: int | None = None,
     progress: Progress = no_progress,
     cluster: Any = None,
-    mapper: Mapper = map,
     **settings: Any,
 ) -> Evaluation:
     """Compares methods with each other and with the baselines, on the same cases.
@@ -40,8 +38,7 @@ def evaluate(
     With a ready-made `test`, all of `data` is for training.
 
     With `out`, the report and tables are written to that folder, and a run that was interrupted resumes there.
-    The fits run on `cluster`, a Dask scheduler's address or a `distributed.Client`, or else through `mapper`, which
-    is like `map`.
+    The fits run on a `cluster`, which is a Dask scheduler's address or a `distributed.Client`, or else here.
     """
     settings = settings_of(config, settings | {"methods": methods})
     methods = settings.pop("methods", None)
@@ -57,9 +54,9 @@ def evaluate(
             folds = read_lists(entry, bench.splits, plan)
             trials = [Trial(fold, seed, outcome) for fold, outcome in folds for seed in plan.seeds]
             bench.scores[entry.label] = bench.scorer.score(trials)
-    with nullcontext(mapper) if cluster is None else cluster_mapper(cluster, bench.splits) as bench.mapper:
-        bench.run([*entries, *(point for sweep in sweeps for point in sweep.points().values())])
-        sweeps = [_grown(sweep, bench) for sweep in sweeps]
+    with bench.running(cluster) as run:
+        run([*entries, *(point for sweep in sweeps for point in sweep.points().values())])
+        sweeps = [_grown(sweep, bench, run) for sweep in sweeps]
     if all(entry.label in bench.failures for entry in entries):
         raise InputError(" ".join(f"{label} failed. {cause}" for label, cause in bench.failures.items()))
 
@@ -69,9 +66,9 @@ def evaluate(
     return evaluation
 
 
-def _grown(sweep: Sweep, bench: Bench) -> Sweep:
+def _grown(sweep: Sweep, bench: Bench, run: Callable[[Iterable[Entry]], None]) -> Sweep:
     """Extends the grid while its best point lies on an edge, as often as the sweep allows."""
     while (best := bench.best_point(sweep)) and (larger := sweep.extended(best)):
         sweep = larger
-        bench.run(sweep.points().values())
+        run(sweep.points().values())
     return sweep

@@ -112,7 +112,8 @@ def _draw(trial: Any, name: str, space: dict[str, Any]) -> Any:
 
 def _figure(bench: Bench, base: Entry, label: str, values: dict[str, Any]) -> float | None:
     try:
-        bench.run([base.varied(label, values)])
+        with bench.running() as run:
+            run([base.varied(label, values)])
     except InputError as error:  # values that are each allowed may not be so together
         bench.failures[label] = str(error)
     if label in bench.failures:

@@ -20,6 +20,8 @@ def refit_file(path: Path, out: Path, database: str | None = None, progress: Pro
     """The log keeps what was folded in, so a service may run meanwhile, and may go back to an older file."""
     edition = Edition(open_model(path))
     with closing(store_of(edition.model, path, database, create=False)) as store:
+        if out.resolve() == Path(store.name).resolve():
+            raise InputError(f"{out} is the database of writes, and would be overwritten. Choose another --out.")
         try:
             edition.catch_up(store)
             if edition.model.live.erasures:

@@ -1,5 +1,6 @@
 """Lessons as the network sees them: each shortlist's signals, and which of its venues were the answers."""
 
+from collections.abc import Iterator
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -10,7 +11,8 @@ from placewalk.kernels.parcels import unwrap
 from placewalk.methods.blend.lessons import STAND_INS, Lesson
 from placewalk.methods.blend.shortlist import describe_block, desk_for
 from placewalk.methods.blend.signals.families import Tables
-from placewalk.query.assembly import World, blocks
+from placewalk.query.assembly import Queries, World, blocks
+from placewalk.query.block import Block
 from placewalk.query.eligibility import Filters
 
 SIGNAL_UNIT = 1 / 1024  # signals are logarithms, so 16 bits hold them in half the memory
@@ -39,13 +41,17 @@ class Examples(NamedTuple):
         return cls._make([*small, signals])
 
 
+def unfiltered_blocks(past: Dataset, queries: Queries) -> Iterator[tuple[int, Block]]:
+    everything = Filters(np.zeros(past.venue_count, np.uint8), past.venues.category)
+    return blocks(World.of(past), everything, queries, _RADIUS_M)
+
+
 def examples_of(past: Dataset, tables: Tables, lesson: Lesson) -> list[Examples]:
     """A shortlist that holds no answer teaches nothing, and is left out."""
     answers = pair_keys(*lesson.answers.pairs())
     stand_in = np.arange(1, STAND_INS + 1) == lesson.stand_in
     parts, desk = [], desk_for(past, tables)
-    unfiltered = Filters(np.zeros(past.venue_count, np.uint8), past.venues.category)
-    for first, block in blocks(World.of(past), unfiltered, lesson.queries, _RADIUS_M):
+    for first, block in unfiltered_blocks(past, lesson.queries):
         described = unwrap(describe_block(desk, block))
         rows = np.flatnonzero(described.pairs >= 0)
         query, venues = row_numbers(described.offsets)[rows], block.venues[described.pairs[rows]]
