@@ -4,8 +4,9 @@ import polars as pl
 import pytest
 
 from placewalk import InputError
-from placewalk.cli.output import check_output, show, write
+from placewalk.cli.output import check_output, show
 from placewalk.data.queries import read_queries
+from placewalk.data.writing import write_parts
 
 IDS = [
     "007",
@@ -25,7 +26,7 @@ IDS = [
 
 
 def test_ids_come_back_from_a_csv_that_holds_no_formula(tmp_path):
-    write(pl.DataFrame({"user": IDS, "rank": 1}), path := tmp_path / "answers.csv")
+    write_parts([pl.DataFrame({"user": IDS, "rank": 1})], path := tmp_path / "answers.csv")
     assert not any(row[0].startswith(("=", "@SUM")) for row in csv.reader(path.read_text("utf-8-sig").splitlines()))
     assert read_queries(path)["user"].to_list() == IDS
 
