@@ -57,9 +57,19 @@ def test_every_signal_is_alive_and_finite(town):
 
 
 def test_a_snapshot_never_holds_its_future(town):
-    for is_past, is_future, at_one_time in splits(town, 0):
+    for past_counts, is_future, at_one_time in splits(town, 0):
+        is_past = past_counts > 0
         assert not (is_past & is_future).any()
         assert at_one_time == (town.checkins.time[is_past].max() < town.checkins.time[is_future].min())
+
+
+def test_a_table_of_counts_teaches_that_people_return(town):
+    checkins, _, venues = town.tables()
+    counts = checkins.group_by("user", "venue").agg(pl.col("lat", "lon").first(), count=pl.len())
+    favourites = counts.sort("count", "user", "venue").unique("user", keep="last").filter(pl.col("count") >= 5)
+    model = placewalk.fit(build_dataset(counts, venues=venues), lessons=20_000)
+    lists = model.recommend_many(favourites.select("user"), visited="include")
+    assert (lists["venue"] == favourites["venue"].gather(lists["query"])).sum() > 0.9 * len(favourites)
 
 
 def test_the_network_learns_what_no_linear_score_can():

@@ -4,12 +4,13 @@ Signals come from a snapshot and answers from after it: a signal that had seen i
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from placewalk.arrays import Floats, Links, Mask
+from placewalk.arrays import Floats, Indices, Links, Mask
 from placewalk.data.building import subset
 from placewalk.data.dataset import Dataset
 from placewalk.data.moves import LONGEST_GAP_S, PHONE_ERROR_M, moves
@@ -40,34 +41,39 @@ class Lesson(NamedTuple):
 
 
 class Split(NamedTuple):
-    """Which check-ins make a snapshot, and which its future."""
+    """Which check-ins make a snapshot, and which its future. A row that stands for several may be in both."""
 
-    is_past: Mask
+    past_counts: Indices
     is_future: Mask
     at_one_time: bool
 
 
 def splits(dataset: Dataset, seed: int) -> list[Split]:
     """Several cuts in time, and one before each person's own latest check-ins. With no times, chance decides."""
-    (offsets, user, _, time, *_), found = dataset.checkins, []
+    (offsets, user, _, time, *_, counts), found = dataset.checkins, []
     plenty = len(time) > _PLENTY
     if dataset.dated:
         for cut in _CUTS[3::2] if plenty else _CUTS:
             start, stop = np.quantile(time, [cut, min(cut + _HORIZON, 1)], method="lower")
-            found.append(Split(time < start, (time >= start) & (time <= stop), True))
+            found.append(Split(counts * (time < start), (time >= start) & (time <= stop), True))
         is_latest = offsets[user + 1] - np.arange(len(user)) <= np.diff(offsets)[user] / _FOLDS + 0.5
-        found.append(Split(~is_latest, is_latest, False))
+        found.append(Split(counts * ~is_latest, is_latest, False))
     else:
-        fold = np.random.default_rng(seed).integers(_FOLDS, size=len(time))
-        found = [Split(fold != number, fold == number, False) for number in range(2 if plenty else 4)]
-    return [split for split in found if split.is_past.any() and split.is_future.any()]
+        rng = np.random.default_rng(seed)
+        fold = rng.integers(_FOLDS, size=len(time))
+        for number in range(2 if plenty else 4):
+            # Where a row counts all of a person's visits to a venue, only a part of it can stand for a return.
+            later = np.where(fold == number, counts, rng.binomial(counts - 1, 1 / _FOLDS)).astype(np.int32)
+            found.append(Split(counts - later, later > 0, False))
+    return [split for split in found if split.past_counts.any() and split.is_future.any()]
 
 
 class Snapshot:
     def __init__(self, dataset: Dataset, split: Split, rng: np.random.Generator) -> None:
-        is_past, is_future, self._at_one_time = split
+        past_counts, is_future, self._at_one_time = split
         self._checkins = checkins = dataset.checkins
-        self.past = subset(dataset, is_past, checkins.time[is_future].min() if self._at_one_time else None)
+        is_past, thinned = past_counts > 0, replace(dataset, checkins=checkins._replace(counts=past_counts))
+        self.past = subset(thinned, is_past, checkins.time[is_future].min() if self._at_one_time else None)
         # By check-in of the whole dataset: the numbers in the snapshot, or -1
         self._user = self.past.user_ids.find_all(dataset.user_ids.series)[checkins.user]
         self._venue = self.past.venues.ids.find_all(dataset.venues.ids.series)[checkins.venue]

@@ -33,7 +33,16 @@ _CONTEXT_STARTS = offsets_of([len(family.CONTEXT) for family in FAMILIES.values(
 
 
 def fit_tables(dataset: Dataset) -> Tables:
-    return Tables(*(family.fit(dataset) for family in FAMILIES.values()))
+    by_kind = kinds.fit(dataset)
+    return Tables(
+        place.fit(dataset),
+        crowd.fit(dataset),
+        habit.fit(dataset),
+        hours.fit(dataset, by_kind.kind),
+        by_kind,
+        sequence.fit(dataset),
+        people.fit(dataset),
+    )
 
 
 def heeded(without: Container[str]) -> tuple[Mask, Mask]:
@@ -61,7 +70,7 @@ def describe(
     place.describe(tables.place, *work(0))
     crowd.describe(tables.crowd, *work(1))
     habit.describe(tables.habit, *work(2))
-    hours.describe(tables.hours, *work(3))
+    hours.describe(tables.hours, tables.kinds.kind, *work(3))
     kinds.describe(tables.kinds, *work(4))
     sequence.describe(tables.sequence, flow, *work(5))
     people.describe(tables.people, circle, marks, *work(6))

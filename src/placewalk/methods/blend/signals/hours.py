@@ -10,7 +10,6 @@ from placewalk.data.dataset import Dataset
 from placewalk.kernels.compiling import kernel, single
 from placewalk.kernels.tiles import LANES, add_product, padded
 from placewalk.methods.blend.signals.base import Ask, Shortlist, Signal, ln, prefetch_venues, put, solar_hours
-from placewalk.methods.blend.signals.kinds import kinds_of
 from placewalk.methods.reasons import Reason
 
 SIGNALS = (
@@ -41,12 +40,11 @@ _SHRINKAGE = 8.0
 
 class Hours(NamedTuple):
     people: np.ndarray  # uint16, by venue and column: the distinct people seen then
-    kind: Indices
     kind_shares: Scores  # by kind and column; the last row is that of all venues
 
 
-def fit(dataset: Dataset) -> Hours:
-    checkins, kind = dataset.checkins, kinds_of(dataset.venues)
+def fit(dataset: Dataset, kind: Indices) -> Hours:
+    checkins = dataset.checkins
     people = np.zeros((dataset.venue_count, _PARTS + 2), np.uint16)
     if dataset.dated:
         by_venue = np.argsort(checkins.venue, kind="stable")
@@ -56,7 +54,7 @@ def fit(dataset: Dataset) -> Hours:
     for counts in np.split(by_kind, [_DAYS, _PARTS], axis=1):
         overall = (counts.sum(axis=0) + 1) / (counts.sum(axis=0) + 1).sum()
         shares.append(np.vstack([(counts + 30 * overall) / (counts.sum(axis=1, keepdims=True) + 30), overall]))
-    return Hours(people, kind, np.hstack(shares).astype(np.float32))
+    return Hours(people, np.hstack(shares).astype(np.float32))
 
 
 @kernel
@@ -77,12 +75,12 @@ def _count_people(people: np.ndarray, by_venue: np.ndarray, user: Indices, venue
 
 
 @kernel
-def describe(hours: Hours, ask: Ask, shortlist: Shortlist, out: Scores, context: Scores) -> None:
+def describe(hours: Hours, kinds: Indices, ask: Ask, shortlist: Shortlist, out: Scores, context: Scores) -> None:
     clock = solar_hours(ask.time, ask.lon)
     if math.isnan(clock):
         return
     prefetch_venues(hours.people, shortlist.venues)
-    prefetch_venues(hours.kind, shortlist.venues)
+    prefetch_venues(kinds, shortlist.venues)
     hour, day, part = _columns_at(clock)
     angle = clock % 24 * (math.pi / 12)
     put(context, 0, (1.0, math.cos(angle), math.sin(angle), 1.0 * (part > _PARTS)))
@@ -93,12 +91,12 @@ def describe(hours: Hours, ask: Ask, shortlist: Shortlist, out: Scores, context:
         profiles[2 * size, h] = shares[-1, h]
     for row, venue in enumerate(shortlist.venues):
         for h in range(24):
-            profiles[row, h], profiles[size + row, h] = people[venue, h], shares[hours.kind[venue], h]
+            profiles[row, h], profiles[size + row, h] = people[venue, h], shares[kinds[venue], h]
     sums = np.zeros((len(profiles), LANES), np.float32)
     add_product(sums, profiles, _windows(clock, people, ask.at))
 
     for row, venue in enumerate(shortlist.venues):
-        kind, days, squares = hours.kind[venue], 0.0, single(3)
+        kind, days, squares = kinds[venue], 0.0, single(3)
         for window in range(len(_WINDOWS)):
             out[row, window] = _lift(
                 sums[row, window], sums[row, _ALL_DAY], sums[size + row, window], sums[2 * size, window]

@@ -33,7 +33,7 @@ class Kinds(NamedTuple):
     traits: Scores  # by kind
 
 
-def kinds_of(venues: Venues) -> Indices:
+def _kinds_of(venues: Venues) -> Indices:
     """A venue's category; or, without one, the commonest word that ends names and is in its name, such as "hotel"."""
     table = pl.DataFrame({"kind": venues.category_names(np.arange(len(venues))), "name": venues.names.series})
     table = table.with_row_index().with_columns(word=pl.col("name").str.to_lowercase().str.extract_all(r"\p{L}{3,}"))
@@ -50,7 +50,7 @@ def kinds_of(venues: Venues) -> Indices:
 
 
 def fit(dataset: Dataset) -> Kinds:
-    kind, checkins, visits = kinds_of(dataset.venues), dataset.checkins, dataset.visits
+    kind, checkins, visits = _kinds_of(dataset.venues), dataset.checkins, dataset.visits
     count = int(kind.max()) + 1
     visited = np.bincount(kind[visits.venues], minlength=count) + 1.0
     starts = moves(checkins)

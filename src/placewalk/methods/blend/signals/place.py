@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from placewalk.arrays import Floats, Scores
+from placewalk.arrays import Floats, Indices, Scores
 from placewalk.data.dataset import Dataset
+from placewalk.data.moves import PHONE_ERROR_M
 from placewalk.kernels.compiling import kernel, single
 from placewalk.methods.blend.signals.base import Ask, Shortlist, Signal, ln, prefetch_venues, put
 from placewalk.methods.reasons import Reason
@@ -22,6 +23,7 @@ SIGNALS = (
     Signal("own venues in the region"),
     Signal("bustle of the block"),
     Signal("bustle of the district"),
+    Signal("not where the asker stands"),
 )
 CONTEXT = ("at a known venue", "venues around", "venues within 200 m", "distance to the nearest", "own venues around")
 _MOST_OWN = 192
@@ -29,10 +31,12 @@ _CLOSE_M = 500
 _MOST_COUNTED = 1000
 _RINGS = 64
 _RING_M = 40
+_OWN_PULL = 10  # visitors that an own check-in is worth, in guessing where the asker stands
 
 
 class Place(NamedTuple):
     xyz: Floats
+    visitors: Indices
     bustle: Scores  # by venue: the log of the visitors on its block and in its district, over its own
 
 
@@ -48,12 +52,12 @@ def fit(dataset: Dataset) -> Place:
             total += np.bincount(cell, visitors)[cell] / 4
         return np.log(total / visitors)
 
-    return Place(xyz, np.column_stack([around(200), around(1000)]).astype(np.float32))
+    return Place(xyz, visitors, np.column_stack([around(200), around(1000)]).astype(np.float32))
 
 
 @kernel
 def describe(place: Place, ask: Ask, shortlist: Shortlist, out: Scores, context: Scores) -> None:
-    (xyz, bustle), placed = place, not math.isnan(ask.lon)
+    (xyz, visitors, bustle), placed = place, not math.isnan(ask.lon)
     prefetch_venues(bustle, shortlist.venues)
     within, nearest = np.zeros(_RINGS + 2, np.float32), single(1e5)  # within[r]: venues inside ring r
     if placed:
@@ -74,6 +78,7 @@ def describe(place: Place, ask: Ask, shortlist: Shortlist, out: Scores, context:
             haunts[axis, i] = xyz[axis, ask.own[i * stride]]
     put(context, 0, (1.0 * (ask.at >= 0), ln(len(ask.venues)), ln(1 + within[5]), ln(nearest + 10), ln(1 + inside)))
 
+    standing = _standing_chances(visitors, ask, shortlist)
     for row, venue in enumerate(shortlist.venues):
         metres = ask.distances[shortlist.slots[row]] if placed else 0.0
         ring = min(metres / _RING_M, _RINGS)
@@ -94,9 +99,31 @@ def describe(place: Place, ask: Ask, shortlist: Shortlist, out: Scores, context:
             ln(0.01 + region / max(haunts.shape[1], 1)),
             1.0 * bustle[venue, 0],
             1.0 * bustle[venue, 1],
+            ln(1.05 - standing[row]),
         )
         put(out, row, values)
         shortlist.facts[row, Reason.CLOSE.value] = placed and metres < _CLOSE_M
+
+
+@kernel
+def _standing_chances(visitors: Indices, ask: Ask, shortlist: Shortlist) -> Scores:
+    """A phone gives a rough position and no venue, yet the asker is likely in one already, which is no next stop."""
+    chances = np.zeros(len(shortlist.venues), np.float32)
+    if ask.at >= 0 or math.isnan(ask.lon):
+        return chances
+    for i, venue in enumerate(ask.own):
+        own_row = shortlist.row_of[ask.slot_after[venue]]
+        if own_row >= 0:
+            chances[own_row] = _OWN_PULL * ask.own_counts[i]
+    total = 1.0
+    for row, venue in enumerate(shortlist.venues):
+        errors = ask.distances[shortlist.slots[row]] / PHONE_ERROR_M
+        likelihood = math.exp(-(errors**2) / 2) if errors < 4 else 0.0
+        chances[row] = (chances[row] + visitors[venue]) * likelihood
+        total += chances[row]
+    for row in range(len(chances)):
+        chances[row] /= total
+    return chances
 
 
 @kernel(allocates=False)
