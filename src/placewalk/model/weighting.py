@@ -8,7 +8,7 @@ from placewalk.arrays import Indices, Scores
 from placewalk.data.venues import Venues
 from placewalk.kernels.compiling import kernel
 
-_STEP = 10.0  # at full surprise, a well-known venue must score e**10 times a little-known one to beat it
+_LEAST_FACTOR = 1e-4  # not 0, so that well-known venues keep their order at full surprise
 
 
 def fame_of(venues: Venues) -> Scores:
@@ -20,11 +20,11 @@ def fame_of(venues: Venues) -> Scores:
 @kernel
 def tilt(scores: Scores, venues: Indices, distances: Scores, fame: Scores, surprise: float, decay: float) -> Scores:
     """Shrinks a positive score and swells a negative one, so that a penalty always moves a venue down."""
-    tilted = np.empty(len(scores), np.float32)
+    tilted, step = np.empty(len(scores), np.float32), -math.log(max(1 - surprise, _LEAST_FACTOR))
     for pair in range(len(scores)):
         renown, penalty = fame[venues[pair]], 0.0
         if renown > 0:
-            penalty += surprise**2 * renown + _STEP * surprise**4  # the powers spread the effect over the whole range
+            penalty += step + surprise / 2 * renown
         if decay > 0 and not math.isnan(distances[pair]):
             penalty += decay * math.log(distances[pair] + 100)
         tilted[pair] = scores[pair] * math.exp(-penalty if scores[pair] > 0 else penalty)
