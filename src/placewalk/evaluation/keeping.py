@@ -17,7 +17,7 @@ from placewalk.errors import InputError
 from placewalk.evaluation.jobs import Outcome
 from placewalk.files import replacing
 
-_LIBRARIES = ("numpy", "scipy", "numba", "polars", "scikit-learn", "jax", "optax")
+_LIBRARIES = ("numpy", "scipy", "numba", "polars", "jax", "optax")
 
 
 @dataclass(frozen=True)
