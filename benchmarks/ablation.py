@@ -44,13 +44,13 @@ def scores_for(method, state, lesson, examples):
 def with_extras(dataset, split, budget, seed):
     """The next-stop examples of a snapshot, the real moves first, with a column for each of EXTRAS."""
     snapshot = Snapshot(dataset, split, np.random.default_rng(seed))
-    past, tables, overall = snapshot.past, fit_tables(snapshot.past), standing(snapshot.past)
+    past, tables, overall = snapshot.past, fit_tables(snapshot.past, True), standing(snapshot.past)
     visited = past.visited_matrix()
     masses = [visited.T @ (weight / weight.mean()) for weight in (overall.expertise, overall.trust)]
     masses = [np.log((mass + 1) / (past.venues.visitor_counts + 1)) for mass in masses]
     methods = [make_method("tlorw", {}), make_method("sgwalk", {"dimensions": 32, "prior": 0})]
     states = [State(past, method.fit(past, Context())) for method in methods]
-    for lesson in snapshot.lessons(budget):
+    for lesson in snapshot.lessons(budget, True):
         if lesson.occasion == NEXT_STOP and len(lesson.weights):
             examples = Examples.joined(examples_of(past, tables, lesson))
             walk, vectors = (

@@ -94,6 +94,11 @@ class Dataset:
         """Whether every check-in has a time."""
         return not np.isnan(self.checkins.time).any()
 
+    @cached_property
+    def mostly_dated(self) -> bool:
+        """Whether the check-ins can be cut in time. Those with no time then count as the oldest."""
+        return bool(np.isnan(self.checkins.time).mean() < 0.5)
+
     def visit_numbers(self) -> Offsets:
         """For each check-in, its entry of `visits`."""
         visits = pair_keys(*self.visits.links.pairs())

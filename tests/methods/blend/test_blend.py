@@ -63,9 +63,10 @@ def test_a_snapshot_never_holds_its_future(town):
         assert at_one_time == (town.checkins.time[is_past].max() < town.checkins.time[is_future].min())
 
 
-def test_a_table_of_counts_teaches_that_people_return(town):
+@pytest.mark.parametrize("time", [pl.lit(None), pl.col("time").max(), pl.col("time").min()], ids=str)
+def test_a_table_of_counts_teaches_that_people_return(town, time):
     checkins, _, venues = town.tables()
-    counts = checkins.group_by("user", "venue").agg(pl.col("lat", "lon").first(), count=pl.len())
+    counts = checkins.group_by("user", "venue").agg(pl.col("lat", "lon").first(), count=pl.len(), time=time)
     favourites = counts.sort("count", "user", "venue").unique("user", keep="last").filter(pl.col("count") >= 5)
     model = placewalk.fit(build_dataset(counts, venues=venues), lessons=20_000)
     lists = model.recommend_many(favourites.select("user"), visited="include")
@@ -89,11 +90,27 @@ def test_the_network_learns_what_no_linear_score_can():
     assert ((signals @ network.linear + np.maximum(hidden, 0) @ network.output).argmax(axis=1) == best).mean() > 0.95
 
 
-def test_the_hour_changes_the_list(model):
-    def nightlife(time):
-        return sum(place.category.startswith("Nightlife") for place in model.recommend(near=CENTRE, time=time, k=20))
+def nightlife(model, hour):
+    places = model.recommend(near=CENTRE, time=f"2024-07-05T{hour:02}:00-04:00", k=20)
+    return sum(place.category.startswith("Nightlife") for place in places)
 
-    assert nightlife("2024-07-05T22:00-04:00") > nightlife("2024-07-05T07:00-04:00") + 3
+
+def test_the_hour_changes_the_list(model):
+    assert nightlife(model, 22) > nightlife(model, 7) + 3
+
+
+def test_some_undated_rows_leave_the_hours_on(town):
+    checkins, friends, venues = town.tables()
+    gaps = checkins.with_columns(pl.when(pl.int_range(pl.len()) % 4 > 0).then("time"))
+    model = placewalk.fit(build_dataset(gaps, friends, venues), lessons=20_000)
+    assert all(np.isfinite(array).all() for name, array in model.state.arrays.items() if not name.endswith(".time"))
+    assert nightlife(model, 22) > nightlife(model, 7) + 3
+
+
+def test_bare_dates_tell_nothing_of_the_hour(town):
+    checkins = town.tables().checkins.with_columns(pl.col("time").dt.date())
+    model = placewalk.fit(placewalk.load(checkins, timezone="America/New_York"), lessons=5000)
+    assert model.recommend("u0001", CENTRE, time="2024-07-05T22:00") == model.recommend("u0001", CENTRE)
 
 
 def test_a_history_makes_an_anonymous_list_personal(model, town):

@@ -16,6 +16,7 @@ from placewalk.data.dataset import Dataset
 from placewalk.data.moves import LONGEST_GAP_S, PHONE_ERROR_M, moves
 from placewalk.geo import jittered, points
 from placewalk.methods.blend.shortlist import ANYWHERE, AREA, NEXT_STOP
+from placewalk.methods.blend.signals.clock import tells_order
 from placewalk.query.assembly import Queries
 
 _CUTS = (0.4, 0.52, 0.62, 0.71, 0.79, 0.86, 0.93)  # shares of the check-ins, in time order
@@ -49,13 +50,13 @@ class Split(NamedTuple):
 
 
 def splits(dataset: Dataset, seed: int) -> list[Split]:
-    """Several cuts in time, and one before each person's own latest check-ins. With no times, chance decides."""
+    """Several cuts in time, and one before each person's own latest check-ins. With no order, chance decides."""
     (offsets, user, _, time, *_, counts), found = dataset.checkins, []
     plenty = len(time) > _PLENTY
-    if dataset.dated:
+    if tells_order(dataset):
         for cut in _CUTS[3::2] if plenty else _CUTS:
-            start, stop = np.quantile(time, [cut, min(cut + _HORIZON, 1)], method="lower")
-            found.append(Split(counts * (time < start), (time >= start) & (time <= stop), True))
+            start, stop = np.nanquantile(time, [cut, min(cut + _HORIZON, 1)], method="lower")
+            found.append(Split(counts * ~(time >= start), (time >= start) & (time <= stop), True))
         is_latest = offsets[user + 1] - np.arange(len(user)) <= np.diff(offsets)[user] / _FOLDS + 0.5
         found.append(Split(counts * ~is_latest, is_latest, False))
     else:
@@ -79,9 +80,9 @@ class Snapshot:
         self._venue = self.past.venues.ids.find_all(dataset.venues.ids.series)[checkins.venue]
         self._is_past, self._is_future, self._rng = is_past, is_future, rng
 
-    def lessons(self, budget: float) -> Iterator[Lesson]:
+    def lessons(self, budget: float, tells_hours: bool) -> Iterator[Lesson]:
         """About `budget` queries at most, in every form that users ask in."""
-        if not self._at_one_time:
+        if not (self._at_one_time and tells_hours):
             yield self._outlooks(AREA, 0.5 * budget)
             yield self._outlooks(ANYWHERE, 0.5 * budget)
             return

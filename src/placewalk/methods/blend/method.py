@@ -15,6 +15,7 @@ from placewalk.methods.blend.lessons import Snapshot, splits
 from placewalk.methods.blend.network import Network
 from placewalk.methods.blend.scoring import final_scores, strongest_reasons
 from placewalk.methods.blend.shortlist import PLANS, Desk, describe_block, desk_for
+from placewalk.methods.blend.signals.clock import tells_hours
 from placewalk.methods.blend.signals.families import FAMILIES, SIGNALS, Tables, fit_tables, heeded
 from placewalk.methods.blend.training import Recipe, averaged, train
 from placewalk.methods.reasons import Reasons
@@ -40,15 +41,16 @@ class Blend(Method):
 
     def fit(self, dataset: Dataset, context: Context) -> Arrays:
         networks = self.train(self.examples(dataset, context), context)
-        return flatten(networks, "networks") | flatten(fit_tables(dataset), "tables")
+        return flatten(networks, "networks") | flatten(fit_tables(dataset, tells_hours(dataset)), "tables")
 
     def examples(self, dataset: Dataset, context: Context) -> dict[int, Examples]:
         """By occasion."""
-        found = splits(dataset, context.seed) if self.lessons else []
+        found, has_hours = splits(dataset, context.seed) if self.lessons else [], tells_hours(dataset)
 
         def replay(number: int, _: int) -> list[tuple[int, list[Examples]]]:
             snapshot = Snapshot(dataset, found[number], np.random.default_rng([context.seed, number]))
-            tables, lessons = fit_tables(snapshot.past), snapshot.lessons(self.lessons / len(found))
+            tables = fit_tables(snapshot.past, has_hours)
+            lessons = snapshot.lessons(self.lessons / len(found), has_hours)
             return [(lesson.occasion, examples_of(snapshot.past, tables, lesson)) for lesson in lessons]
 
         parts: dict[int, list[Examples]] = defaultdict(list)

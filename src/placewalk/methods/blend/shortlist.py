@@ -76,7 +76,7 @@ def describe_block(desk: Parcel[Desk], block: Block) -> Parcel[Described]:
     count, (tables, slot_after, marks) = len(block.user), desk.contents
     occasions, room = np.empty(count, np.int32), 0
     for q in range(count):
-        in_motion = not math.isnan(tables.habit.end[0]) and (block.at[q] >= 0 or not math.isnan(block.time[q]))
+        in_motion = tables.tells_hours[0] and (block.at[q] >= 0 or not math.isnan(block.time[q]))
         occasions[q] = ANYWHERE if math.isnan(block.lat[q]) else NEXT_STOP if in_motion else AREA
         plan = PLANS[occasions[q]]
         room += padded(min(plan.new_venues + plan.own_venues, block.offsets[q + 1] - block.offsets[q]))
@@ -86,7 +86,7 @@ def describe_block(desk: Parcel[Desk], block: Block) -> Parcel[Described]:
     facts = np.zeros((room, _REASON_COUNT), np.int32)
 
     for q in range(count):
-        ask, plan, first = _ask(block, q, slot_after), PLANS[occasions[q]], offsets[q]
+        ask, plan, first = _ask(block, q, slot_after, tables.tells_hours[0]), PLANS[occasions[q]], offsets[q]
         cheap = rough[block.offsets[q] : block.offsets[q + 1]]
         for slot, venue in enumerate(ask.venues):
             slot_after[np.uint32(venue)] = slot + 1
@@ -104,14 +104,14 @@ def describe_block(desk: Parcel[Desk], block: Block) -> Parcel[Described]:
 
 
 @kernel
-def _ask(block: Block, q: int, slot_after: np.ndarray) -> Ask:
+def _ask(block: Block, q: int, slot_after: np.ndarray, tells_hours: bool) -> Ask:
     visits, friends = block.visits, block.friends
     pairs, own = slice(block.offsets[q], block.offsets[q + 1]), slice(visits.offsets[q], visits.offsets[q + 1])
     return Ask(
         block.user[q],
         block.at[q],
         block.lon[q],
-        block.time[q],
+        block.time[q] if tells_hours else np.nan,
         block.venues[pairs],
         block.distance_m[pairs],
         slot_after,

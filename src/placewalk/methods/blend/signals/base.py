@@ -10,12 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from placewalk.arrays import Floats, Indices, Offsets, Scores
-from placewalk.data.dataset import Dataset
 from placewalk.kernels.compiling import kernel, single, unsigned
 from placewalk.kernels.prefetch import prefetch_item
 from placewalk.methods.reasons import Reason
-
-DAY_S = 86_400.0
 
 
 class Signal(NamedTuple):
@@ -93,22 +90,3 @@ def prefetch_venues(table: np.ndarray, venues: Indices) -> None:
     for venue in venues:
         prefetch_item(table, venue * width)
         prefetch_item(table, venue * width + width - 1)
-
-
-@kernel
-def solar_hours(time: Floats, lon: Floats) -> Floats:
-    """Hours since a Monday midnight by the sun: local enough anywhere, with no table of zones."""
-    return time / 3600 + lon / 15 + 72
-
-
-def end_of(dataset: Dataset) -> float:
-    """Ages are measured from here, so that a model does not fade as it waits for its queries.
-
-    It is not the very last time, which one mistyped year would move.
-    """
-    return float(np.quantile(dataset.checkins.time, 0.999, method="lower")) if dataset.dated else math.nan
-
-
-def days_before(end: float, times: Floats) -> Floats:
-    """0 for undated data."""
-    return np.nan_to_num(np.maximum(end - times, 0) / DAY_S)

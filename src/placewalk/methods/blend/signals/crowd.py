@@ -9,7 +9,8 @@ from placewalk.data.dataset import Dataset
 from placewalk.data.moves import SHORTEST_GAP_S, moves
 from placewalk.geo import distance_m
 from placewalk.kernels.compiling import kernel
-from placewalk.methods.blend.signals.base import Ask, Shortlist, Signal, days_before, end_of, prefetch_venues
+from placewalk.methods.blend.signals.base import Ask, Shortlist, Signal, prefetch_venues
+from placewalk.methods.blend.signals.clock import days_before, end_of
 from placewalk.methods.reasons import Reason
 
 SIGNALS = (
@@ -99,7 +100,7 @@ def fit(dataset: Dataset) -> Crowd:
             shrunk_mean(everyone, np.log1p(tenure)),
         ]
     )
-    recent_people = by_visit(idle < 30) * (share(month) > 0.1) * dataset.dated
+    recent_people = by_visit(idle < 30) * (share(month) > 0.1) * dataset.mostly_dated
     return Crowd(
         draw.astype(np.float32),
         recent_people.astype(np.int32),

@@ -20,6 +20,7 @@ class Tables(NamedTuple):
     kinds: kinds.Kinds
     sequence: sequence.Sequence
     people: people.People
+    tells_hours: Mask  # one flag
 
 
 FAMILIES = {
@@ -32,7 +33,7 @@ _SIGNAL_STARTS = offsets_of([len(family.SIGNALS) for family in FAMILIES.values()
 _CONTEXT_STARTS = offsets_of([len(family.CONTEXT) for family in FAMILIES.values()])
 
 
-def fit_tables(dataset: Dataset) -> Tables:
+def fit_tables(dataset: Dataset, tells_hours: bool) -> Tables:
     by_kind = kinds.fit(dataset)
     return Tables(
         place.fit(dataset),
@@ -42,6 +43,7 @@ def fit_tables(dataset: Dataset) -> Tables:
         by_kind,
         sequence.fit(dataset),
         people.fit(dataset),
+        np.array([tells_hours]),
     )
 
 

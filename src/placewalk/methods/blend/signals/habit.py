@@ -9,7 +9,8 @@ from placewalk.arrays import Floats, Indices, Offsets, Scores
 from placewalk.data.dataset import Dataset
 from placewalk.data.moves import LONGEST_GAP_S
 from placewalk.kernels.compiling import kernel
-from placewalk.methods.blend.signals.base import DAY_S, Ask, Shortlist, Signal, end_of, ln, put
+from placewalk.methods.blend.signals.base import Ask, Shortlist, Signal, ln, put
+from placewalk.methods.blend.signals.clock import DAY_S, end_of
 from placewalk.methods.reasons import Reason
 
 SIGNALS = (
@@ -88,12 +89,12 @@ def _age_days(end: float, time: float) -> float:
 def _tally_checkins(habit: Habit, ask: Ask, shortlist: Shortlist, tallies: Scores) -> None:
     """The signals that need each fitted check-in's own time, from "lately" on."""
     venue, time, end = habit.venue, habit.time, habit.end[0]
-    if ask.user < 0 or math.isnan(end):
+    if ask.user < 0:
         return
     first, stop = habit.offsets[ask.user], habit.offsets[ask.user + 1]
     for i in range(max(first, stop - _MOST_CHECKINS), stop):
         row = shortlist.row_of[ask.slot_after[venue[i]]]
-        if row < 0:
+        if row < 0 or math.isnan(time[i]):
             continue
         age = max(end - time[i], 0) / DAY_S
         tallies[row, 0] += 1 / (1 + (age / 14) ** 2)

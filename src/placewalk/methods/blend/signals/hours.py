@@ -9,7 +9,8 @@ from placewalk.arrays import Indices, Scores
 from placewalk.data.dataset import Dataset
 from placewalk.kernels.compiling import kernel, single
 from placewalk.kernels.tiles import LANES, add_product, padded
-from placewalk.methods.blend.signals.base import Ask, Shortlist, Signal, ln, prefetch_venues, put, solar_hours
+from placewalk.methods.blend.signals.base import Ask, Shortlist, Signal, ln, prefetch_venues, put
+from placewalk.methods.blend.signals.clock import solar_hours
 from placewalk.methods.reasons import Reason
 
 SIGNALS = (
@@ -46,8 +47,8 @@ class Hours(NamedTuple):
 def fit(dataset: Dataset, kind: Indices) -> Hours:
     checkins = dataset.checkins
     people = np.zeros((dataset.venue_count, _PARTS + 2), np.uint16)
-    if dataset.dated:
-        by_venue = np.argsort(checkins.venue, kind="stable")
+    if len(dated := np.flatnonzero(~np.isnan(checkins.time))):
+        by_venue = dated[np.argsort(checkins.venue[dated], kind="stable")]
         _count_people(people, by_venue, checkins.user, checkins.venue, solar_hours(checkins.time, checkins.lon))
     by_kind = np.column_stack([np.bincount(kind, column) for column in people.T])
     shares = []

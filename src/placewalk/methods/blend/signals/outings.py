@@ -7,7 +7,8 @@ from placewalk.data.dataset import Checkins, Dataset
 from placewalk.data.moves import LONGEST_GAP_S, SHORTEST_GAP_S
 from placewalk.kernels.compiling import kernel
 from placewalk.kernels.largest import largest
-from placewalk.methods.blend.signals.base import DAY_S, Rows, days_before, end_of
+from placewalk.methods.blend.signals.base import Rows
+from placewalk.methods.blend.signals.clock import DAY_S, days_before, end_of
 
 _STEPS = 6  # an outing spans at most so many check-ins to each side, and a day
 _BACKWARDS = 0.6  # what a step from b to a says of the link from a to b

@@ -16,13 +16,12 @@ from placewalk.methods.blend.signals.base import (
     Shortlist,
     Signal,
     add_row,
-    days_before,
-    end_of,
     ln,
     prefetch_rows,
     prefetch_venues,
     put,
 )
+from placewalk.methods.blend.signals.clock import days_before, end_of
 from placewalk.methods.reasons import Reason
 
 SIGNALS = (
