@@ -4,6 +4,17 @@ import placewalk
 
 from support.tables import HERE, dataset_of, ids
 
+HOMES = [
+    "Private residence",
+    "Apartment",
+    "House",
+    "Residential",
+    "Apartment or Condo",
+    "Places > Home",
+    "home,private",
+]
+PLACEHOLDERS = ["NULL", "\\N", "N/A", "-", "Unknown", "Uncategorized", "Other"]
+
 
 @pytest.mark.parametrize(
     ("venue", "visitors", "private"),
@@ -14,6 +25,11 @@ from support.tables import HERE, dataset_of, ids
         ({"category": "College Residence Hall"}, 50, True),
         ({"category": "College & Education:Dormitory"}, 50, True),
         ({"category": "Home / Work / Other:Home"}, 50, True),
+        *(({"category": home}, 50, True) for home in HOMES),
+        *(({"category": nothing}, visitors, visitors < 3) for nothing in PLACEHOLDERS for visitors in (2, 3)),
+        ({"category": "Food:Steak House"}, 1, False),
+        ({"category": "Shop:Home & Garden"}, 1, False),
+        ({"category": "カフェ"}, 1, False),
         ({"category": "Home / Work / Other:Library"}, 1, False),
         ({"category": "Furniture / Home Store"}, 1, False),
         ({"category": "Bar", "name": "Home"}, 1, False),

@@ -5,10 +5,12 @@ import polars as pl
 SMALLEST_GROUP = 3  # fewer people than this can be told apart
 _HOME_NAME_VISITORS = 10
 
+_HOME = r"(private )?(home|house|residence|residential|apartment|flat|condo|condominium)s?"
 _HOME_CATEGORY = (
-    r"(?i)(^|:)\s*(homes?|residences?)\s*$"
-    r"|home \(private\)|residential building|residence hall|\bdorm(itory|itories|s)?\b"
+    rf"(?i)(^|[:>|])\s*{_HOME}(\s*(/|,|&|or|and)\s*{_HOME})*(\W+private\W*)?\s*$"
+    r"|home \(private\)|(residential|apartment) (building|complex)|residence hall|\bdorm(itory|itories|s)?\b"
 )
+_NO_CATEGORY = r"(?i)^\W*(n/?a|n|nan|null|none|unknown|other|misc|miscellaneous|uncategori[sz]ed|undefined|0)?\W*$"
 _HOME_NAME = (
     r"(?i)^\W*((my|our|the|new|old)\s+)*(home|house|apartment|apt|flat|crib|pad|place)\W*$"
     r"|\bhome\W*$|^home\s*[-(,@:]|\bhome sweet\b"
@@ -22,4 +24,5 @@ def is_private() -> pl.Expr:
     visitors = pl.col("visitors")
     home_like = pl.col("name").str.contains(_HOME_NAME).fill_null(False)
     uncategorised = (visitors < SMALLEST_GROUP) | (home_like & (visitors < _HOME_NAME_VISITORS))
-    return pl.coalesce(~pl.col("public"), pl.col("category").str.contains(_HOME_CATEGORY), uncategorised)
+    category = pl.when(~pl.col("category").str.contains(_NO_CATEGORY)).then("category")
+    return pl.coalesce(~pl.col("public"), category.str.contains(_HOME_CATEGORY), uncategorised)
