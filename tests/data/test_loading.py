@@ -171,3 +171,18 @@ def test_a_venue_table_of_mostly_unreadable_positions_is_refused(tmp_path):
     venues = saved(tmp_path, "venue,lat,lon\nu,1,2\nv,1,(2)\nw,1,2-\n", "venues.csv")
     with pytest.raises(InputError, match=r"2 of its 3 positions are unreadable .* line 3"):
         load(saved(tmp_path, PLACED), venues=venues)
+
+
+@pytest.mark.parametrize(
+    ("row", "options", "warning"),
+    [
+        ("1,2,2024-03-14 18:05", {}, "give --timezone"),
+        ("1,2,2024-03-14 18:05", {"timezone": "UTC"}, None),
+        ("1,2,2024-03-14T18:05Z", {}, None),
+        ("1,2,2024-03-14", {}, None),
+        ("1.0,2,2024-03-14", {}, "user ids end in .0"),
+    ],
+)
+def test_what_is_likely_a_slip_is_pointed_out(tmp_path, row, options, warning):
+    warnings = read(saved(tmp_path, f"user,venue,time,lat,lon\n{row},40,-74\n"), **options).account.checkins.warnings
+    assert [warning in each for each in warnings] == ([True] if warning else [])

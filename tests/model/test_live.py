@@ -123,6 +123,7 @@ def test_an_added_venue_is_a_candidate_that_filters_know(model):
     model.check_in("bob", "new")
     assert "new" not in visits(model, "bob")
     assert model.add_venue("new", HERE, name="Loaf", category="Food:Bakery")
+    assert visits(model, "bob")["new"] == "once"
     assert model.add_venue("far", (0, 0), category="Park")
     last = model.recommend("ann", HERE)[-1]
     assert (last.venue, last.name, last.source) == ("new", "Loaf", "fallback")
@@ -137,8 +138,20 @@ def test_the_privacy_rule_holds_for_added_venues(model, caplog):
     assert not model.add_venue("bare", HERE)
     assert "public set to true" in caplog.text
     assert model.add_venue("stall", HERE, public=True)
-    model.add_venue("home", HERE, public=True)
+    assert not model.add_venue("home", HERE, public=True)  # until a refit
     assert set(ids(model.recommend(near=HERE))) == {*"abcde", "stall"}
+
+
+def test_details_that_are_left_out_stay(model):
+    model.add_venue("club", HERE, category="Cafe", public=False)
+    model.add_venue("loaf", HERE, name="Loaf", category="Bakery")
+    model.close_venue("loaf")
+    assert not model.add_venue("club", HERE, name="Renamed")
+    assert model.add_venue("loaf", HERE)
+    assert model.add_venue("a", HERE)
+    for asked in (model, model.refit()):
+        names = {place.venue: place.name for place in asked.recommend(k=20)}
+        assert (names["loaf"], "club" in names) == ("Loaf", False)
 
 
 def test_a_closed_venue_is_gone_until_it_is_added_again(model):

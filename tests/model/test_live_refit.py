@@ -121,3 +121,14 @@ def test_erasure_covers_a_check_in_from_a_clock_that_runs_ahead():
     model.erase_user("ann")
     assert model.recommend("ann").unknown_user
     assert model.refit().dataset.user_count == 1
+
+
+@pytest.mark.parametrize(("seconds", "total"), [([-300, -200, 0], 3), ([-300, -200, -100, 0], 4), ([-300, 500], 4)])
+def test_a_row_with_a_count_stands_for_as_many_recorded_check_ins(seconds, total):
+    table = pl.DataFrame({"user": ["ann"], "venue": "a", "time": START, "count": 3})
+    model = placewalk.fit(placewalk.load(table, venues=VENUES), "nearby")
+    writes = [write(Kind.CHECK_IN, second, "ann", "a") for second in seconds]
+    model.commit(writes)
+    assert count(model, "ann") == total
+    (refitted := model.refit()).commit(writes)
+    assert count(refitted, "ann") == total

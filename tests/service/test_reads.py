@@ -29,6 +29,13 @@ def test_get_and_post_give_the_librarys_answer(reader, village, query):
     assert reader.post("/v1/recommendations", json=query | AT_HERE).json()["places"] == expected
 
 
+def test_commas_divide_ids_unless_they_are_part_of_one(path):
+    with serving(path) as client:
+        assert set(listed(client, exclude="a, b")) == {"c", "d", "e"}
+        client.keeper.add_venue("a,b", HERE, public=True)
+        assert set(listed(client, exclude="a,b")) == {"a", "b", "c", "d", "e"}
+
+
 @pytest.mark.parametrize("time", ["2020-01-01T12:00:00+02:00", "2020-01-01%2012:00:00.5+0200", "2020-01-01+12:00Z"])
 def test_a_time_may_be_typed_into_the_url_as_it_is(reader, time):
     assert reader.get(f"/v1/recommendations?time={time}").status_code == 200

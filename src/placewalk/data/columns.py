@@ -40,7 +40,10 @@ _TIMES = _roles(
     date="date checkindate visitdate",
     offset="timezoneoffset utcoffset tzoffset offset",
 )
-_COUNT = "count counts visits visitcount checkins checkincount numrepeat clicktimes frequency freq"
+_COUNT = (
+    "count counts visits visitcount nvisits numvisits totalvisits timesvisited checkins checkincount ncheckins"
+    " numcheckins totalcheckins numrepeat clicktimes frequency freq"
+)
 
 CHECKINS = Kind(
     "checkins",

@@ -1,5 +1,6 @@
 """From files, databases and data frames to a Dataset."""
 
+import re
 from collections.abc import Mapping, Sequence
 from datetime import date
 from typing import Any, NamedTuple
@@ -83,7 +84,9 @@ def read(
     cuts = Cuts(area(city, bbox), *span, min_user_checkins, min_venue_checkins)
 
     listed, of_venues = (NONE_LISTED, None) if venues is None else clean_venues(reading(venues, VENUES), cuts.box)
-    rows, of_checkins = clean_checkins(reading(checkins, CHECKINS, table, query), listed, cuts.box)
+    rows, of_checkins = clean_checkins(main := reading(checkins, CHECKINS, table, query), listed, cuts.box)
+    if timezone is None and main.times.met_local_clock:
+        of_checkins.warnings.append("its times name no zone, and are read as UTC. If they are local, give --timezone.")
     account = Account(of_checkins, venues=of_venues)
     venue_table = _with_details(listed.venues, rows, of_checkins)
     if cuts.box:
@@ -152,6 +155,9 @@ def _check_ids(dataset: Dataset, source: str) -> None:
 
 def _warn_of_strangers(dataset: Dataset, account: Account, listed: pl.DataFrame) -> None:
     """Ids that match nothing have usually been written in two ways."""
+    for role, ids in (("user", dataset.user_ids), ("venue", dataset.venues.ids)):
+        if all(re.fullmatch(r"\d+\.0", ids[number]) for number in range(len(ids))):
+            account.checkins.warnings.append(f"its {role} ids end in .0, as in {ids[0]!r}, and are asked for so.")
     friends_match = (dataset.friendships.one < dataset.user_count).any()
     if account.friends and account.friends.rows_read and not friends_match:
         account.friends.warnings.append(f"no friend id matches any user, such as {dataset.user_ids[0]!r}.")

@@ -44,6 +44,7 @@ class TimeReader:
         if date_order not in (None, "dmy", "mdy"):
             raise InputError(f"The date order cannot be {date_order!r}. Give dmy or mdy.")
         self.timezone, self.date_order, self._unit = timezone, date_order, unit
+        self.met_local_clock = False  # some time of day had neither a zone nor an offset
 
     def read(self, rows: pl.DataFrame, in_utc: bool = False) -> tuple[pl.Series, pl.Series]:
         """From the columns time, date and offset, as far as there are any: instants, and which are unreadable."""
@@ -108,11 +109,14 @@ class TimeReader:
         minutes = (
             _minutes(rows["offset"]) if "offset" in rows.columns else pl.Series([None] * len(wall), dtype=pl.Int64)
         )
-        if self.timezone is None and len(unplaced := local.filter(minutes.gather(local).is_null())):
+        unplaced = local.filter(minutes.gather(local).is_null())
+        if self.timezone is None and len(unplaced):
             raise InputError(
                 f"{self._unit} {rows['line'][unplaced[0]]} has a time with no zone."
                 " End it with Z or an offset such as +02:00, or give a timezone when loading."
             )
+
+        self.met_local_clock |= bool((wall.gather(unplaced).dt.hour() != 0).any())
 
         def in_zone(times: pl.Expr) -> pl.Expr:
             zoned = times.dt.replace_time_zone(self.timezone or "UTC", ambiguous="earliest", non_existent="null")

@@ -5,13 +5,13 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from placewalk.arrays import Floats, Indices, Mask
+from placewalk.arrays import Indices, Mask
 from placewalk.data.dataset import Dataset
 from placewalk.kernels.compiling import kernel
 from placewalk.kernels.search import locate
 from placewalk.model.catalogue import Catalogue
-from placewalk.model.new_venues import with_venues
-from placewalk.model.recorded import Recorded, Rows, not_held
+from placewalk.model.new_venues import amended, with_venues
+from placewalk.model.recorded import Held, Recorded, Rows, not_held
 from placewalk.model.records import Kind, Write
 from placewalk.query.assembly import Asker, World
 from placewalk.query.eligibility import CLOSED, PRIVATE
@@ -79,7 +79,7 @@ class Live:
                     case Kind.REMOVE_FRIENDSHIP:
                         self._befriend(write.user, write.friend, None)
                     case Kind.ADD_VENUE:
-                        venues[write.venue] = self.added[write.venue] = write
+                        venues[write.venue] = self.added[write.venue] = amended(self.added.get(write.venue), write)
                         if self.closures.get(write.venue):  # by a replica, unknown to the one that added it
                             self._set_closed(write.venue, False)
                     case Kind.CLOSE_VENUE | Kind.REOPEN_VENUE:
@@ -93,12 +93,12 @@ class Live:
     def unfitted_checkins(self, user_id: str) -> Rows:
         """The person's recorded check-ins, without those that the model holds."""
         with self.lock:
-            return not_held(self.checkins.of(user_id), *self._held(user_id))
+            return not_held(self.checkins.of(user_id), self._held(user_id))
 
     def last_seen(self, user_id: str) -> float:
         """The latest time known of the person, or 0."""
         with self.lock:
-            times = np.r_[self._held(user_id)[1], self.checkins.of(user_id).time]
+            times = np.r_[self._held(user_id).time, self.checkins.of(user_id).time]
             return float(np.nanmax(times, initial=self.erasures.get(user_id, 0.0)))
 
     def _is_retry(self, user_id: str, retry_id: str) -> bool:
@@ -144,7 +144,7 @@ class Live:
             self._askers[friend] = None
         dataset = self.dataset
         if (user := dataset.user_ids.find(user_id)) >= 0:
-            if len(self._held(user_id)[0]) < np.diff(dataset.checkins.offsets[user : user + 2]).item():
+            if len(self._held(user_id).venue) < np.diff(dataset.checkins.offsets[user : user + 2]).item():
                 self.world.erased[user] = True
             else:
                 self._end_old_friendships(user_id, user)
@@ -158,13 +158,12 @@ class Live:
             idle = friend - dataset.user_count
             self._befriend(user_id, dataset.user_ids[friend] if idle < 0 else dataset.idle_ids[idle], None)
 
-    def _held(self, user_id: str) -> tuple[Indices, Floats]:
-        """The venues and times of the person's fitted check-ins that no erasure has made void."""
+    def _held(self, user_id: str) -> Held:
+        """The person's fitted check-ins that no erasure has made void."""
         checkins, user = self.dataset.checkins, self.dataset.user_ids.find(user_id)
         own = slice(*checkins.offsets[user : user + 2]) if user >= 0 else slice(0)
-        venues, times = checkins.venue[own], checkins.time[own]
-        kept = times > self.erasures[user_id] if user_id in self.erasures else slice(None)
-        return venues[kept], times[kept]
+        kept = checkins.time[own] > self.erasures[user_id] if user_id in self.erasures else slice(None)
+        return Held(checkins.venue[own][kept], checkins.time[own][kept], checkins.counts[own][kept])
 
     def _idle(self, user_id: str) -> Asker | None:
         if user_id in self.erasures or (idle := self.dataset.idle_ids.find(user_id)) < 0:
@@ -175,7 +174,7 @@ class Live:
         rows = self.unfitted_checkins(user_id)
         venues, times = rows.venue, rows.time
         if user >= 0 and self.world.erased[user]:
-            later_venues, later_times = self._held(user_id)
+            later_venues, later_times, _ = self._held(user_id)
             user, venues, times = -1, np.r_[venues, later_venues], np.r_[times, later_times]
         asker = self._idle(user_id) or Asker.fitted(self.dataset, user)
         counted = _known_to(asker.venues, venues, self.catalogue.flags)

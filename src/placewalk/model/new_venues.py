@@ -10,6 +10,11 @@ from placewalk.data.venues import Venues
 from placewalk.model.records import Write
 
 
+def amended(earlier: Write | None, write: Write) -> Write:
+    """A detail that a write leaves out stays as it was: a new name must not make a private venue public."""
+    return Write._make(old if new is None else new for old, new in zip(earlier or write, write, strict=True))
+
+
 def venue_table(writes: Iterable[Write]) -> pl.DataFrame:
     """As rows of a venue table, with no visitors."""
     table = pl.DataFrame(

@@ -15,7 +15,7 @@ from placewalk.model.catalogue import Catalogue
 from placewalk.model.options import Options
 from placewalk.model.selection import Lists, Order, take_best
 from placewalk.model.weighting import fame_of, tilt
-from placewalk.model.wording import UNFITTED, settled, words
+from placewalk.model.wording import settled, unfitted_words, words
 from placewalk.query.assembly import Queries, World, blocks
 from placewalk.query.block import Block
 from placewalk.query.eligibility import Filters
@@ -94,9 +94,11 @@ class Ranking:
         order = self._order(unfitted.tie_rank, first_venue)
         for first_row, block in blocks(world, self.filters, self.queries, self.options.radius_m, start, stop):
             self._take(block, -np.nan_to_num(block.distance_m), order, True, first_row)
-        if self.reasons is not None:
-            for reasons, length in zip(self.reasons[start:stop], self.lists.lengths[start:stop], strict=True):
-                reasons.extend([UNFITTED] * (length - len(reasons)))
+            if self.reasons is not None:
+                own_counts = block.own_counts()
+                for row in range(first_row, first_row + len(block.user)):
+                    pairs = self.lists.pairs[row, len(self.reasons[row]) : self.lists.lengths[row]]
+                    self.reasons[row] += map(unfitted_words, own_counts[pairs].astype(int).tolist())
 
     def _explain(self, block: Block, evidence: Any, first_row: int) -> list[list[str]]:
         scored, pairs = _listed_pairs(self.lists, first_row, len(block.user))

@@ -55,27 +55,39 @@ class Recorded:
         return Rows(np.frombuffer(self._numbers, np.int32)[named], named, time, lat, lon)
 
 
-def not_held(rows: Rows, held_venues: Indices, held_times: Floats) -> Rows:
+class Held(NamedTuple):
+    """One person's fitted check-ins."""
+
+    venue: Indices
+    time: Floats
+    counts: Indices
+
+
+def not_held(rows: Rows, held: Held) -> Rows:
     """The rows left when each held check-in stands for at most one, at its venue and within SAME_VISIT_S.
 
     As many as possible are paired. So after a refit has added those that were left, none is left: each counts once
     with no note of what was folded in, and the same holds for an older model or one fitted from other tables.
+    One that counts several visits is taken for the last of them, and also stands for so many earlier ones.
     """
-    order, held = np.lexsort((rows.time, rows.venue)), np.lexsort((held_times, held_venues))
-    left = order[_unpaired(rows.venue[order], rows.time[order], held_venues[held], held_times[held])]
+    left, order = np.lexsort((rows.time, rows.venue)), np.lexsort((held.time, held.venue))
+    venues, times, counts = held.venue[order], held.time[order], held.counts[order]
+    for room, earlier_s in ((np.ones_like(counts), SAME_VISIT_S), (counts - 1, math.inf)):
+        left = left[_unpaired(rows.venue[left], rows.time[left], Held(venues, times, room), earlier_s)]
     return Rows._make(column[left] for column in rows)
 
 
 @kernel(fastmath=False)
-def _unpaired(venues: Indices, times: Floats, held_venues: Indices, held_times: Floats) -> Mask:
-    """Both sides are sorted by venue and time, so the earliest partner is the best. An undated one is none."""
-    unpaired, h = np.ones(len(venues), np.bool_), 0
+def _unpaired(venues: Indices, times: Floats, held: Held, earlier_s: float) -> Mask:
+    """Both sides are sorted by venue and time, so the earliest partner is the best. Uses up `held.counts`."""
+    unpaired, h, (held_venues, held_times, room) = np.ones(len(venues), np.bool_), 0, held
     for i in range(len(venues)):
-        while h < len(held_venues) and (
-            held_venues[h] < venues[i] or (held_venues[h] == venues[i] and held_times[h] < times[i] - SAME_VISIT_S)
+        while h < len(room) and (
+            held_venues[h] < venues[i]
+            or (held_venues[h] == venues[i] and (room[h] == 0 or held_times[h] < times[i] - SAME_VISIT_S))
         ):
             h += 1
-        if h < len(held_venues) and held_venues[h] == venues[i] and held_times[h] <= times[i] + SAME_VISIT_S:
+        if h < len(room) and held_venues[h] == venues[i] and held_times[h] <= times[i] + earlier_s:  # never if undated
             unpaired[i] = False
-            h += 1
+            room[h] -= 1
     return unpaired

@@ -12,8 +12,6 @@ from placewalk.methods.reasons import ABOUT_OTHERS, Reason
 from placewalk.query.block import Block
 from placewalk.query.facts import friends_who_visited
 
-UNFITTED = "a place still to be discovered"
-
 _WORDS = {
     Reason.FRIENDS: "{n} of your friends have been",
     Reason.VISITORS: "{n} people have been here",
@@ -41,6 +39,11 @@ def words(code: int, number: int) -> str:
     """
     times = {1: "once", 2: "twice"}.get(number, f"{number:,} times")
     return _WORDS[Reason(code)].format(n=f"{number:,}", times=times)
+
+
+def unfitted_words(own_count: int) -> str:
+    """For a venue that had no visitor at the fit."""
+    return words(Reason.OWN_VISITS, own_count) if own_count else "a place still to be discovered"
 
 
 @kernel

@@ -7,12 +7,10 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from placewalk.data.privacy import is_private
 from placewalk.errors import InputError
 from placewalk.model.asking import position_of
 from placewalk.model.forms import CheckIn, Friendship, NewVenue, OneUser, OneVenue
 from placewalk.model.live import Live
-from placewalk.model.new_venues import venue_table
 from placewalk.model.records import Kind, Write, now
 from placewalk.query.eligibility import CLOSED, PRIVATE
 
@@ -84,10 +82,10 @@ class LiveWrites:
         category: str | None = None,
         public: bool | None = None,
     ) -> bool:
-        """Adds a venue at a (latitude, longitude), or reopens a closed one. Says whether these details are public.
+        """Adds a venue at a (latitude, longitude), or reopens a closed one. Says whether it is now shown to all.
 
-        The privacy rule hides a home, and a venue with no category, unless `public` is true. New details of a venue
-        that the model was fitted with wait for a refit.
+        The privacy rule hides a home, and a venue with no category, unless `public` is true. Details that are left
+        out stay as they were, and those of a venue that the model was fitted with wait for a refit.
         """
         lat, lon = position_of(near)
         fields = {"venue": venue, "lat": lat, "lon": lon, "name": name, "category": category, "public": public}
@@ -95,9 +93,10 @@ class LiveWrites:
         number = catalogue.find(write.venue)
         is_closed = number >= 0 and catalogue.flags[number] & CLOSED  # perhaps by the model's own venue table
         self.commit([write, Write(Kind.REOPEN_VENUE, write.time, venue=write.venue)] if is_closed else [write])
-        hidden = self.live.privacy and venue_table([write]).select(is_private()).item()
+        catalogue = self.live.catalogue
+        hidden = catalogue.flags[catalogue.find(write.venue)] & PRIVATE
         if hidden and public is None:
-            log.warning("The new venue may be a home, so it is hidden. To show it, add it with public set to true.")
+            log.warning("The venue may be a home, so it is hidden. To show it, add it with public set to true.")
         return not hidden
 
     def close_venue(self, venue: Id) -> None:

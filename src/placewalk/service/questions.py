@@ -1,16 +1,18 @@
 """A query as it comes over HTTP, and its answer."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, Field, create_model, model_validator
 
 from placewalk.errors import InputError, suggest, validating
+from placewalk.model.catalogue import Catalogue
 from placewalk.model.forms import IdText, Latitude, Longitude, whole_position
 from placewalk.model.options import Options
 from placewalk.model.places import Place, Places
+from placewalk.query.eligibility import PRIVATE
 from placewalk.service import limits
 from placewalk.service.edition import Edition
 
@@ -18,6 +20,7 @@ Format = Literal["json", "geojson"]
 _OPTIONS = frozenset(Options.model_fields)
 _LOST_PLUS = re.compile(r"(?<=:\d\d)(\.\d+)? (?=\d\d:?\d\d$)")  # a URL reads the + of +02:00 as a space
 _LISTS = {name for name, field in Options.model_fields.items() if field.default == ()}
+_ID_LISTS = {"history", "exclude"}
 
 
 class Question(Options):
@@ -97,8 +100,18 @@ def answer(edition: Edition, question: Question) -> Answered:
         )
     near = None if question.lat is None or question.lon is None else (question.lat, question.lon)
     options = {name: getattr(question, name) for name in question.model_fields_set & _OPTIONS}
+    if isinstance(question, UrlQuestion):
+        options |= {name: _split(options[name], model.live.catalogue) for name in options.keys() & _ID_LISTS}
     time = question.time or datetime.now(UTC)
     return Answered(model.recommend(question.user, near, at=question.at, time=time, **options), method)
+
+
+def _split(ids: Iterable[str], catalogue: Catalogue) -> Iterator[str]:
+    """In a URL people write `exclude=a,b`. So commas divide, unless the whole is the id of a public venue."""
+    for whole in ids:
+        yield whole
+        if "," in whole and ((number := catalogue.find(whole)) < 0 or catalogue.flags[number] & PRIVATE):
+            yield from map(str.strip, whole.split(","))
 
 
 def answer_all(edition: Edition, questions: list[Question]) -> list[Answered]:

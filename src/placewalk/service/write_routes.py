@@ -32,7 +32,7 @@ class Receipt(BaseModel):
 
 
 class Added(BaseModel):
-    public: bool = Field(description="False if the privacy rule hides a venue with these details")
+    public: bool = Field(description="False while the privacy rule hides the venue")
 
 
 def write_routes(keeper: Keeper) -> APIRouter:
@@ -62,7 +62,7 @@ def write_routes(keeper: Keeper) -> APIRouter:
 
     @routes.post("/v1/venues")
     async def add_venue(new: NewVenue) -> Added:
-        """Adds a venue, or reopens a closed one. New details of a fitted venue wait for a refit."""
+        """Adds a venue, or reopens a closed one. Details left out stay; new ones of a fitted venue wait for a refit."""
         details = new.model_dump(include={"name", "category", "public"})
         return Added(public=await durably(keeper.add_venue, new.venue, (new.lat, new.lon), **details))
 
