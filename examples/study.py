@@ -53,12 +53,17 @@ def study(
                 continue
             note(f"{name}, {part}")
             settings = reduce(settings) if reduced else settings
-            evaluation = placewalk.evaluate(data, out=out / name / part, progress=progress_bars, **settings)
-            failures += [f"{label} ({name}, {part})" for label in evaluation.failures]
+            try:
+                evaluation = placewalk.evaluate(data, out=out / name / part, progress=progress_bars, **settings)
+            except InputError as error:  # such as too little data for this part's protocol
+                note(f"{name}, {part}: failed. {error}")
+                failures.append(f"all of {name}, {part}")
+            else:
+                failures += [f"{label} ({name}, {part})" for label in evaluation.failures]
     summarise(out)
     note(f"Wrote {out / 'summary.md'} and its charts. Each part's report is in {out / 'DATASET' / 'PART'}.")
     if failures:
-        note(f"Failed: {', '.join(failures)}. The reports give the causes.")
+        note(f"Failed: {', '.join(failures)}. The reports and the notes above give the causes.")
         raise typer.Exit(1)
 
 

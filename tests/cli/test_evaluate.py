@@ -45,3 +45,15 @@ def test_tune_starts_from_the_defaults(run):
 def test_a_slip_shows_before_the_data_is_read(run):
     with pytest.raises(placewalk.InputError, match="no method among"):
         run("evaluate missing.csv --methods nearby --set tlorw.restart=0.1 --out run")
+
+
+def test_tune_says_how_to_check_all_that_it_tuned(run):
+    said = run(
+        "tune checkins.csv --method tlorw --trials 1 --search restart --set distance_decay=1 --protocol vicinity"
+    )
+    assert "--methods tlorw --protocol vicinity --set distance_decay=1.0 --set restart=0.05" in said.stderr
+
+
+def test_a_test_file_needs_no_positions(run):
+    pl.read_csv("checkins.csv").select("user", "venue").head(50).write_csv("test.csv")
+    assert "favourites" in run("evaluate checkins.csv --test test.csv --methods nearby --out run").stdout

@@ -31,10 +31,14 @@ def test_a_frame_with_numbers_for_ids():
     [
         ("task,case,venue\nnew,4,a\n", "no rank column.*Add it"),
         ("task,case,rank,venue\nnew,4,1,a\nnew,4,first,b\n", "line 3 does not fit"),
+        ("task,case,rank,venue\nnew,3.5,1,a\n", "line 2 does not fit"),
+        ("task,case,rank,venue\nnew,4,1,a\nnew,4,1,b\n", "line 3 repeats a rank"),
+        ("task,case,rank,venue\nnew,4,1,a\nanyy,4,1,b\n", "line 3 has an unknown task. Give one of: any, new"),
+        ("task,fold,case,rank,venue\nnew,1,4,1,a\n", "line 2 has an unknown fold"),
         ("task,case,rank,venue\nnew,4,1,\n", "line 2 does not fit"),
         ("task,case,rank,venue\nnew,4,1,a,b\n", "line 2 does not fit"),
     ],
 )
 def test_a_bad_row_is_named(tmp_path, content, message):
     with pytest.raises(InputError, match=message):
-        read_ranked(saved(tmp_path, content), "exact")
+        read_ranked(saved(tmp_path, content), "exact", task=["any", "new"], fold=range(1))

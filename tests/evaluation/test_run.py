@@ -106,6 +106,51 @@ def test_one_failure_loses_nothing_else(city):
     assert found.verdict[1].startswith("New places, asked as a phone asks: nearby is best")
 
 
+def test_a_users_method_cannot_change_what_the_others_learn_from(city):
+    class Careless(Within):
+        def fit(self, dataset, context):
+            dataset.visits.counts[:] = 1
+            return {}
+
+    beside, alone = (placewalk.evaluate(city, methods, **QUICK) for methods in ([Careless, "nearby"], "nearby"))
+    assert beside.value("nearby", "any") == alone.value("nearby", "any")
+
+
+def test_what_weakens_a_comparison_is_noted(city):
+    def notes(data, **settings):
+        return " ".join(placewalk.evaluate(data, "nearby", **QUICK, **settings).notes)
+
+    checkins = city.tables().checkins
+    counts = checkins.group_by("user", "venue").agg(pl.col("lat", "lon").first(), count=pl.len())
+    one_blank = checkins.with_columns(pl.when(pl.int_range(pl.len()) > 0).then("time"))
+    assert notes(placewalk.load(checkins)) == ""
+    assert "No answer is a venue that its user had visited" in notes(placewalk.load(counts), protocol="holdout")
+    assert f"{len(checkins):,} of the test check-ins are in the training data" in notes(city, test=city)
+    assert "count as the oldest" in notes(placewalk.load(one_blank))
+    assert "another's test answers" in notes(city, protocol="holdout", part="validation", folds=2)
+
+
+def test_a_label_cannot_take_a_baselines_place(city):
+    with pytest.raises(placewalk.InputError, match="name of a baseline"):
+        placewalk.evaluate(city, {"method": "nearest", "label": "nearby"})
+
+
+def test_outside_lists_must_be_for_these_cases(city, tmp_path, caplog):
+    export_cases(city, tmp_path, forms="exact")
+
+    def score(part, count=None):
+        cases = pl.read_parquet(tmp_path / part / "fold-0/cases.parquet").filter(task="any")[:count]
+        lists = cases.select("task", "case", rank=1, venue=pl.col("answers").list.first())
+        return placewalk.evaluate(city, {"label": "mine", "lists": lists}, tasks="any", **QUICK)
+
+    with pytest.raises(placewalk.InputError, match="there is no case"):
+        score("validation")
+    whole = score("test")
+    assert "have no list" not in caplog.text
+    assert score("test", 5).entries[0].describe() != whole.entries[0].describe()
+    assert "have no list" in caplog.text
+
+
 def test_a_grid_grows_past_a_best_edge(city):
     found = placewalk.evaluate(city, {"method": Within, "sweep": {"reach": [2, 3]}, "extend": 9}, **QUICK)
     assert found.sweeps[0].grid == {"reach": [2, 3, 4, 5, 6]}

@@ -42,19 +42,18 @@ class DataSource:
     bbox: Annotated[str | None, _cut("Only this area: south, west, north, east.", "S,W,N,E")] = None
     since: Annotated[str | None, _cut("Only check-ins from this time on.", "TIME")] = None
     until: Annotated[str | None, _cut("Only check-ins before this time.", "TIME")] = None
-    min_user_checkins: Annotated[int, _cut("Only users with so many check-ins.", "N")] = 1
-    min_venue_checkins: Annotated[int, _cut("Only venues with so many check-ins.", "N")] = 1
+    min_user_checkins: Annotated[int | None, _cut("Only users with so many check-ins.", "N")] = None
+    min_venue_checkins: Annotated[int | None, _cut("Only venues with so many check-ins.", "N")] = None
 
-    def load(self, checkins: str | None = None) -> "Dataset":
-        """With `checkins`, that file takes the place of the one given, and all else stays."""
+    def load(self, **instead: Any) -> "Dataset":
         from placewalk.data.loading import load
 
-        return load(**self.arguments() | {"checkins": checkins or self.checkins})
+        return load(**self.arguments() | instead)
 
     def arguments(self) -> dict[str, Any]:
         """As `load` and `read` take them."""
-        arguments = asdict(self)
-        pairs = [each.partition("=") for each in arguments.pop("column") or []]
+        arguments = {name: value for name, value in asdict(self).items() if value is not None}
+        pairs = [each.partition("=") for each in arguments.pop("column", [])]
         if malformed := [role for role, equals, _ in pairs if not equals]:
             raise InputError(f"--column cannot be {malformed[0]!r}. Give a role and a name, as in user=who.")
         return arguments | {"columns": {role.strip(): name.strip() for role, _, name in pairs}}

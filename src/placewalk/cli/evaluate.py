@@ -1,3 +1,5 @@
+import json
+import shlex
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -42,6 +44,7 @@ def evaluate(
     test: Annotated[str | None, _option("Ready-made test check-ins, for holdout.", "FILE")] = None,
     part: Annotated[str | None, _option("test, or validation: a cut of the training part.", "NAME", "test")] = None,
     folds: Annotated[int | None, _option("Under vicinity or holdout.", "N", "1")] = None,
+    split_seed: Annotated[int | None, _option("For random cuts, a phone's error and resamples.", "N", "0")] = None,
     tasks: Annotated[str | None, _option("any allows revisits; new does not.", "A,B", "any,new")] = None,
     forms: Annotated[str | None, _option("Of a replay query.", "A,B", "exact,phone,anonymous")] = None,
     cutoffs: Annotated[str | None, _option("The lengths of list to measure.", "5,10")] = None,
@@ -65,21 +68,27 @@ def evaluate(
 
     several = {"methods": methods, "tasks": tasks, "forms": forms, "cutoffs": cutoffs, "seeds": seeds}
     given = {"protocol": protocol, "part": part, "folds": folds, "metric": metric, "k": k, "privacy": privacy}
-    given |= {"fallback": fallback, "baselines": baselines, "by_distance": by_distance}
+    given |= {"fallback": fallback, "baselines": baselines, "by_distance": by_distance, "split_seed": split_seed}
     data, minimums = _without_minimums(data)
     chosen = settings_of(config, given | minimums | {name: _items(text) for name, text in several.items()})
     entries = _entries(chosen.pop("methods", [] if lists else None), parameters, sweep, lists)
     entries_of(entries, plan_of(chosen, ready_made=test is not None))  # a slip shows before the data is read
+    dataset, held_out = _loaded(data, test)
     if export:
-        export_cases(data.load(), out, test=_loaded(data, test), **chosen)
+        export_cases(dataset, out, test=held_out, **chosen)
         note(f"Wrote the training data and cases to {out}. Treat them as personal data.")
         return
 
     chosen |= {"out": out, "threads": threads, "cluster": cluster, "progress": progress_bars}
-    found = evaluate(data.load(), entries, test=_loaded(data, test), **chosen)
+    found = evaluate(dataset, entries, test=held_out, **chosen)
     show(found.summary if len(found.plan.seeds) > 1 else found.summary.drop("sd"), format)
     if format == Format.table:
+        if len(points := found.sweep_points.select("method", "task", "value")):
+            print()
+            show(points.sort("task", maintain_order=True))
         print("", *map(printable, found.verdict), sep="\n")
+    for caveat in found.notes:
+        note(caveat)
     note(f"Wrote {out / 'report.html'} and its tables.")
     if found.failures:
         note(f"Failed: {', '.join(found.failures)}. The report gives the causes.")
@@ -106,7 +115,6 @@ def tune(
     format: FormatOption = Format.table,
 ) -> None:
     """Search for a method's best parameters, on a validation cut of the training part."""
-    from placewalk.evaluation.entries import word
     from placewalk.evaluation.tuning import tune
     from placewalk.methods.table import DEFAULT_METHOD
 
@@ -114,25 +122,33 @@ def tune(
     given |= {"protocol": protocol, "forms": form, "metric": metric, "k": k, "seeds": _items(seeds), "task": task}
     given |= {"privacy": privacy, "fallback": fallback, "trials": trials, "search": _items(search), "threads": threads}
     chosen = {"method": method or DEFAULT_METHOD, **settings(parameters)}
-    found = tune(data.load(), chosen, validation=_loaded(data, validation), progress=progress_bars, **given)
+    dataset, held_out = _loaded(data, validation)
+    found = tune(dataset, chosen, validation=held_out, progress=progress_bars, **given)
     show(found.trials.sort("value", descending=True, nulls_last=True, maintain_order=True), format)
-    best = " ".join(f"--set {name}={word(value)}" for name, value in found.parameters.items() if value is not None)
     before = "" if found.default_value is None else f", against {found.default_value:.2%} with the defaults"
-    note(f"Best on validation: {found.value:.2%}{before}. Check it with `placewalk evaluate`: {best}")
+    check = ["--methods", chosen["method"], *(["--protocol", protocol] if protocol else [])]
+    for name, value in found.parameters.items():
+        check += ["--set", f"{name}={value if isinstance(value, str) else json.dumps(value)}"]
+    note(f"Best on validation: {found.value:.2%}{before}. Check it with `placewalk evaluate`: {shlex.join(check)}")
 
 
 def _items(text: str | None) -> list[str] | None:
     return None if text is None else [item.strip() for item in text.split(",") if item.strip()]
 
 
-def _loaded(data: DataSource, checkins: str | None) -> "Dataset | None":
-    return None if checkins is None else data.load(checkins)
+def _loaded(data: DataSource, held_out: str | None) -> tuple["Dataset", "Dataset | None"]:
+    """Held-out check-ins are read with the same options, and may rely on the others' positions."""
+    dataset = data.load()
+    if held_out is None:
+        return dataset, None
+    venues = data.venues or dataset.venues.table().select("venue", "lat", "lon")
+    return dataset, data.load(checkins=held_out, venues=venues)
 
 
 def _without_minimums(data: DataSource) -> tuple[DataSource, dict[str, Any]]:
     """Counted over the whole file, they would let the future choose what is trained on."""
-    minimums = {name: least for name, least in vars(data).items() if name.startswith("min_") and least != 1}
-    lifted: dict[str, Any] = dict.fromkeys(minimums, 1)
+    minimums = {name: least for name, least in vars(data).items() if name.startswith("min_") and least is not None}
+    lifted: dict[str, Any] = dict.fromkeys(minimums)
     return replace(data, **lifted), minimums
 
 
@@ -154,9 +170,13 @@ def _entries(methods: Any, parameters: Pairs, sweeps: Pairs, lists: Pairs) -> li
     for key, value in settings(parameters).items():
         for entry, name in owners(key):
             entry[name] = value
-    for key, _, values in (pair.partition("=") for pair in sweeps or ()):
+    swept = [pair.partition("=") for pair in sweeps or ()]
+    if len({key for key, _, _ in swept}) < len(swept):
+        raise InputError("--sweep names one setting twice. Give all its values at once, as in restart=0.1,0.2,0.3.")
+    for key, _, values in swept:
         for entry, name in owners(key):
-            entry.setdefault("sweep", {})[name] = [settings([f"{name}={item}"])[name] for item in _items(values) or ()]
+            grid = entry["sweep"] if isinstance(entry.get("sweep"), dict) else {}
+            entry["sweep"] = grid | {name: [settings([f"{name}={item}"])[name] for item in _items(values) or ()]}
     for label, _, path in (pair.partition("=") for pair in lists or ()):
         entries.insert(0, {"label": label, "lists": path} if path else {"label": Path(label).stem, "lists": label})
     return entries

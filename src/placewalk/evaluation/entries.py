@@ -1,5 +1,6 @@
 """What is compared: entries, each a method with its parameters and query options, and sweeps over those."""
 
+import hashlib
 import math
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -10,7 +11,7 @@ from typing import Any, Self
 from placewalk.errors import InputError
 from placewalk.evaluation.plan import Plan
 from placewalk.methods.base import Method
-from placewalk.methods.table import DEFAULT_METHOD, make_method
+from placewalk.methods.table import DEFAULT_METHOD, make_method, method_class
 from placewalk.model.options import Options, options_of
 
 BASELINES = ("popular", "nearest", "favourites", "nearby")
@@ -42,7 +43,8 @@ class Entry:
 
     def describe(self) -> dict[str, Any]:
         if self.method is None:
-            return {"label": self.label, "ranked_elsewhere": True}
+            content = self.lists.sort(self.lists.columns).write_csv().encode()
+            return {"label": self.label, "ranked_elsewhere": hashlib.sha256(content).hexdigest()}
         parameters = self.method.model_dump(mode="json", fallback=repr)
         return {"label": self.label, "method": self.method.name, "parameters": parameters, "options": self.options}
 
@@ -87,12 +89,15 @@ def entries_of(methods: Any, plan: Plan) -> tuple[list[Entry], list[Sweep]]:
         entries.append(entry := entry_of(settings, plan))
         if grid is not None:
             sweeps.append(_sweep_of(entry, grid, extend))
-        if plan.by_distance and entry.method:
+        if plan.by_distance and entry.method and not entry.options.get("distance_decay"):
             entries.append(entry.varied(f"{entry.label} / distance", {"distance_decay": 1}))
     labels = [entry.label for entry in entries]
     for label in labels:
         if labels.count(label) > 1:
             raise InputError(f"Two methods are called {label!r:.80}. Leave one out, or give it a label.")
+    for entry in entries:
+        if entry.label in BASELINES and type(entry.method) is not method_class(entry.label):
+            raise InputError(f"{entry.label!r} is the name of a baseline. Give your method another label.")
     if plan.baselines:
         entries += [entry_of({"method": name}, plan) for name in BASELINES if name not in labels]
     if not entries:

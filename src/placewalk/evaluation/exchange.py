@@ -3,9 +3,10 @@
 import json
 import logging
 from collections.abc import Iterator
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import polars as pl
@@ -17,7 +18,7 @@ from placewalk.errors import InputError
 from placewalk.evaluation.entries import Entry
 from placewalk.evaluation.jobs import LIST_COLUMNS, Outcome
 from placewalk.evaluation.keeping import Sources, make_folder
-from placewalk.evaluation.plan import Plan, plan_of, settings_of
+from placewalk.evaluation.plan import Form, Plan, Task, plan_of, settings_of
 from placewalk.evaluation.protocols import VISITED, Cases, Split, make_splits
 from placewalk.files import replacing
 from placewalk.model.asking import many_queries
@@ -53,26 +54,39 @@ def export_cases(
         draft.write_text(json.dumps({"data": Sources(data, test).hashes, "settings": plan.model_dump()}, indent=2))
 
 
-def read_lists(entry: Entry, splits: list[Split], plan: Plan) -> Iterator[tuple[int, Outcome]]:
+def with_lists_read(entry: Entry, plan: Plan) -> Entry:
+    if entry.method is not None:
+        return entry
+    known = {"task": get_args(Task), "form": get_args(Form), "fold": range(plan.folds)}
+    return replace(entry, lists=read_ranked(entry.lists, plan.main_form, **known))
+
+
+def outcomes_of(entry: Entry, splits: list[Split], plan: Plan) -> Iterator[tuple[int, Outcome]]:
     """Each fold's lists, held to the rules of every method: a venue that is repeated or not eligible is dropped."""
-    given = read_ranked(entry.lists, plan.main_form)
     for split in splits:
         live, parts = Live(split.train, plan.privacy, None), []
         for number, cases in enumerate(split.cases):
-            where = f"fold {split.fold}, task {cases.task}, form {cases.form}"
-            lists = given.filter(fold=split.fold, task=cases.task, form=cases.form).sort("case", "rank", "venue")
+            where = f"{entry.label}, fold {split.fold}, task {cases.task}, form {cases.form}"
+            lists = entry.lists.filter(fold=split.fold, task=cases.task, form=cases.form).sort("case", "rank")
             lists = lists.join(cases.table.select("case").with_row_index("row"), "case", "left", maintain_order="left")
-            if lists.is_empty() or lists["row"].has_nulls():
-                raise InputError(
-                    f"The lists of {entry.label} do not fit the cases of {where}. Evaluate with the data and settings"
-                    " of the export, and only the tasks and forms that were ranked."
-                )
+            _check_cases(lists, cases, where)
             kept = _eligible_part(lists, live, cases)
             if dropped := len(lists) - len(kept):
-                log.warning(f"{entry.label}, {where}: dropped {dropped:,} of {len(lists):,} venues as not eligible.")
+                log.warning(f"{where}: dropped {dropped:,} of {len(lists):,} venues as not eligible.")
             kept = kept.with_columns(cases=number, from_fallback=False).filter(pl.col("rank") <= plan.cutoffs[-1])
             parts.append(kept.select(pl.col(name).cast(dtype) for name, dtype in LIST_COLUMNS.items()))
         yield split.fold, Outcome(pl.concat(parts))
+
+
+def _check_cases(lists: pl.DataFrame, cases: Cases, where: str) -> None:
+    if lists.is_empty():
+        raise InputError(f"{where}: there are no lists. Evaluate only the tasks and forms that were ranked.")
+    if len(unknown := lists.filter(pl.col("row").is_null())["case"]):
+        raise InputError(
+            f"{where}: there is no case {unknown[0]}. Evaluate with the data, settings and part of the export."
+        )
+    if missing := len(cases.table) - lists["row"].n_unique():
+        log.warning(f"{where}: {missing:,} of {len(cases.table):,} cases have no list, and score 0.")
 
 
 def _write_split(split: Split, privacy: bool, folder: Path) -> None:

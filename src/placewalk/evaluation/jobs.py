@@ -1,6 +1,7 @@
 """The unit of work: one fit, for one fold and seed, and its lists. A job can be pickled and run anywhere."""
 
 import logging
+from copy import deepcopy
 from time import perf_counter
 from typing import Any, NamedTuple
 
@@ -9,6 +10,7 @@ import polars as pl
 from placewalk.errors import InputError
 from placewalk.evaluation.protocols import VISITED, Split
 from placewalk.methods.base import Method
+from placewalk.methods.table import is_built_in
 from placewalk.model.fitting import fit
 from placewalk.model.model import Model
 from placewalk.work.context import Progress, no_progress
@@ -52,8 +54,10 @@ def run_job(
     split = splits[job.fold]
     results: list[Outcome | Failure] = []
     try:
+        # Arrays are writable, for the kernels' sake, and a user's method must not change what the others learn from.
+        train = split.train if is_built_in(job.method) else deepcopy(split.train)
         started = perf_counter()
-        model = fit(split.train, job.method, seed=job.seed, privacy=job.privacy, threads=threads, progress=progress)
+        model = fit(train, job.method, seed=job.seed, privacy=job.privacy, threads=threads, progress=progress)
         fit_s = perf_counter() - started
     except Exception as error:
         return [_failure(error)] * len(job.options)

@@ -17,6 +17,8 @@ _USUAL: dict[str, dict[str, Any]] = {
     "holdout": {"metric": "f", "k": 10, "cutoffs": (5, 10, 20), "forms": ("exact",)},
 }
 
+Task = Literal["any", "new"]
+Form = Literal["exact", "phone", "anonymous"]
 _Seed = Annotated[int, Field(ge=0, lt=2**32)]
 _Cutoff = Annotated[int, Field(ge=1, le=LONGEST_LIST)]
 _ONE_OR_MORE = BeforeValidator(lambda given: [given] if isinstance(given, str | int) else given)
@@ -34,8 +36,8 @@ class Plan(BaseModel):
     split_seed: _Seed = 0
     min_user_checkins: int = Field(1, ge=0)  # counted in the training part, since the rest is the future
     min_venue_checkins: int = Field(1, ge=0)
-    tasks: Annotated[tuple[Literal["any", "new"], ...], _SOME, _ONE_OR_MORE, _DISTINCT] = ("any", "new")
-    forms: Annotated[tuple[Literal["exact", "phone", "anonymous"], ...], _SOME, _ONE_OR_MORE, _DISTINCT]
+    tasks: Annotated[tuple[Task, ...], _SOME, _ONE_OR_MORE, _DISTINCT] = ("any", "new")
+    forms: Annotated[tuple[Form, ...], _SOME, _ONE_OR_MORE, _DISTINCT]
     cutoffs: Annotated[tuple[_Cutoff, ...], _SOME, _ONE_OR_MORE]
     metric: str  # with k, the figure that decides
     k: _Cutoff

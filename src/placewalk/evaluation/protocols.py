@@ -20,6 +20,7 @@ from placewalk.geo import jittered, points
 HELD_OUT = 0.2
 VISITED = {"any": "include", "new": "exclude"}
 
+_FIRST_VALIDATION_CASE = 10**9  # so that lists for one part cannot be scored against the other
 _NO_CASES = {
     "replay": "nobody moves between two nearby venues in the newest fifth of the check-ins. Try vicinity or holdout",
     "vicinity": "nobody has three check-ins within 2 km, and others left to learn from. Try holdout",
@@ -46,6 +47,7 @@ class Split(NamedTuple):
     fold: int
     train: Dataset
     cases: list[Cases]  # a task with no case is left out
+    has_revisits: bool  # among the answers
 
 
 # Training data, and a row for each answer of each case, with the case's number and query
@@ -63,7 +65,7 @@ def make_splits(data: Dataset, plan: Plan, test: Dataset | None = None) -> list[
     else:
         cuts = list(_cuts(data, plan)) if test is None else [_ready_made(data, test)]
     cuts = [(_busy_part(train, plan), answers) for train, answers in cuts]
-    splits = [Split(fold, train, list(_cases(train, answers, plan))) for fold, (train, answers) in enumerate(cuts)]
+    splits = [_split(fold, train, answers, plan) for fold, (train, answers) in enumerate(cuts)]
     if not splits:
         raise InputError(f"The protocol {plan.protocol} finds no {plan.part} case: {_NO_CASES[plan.protocol]}.")
     if not any(split.cases for split in splits):
@@ -71,32 +73,17 @@ def make_splits(data: Dataset, plan: Plan, test: Dataset | None = None) -> list[
     return [split for split in splits if split.cases]
 
 
-def caveats(data: Dataset, plan: Plan, test: Dataset | None) -> Iterator[str]:
-    """What a reader must know before trusting the figures."""
-    if plan.protocol == "vicinity":
-        yield "A case's position is computed from its answers too."
-    if plan.protocol != "replay" and test is None:
-        yield "Other users' later check-ins are in the training data."
-        if not data.dated:
-            yield "Check-ins lack times, so those held out are a seeded random choice, not the newest."
-        elif plan.folds > 1:
-            yield "In all folds but the first, the user's own later check-ins are in the training data too."
-    if plan.protocol == "holdout":
-        yield "Queries have no position, so the method nearest has no answer."
-    if np.isnan(data.friendships.time).any():
-        yield "Undated friendships are all in the training data, and some may have been made after the answers."
-
-
 def _cuts(data: Dataset, plan: Plan) -> Iterator[Cut]:
     return _replay(data) if plan.protocol == "replay" else _newest(data, plan)
 
 
 def _replay(data: Dataset) -> Iterator[Cut]:
-    if not data.dated:
-        raise InputError("The protocol replay needs a time on every check-in. Use the protocol vicinity or holdout.")
+    if not data.mostly_dated:
+        raise InputError("The protocol replay needs times on most check-ins. Use the protocol vicinity or holdout.")
     checkins = data.checkins
-    cut = float(np.sort(checkins.time)[int((1 - HELD_OUT) * len(checkins.time))])
-    past, rows = checkins.time < cut, moves(checkins)
+    times = np.sort(checkins.time[~np.isnan(checkins.time)])
+    cut = float(times[int((1 - HELD_OUT) * len(times))])
+    past, rows = ~(checkins.time >= cut), moves(checkins)
     rows = rows[~past[rows]]
     if len(rows) and past.any():
         answers = _answers(data, rows + 1, np.arange(len(rows))).with_columns(
@@ -114,7 +101,8 @@ def _newest(data: Dataset, plan: Plan) -> Iterator[Cut]:
     if plan.protocol == "vicinity":
         clusters = cluster_checkins(checkins.offsets, checkins.lat, checkins.lon, checkins.counts)
     group = clusters.of_checkin if clusters else checkins.user
-    order = np.arange(len(group)) if data.dated else np.random.default_rng(plan.split_seed).permutation(len(group))
+    rng = np.random.default_rng(plan.split_seed)
+    order = np.arange(len(group)) if data.mostly_dated else rng.permutation(len(group))
     for held in _held_out(group, order, plan.folds, at_least=1 if clusters else 0):
         if held.any() and not held.all():
             answers = _answers(data, np.flatnonzero(held), group[held])
@@ -155,8 +143,10 @@ def _answers(data: Dataset, rows: np.ndarray, case: np.ndarray) -> pl.DataFrame:
     return pl.DataFrame({"case": case.astype(np.int64), **ids})
 
 
-def _cases(train: Dataset, answers: pl.DataFrame, plan: Plan) -> Iterator[Cases]:
+def _split(fold: int, train: Dataset, answers: pl.DataFrame, plan: Plan) -> Split:
     answers = with_columns(answers, {"case": pl.Int64, **QUERY_COLUMNS, "answer": pl.String})
+    if plan.part == "validation":
+        answers = answers.with_columns(pl.col("case") + _FIRST_VALIDATION_CASE)
     user = train.user_ids.find_all(answers["user"])
     venue = train.venues.ids.find_all(answers["answer"])
     visited = pair_keys(*train.visits.links.pairs())
@@ -172,6 +162,10 @@ def _cases(train: Dataset, answers: pl.DataFrame, plan: Plan) -> Iterator[Cases]
         .group_by("case", maintain_order=True)
         .agg(pl.col(*QUERY_COLUMNS, "history", "friends").first(), any="answer", new=pl.col("answer").filter("is_new"))
     )
+    return Split(fold, train, list(_cases(table, plan)), (table["any"] != table["new"]).any())
+
+
+def _cases(table: pl.DataFrame, plan: Plan) -> Iterator[Cases]:
     for form in plan.forms:
         asked = _as_a_phone_asks(table, plan.split_seed) if form == "phone" else table
         for task in plan.tasks:

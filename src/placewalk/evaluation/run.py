@@ -8,11 +8,12 @@ from typing import Any
 from placewalk.data.dataset import Dataset
 from placewalk.errors import InputError
 from placewalk.evaluation.bench import Bench
+from placewalk.evaluation.caveats import caveats
 from placewalk.evaluation.entries import Entry, Sweep, entries_of
-from placewalk.evaluation.exchange import read_lists
+from placewalk.evaluation.exchange import outcomes_of, with_lists_read
 from placewalk.evaluation.keeping import Shelf, Sources
 from placewalk.evaluation.plan import plan_of, settings_of
-from placewalk.evaluation.protocols import caveats, make_splits
+from placewalk.evaluation.protocols import make_splits
 from placewalk.evaluation.results import Evaluation
 from placewalk.evaluation.scoring import Trial
 from placewalk.work.context import Progress, context_of, no_progress
@@ -44,6 +45,7 @@ def evaluate(
     methods = settings.pop("methods", None)
     plan = plan_of(settings, ready_made=test is not None)
     entries, sweeps = entries_of(methods, plan)
+    entries = [with_lists_read(entry, plan) for entry in entries]
     bench = Bench(plan, make_splits(data, plan, test), context_of(0, threads, progress))
     sources = Sources(data, test)
     if out is not None:
@@ -51,7 +53,7 @@ def evaluate(
 
     for entry in entries:
         if entry.method is None:
-            folds = read_lists(entry, bench.splits, plan)
+            folds = outcomes_of(entry, bench.splits, plan)
             trials = [Trial(fold, seed, outcome) for fold, outcome in folds for seed in plan.seeds]
             bench.scores[entry.label] = bench.scorer.score(trials)
     with bench.running(cluster) as run:
@@ -60,7 +62,7 @@ def evaluate(
     if all(entry.label in bench.failures for entry in entries):
         raise InputError(" ".join(f"{label} failed. {cause}" for label, cause in bench.failures.items()))
 
-    evaluation = Evaluation(sources, bench, entries, sweeps, list(caveats(data, plan, test)))
+    evaluation = Evaluation(sources, bench, entries, sweeps, list(caveats(data, plan, test, bench.splits)))
     if out is not None:
         evaluation.save(out)
     return evaluation

@@ -23,7 +23,7 @@ _MOST_TRIALS = 10_000
 
 
 class Tuning(NamedTuple):
-    parameters: dict[str, Any]  # the best found, with those that were held fixed
+    parameters: dict[str, Any]  # the best found, with the parameters and query options that were held fixed
     value: float
     default_value: float | None  # None if the defaults failed
     on_edge: list[str]  # parameters whose best value lies at an end of the range searched
@@ -53,6 +53,8 @@ def tune(
     if not isinstance(trials, int) or not 1 <= trials <= _MOST_TRIALS:
         raise InputError(f"trials cannot be {trials!r:.80}: it should be a whole number from 1 to {_MOST_TRIALS:,}.")
     given = {name: value for name, value in settings.items() if value is not None}
+    for name in given.keys() & {"tasks", "part"}:
+        raise InputError(f"Tuning takes no {name}: it decides by one `task`, on the validation part.")
     cut = {"tasks": task, "part": "validation" if validation is None else "test"}
     plan = plan_of({"forms": "exact"} | given | cut, ready_made=validation is not None)
     chosen = method if isinstance(method, dict) else {"method": method}
@@ -79,7 +81,8 @@ def tune(
     for name in on_edge:
         low, high = spaces[name]["range"]
         log.warning(f"The best {name}, {best[name]:g}, is on an edge of the range {low} to {high}. Sweep beyond it.")
-    parameters = base.method.model_dump(exclude_defaults=True) | {name: best[name] for name in spaces}
+    options = {name: value for name, value in base.options.items() if name in chosen}
+    parameters = base.method.model_dump(exclude_defaults=True) | options | {name: best[name] for name in spaces}
     table = pl.DataFrame(tried, infer_schema_length=None, strict=False)
     return Tuning(parameters, best["value"], tried[0]["value"], on_edge, table)
 

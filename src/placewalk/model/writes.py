@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from placewalk.data.privacy import is_private
 from placewalk.errors import InputError
 from placewalk.model.asking import position_of
 from placewalk.model.forms import CheckIn, Friendship, NewVenue, OneUser, OneVenue
 from placewalk.model.live import Live
+from placewalk.model.new_venues import venue_table
 from placewalk.model.records import Kind, Write, now
 from placewalk.query.eligibility import CLOSED, PRIVATE
 
@@ -82,7 +84,7 @@ class LiveWrites:
         category: str | None = None,
         public: bool | None = None,
     ) -> bool:
-        """Adds a venue at a (latitude, longitude), or reopens a closed one. Says whether it is now shown to all.
+        """Adds a venue at a (latitude, longitude), or reopens a closed one. Says whether its details are public.
 
         The privacy rule hides a home, and a venue with no category, unless `public` is true. Details that are left
         out stay as they were, and those of a venue that the model was fitted with wait for a refit.
@@ -93,8 +95,9 @@ class LiveWrites:
         number = catalogue.find(write.venue)
         is_closed = number >= 0 and catalogue.flags[number] & CLOSED  # perhaps by the model's own venue table
         self.commit([write, Write(Kind.REOPEN_VENUE, write.time, venue=write.venue)] if is_closed else [write])
-        catalogue = self.live.catalogue
-        hidden = catalogue.flags[catalogue.find(write.venue)] & PRIVATE
+        # Judged by the recorded details too, so that a stranger's home answers as an unknown id does.
+        catalogue, details = self.live.catalogue, venue_table([self.live.added[write.venue]])
+        hidden = catalogue.flags[catalogue.find(write.venue)] & PRIVATE and details.select(is_private()).item()
         if hidden and public is None:
             log.warning("The venue may be a home, so it is hidden. To show it, add it with public set to true.")
         return not hidden

@@ -32,7 +32,7 @@ class Receipt(BaseModel):
 
 
 class Added(BaseModel):
-    public: bool = Field(description="False while the privacy rule hides the venue")
+    public: bool = Field(description="False if the privacy rule hides a venue with these details")
 
 
 def write_routes(keeper: Keeper) -> APIRouter:
