@@ -154,6 +154,24 @@ def test_details_that_are_left_out_stay(model):
         assert (names["loaf"], "club" in names) == ("Loaf", False)
 
 
+@pytest.mark.parametrize("details", [{"public": False}, {"category": "Residence"}])
+def test_a_fitted_venue_can_be_made_private_at_once(model, details):
+    model.check_in("eve", "a")
+    assert "a" in visits(model, "eve")
+    assert not model.add_venue("a", HERE, **details)
+    model.add_venue("other", HERE, public=True)
+    assert "a" not in ids(model.recommend("eve", visited="include"))
+    assert "a" in visits(model, "ann")
+    assert model.add_venue("a", HERE, public=True)
+    assert "a" in ids(model.recommend())
+
+
+def test_a_refit_keeps_no_erased_persons_home(model):
+    for user in ("ann", "eve"):
+        model.erase_user(user)
+    assert set(model.refit().dataset.tables().venues["venue"]) == set("abcde")
+
+
 def test_a_closed_venue_is_gone_until_it_is_added_again(model):
     for venue in ("a", "soon"):
         model.close_venue(venue)

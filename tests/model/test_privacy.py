@@ -13,6 +13,7 @@ HOMES = [
     "Places > Home",
     "home,private",
 ]
+HOMES += ["apartment_building", "home_private", "Places/Home", "My Home"]
 PLACEHOLDERS = ["NULL", "\\N", "N/A", "-", "Unknown", "Uncategorized", "Other"]
 
 
@@ -30,6 +31,7 @@ PLACEHOLDERS = ["NULL", "\\N", "N/A", "-", "Unknown", "Uncategorized", "Other"]
         ({"category": "Food:Steak House"}, 1, False),
         ({"category": "Shop:Home & Garden"}, 1, False),
         ({"category": "カフェ"}, 1, False),
+        ({"category": "☕"}, 1, False),
         ({"category": "Home / Work / Other:Library"}, 1, False),
         ({"category": "Furniture / Home Store"}, 1, False),
         ({"category": "Bar", "name": "Home"}, 1, False),

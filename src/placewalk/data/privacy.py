@@ -5,12 +5,13 @@ import polars as pl
 SMALLEST_GROUP = 3  # fewer people than this can be told apart
 _HOME_NAME_VISITORS = 10
 
-_HOME = r"(private )?(home|house|residence|residential|apartment|flat|condo|condominium)s?"
+_HOME = r"(private |my )?(home|house|residence|residential|apartment|flat|condo|condominium)s?"
 _HOME_CATEGORY = (
-    rf"(?i)(^|[:>|])\s*{_HOME}(\s*(/|,|&|or|and)\s*{_HOME})*(\W+private\W*)?\s*$"
+    rf"(?i)(^|[:>|/])\s*{_HOME}(\s*(/|,|&|or|and)\s*{_HOME})*(\W+private\W*)?\s*$"
     r"|home \(private\)|(residential|apartment) (building|complex)|residence hall|\bdorm(itory|itories|s)?\b"
 )
-_NO_CATEGORY = r"(?i)^\W*(n/?a|n|nan|null|none|unknown|other|misc|miscellaneous|uncategori[sz]ed|undefined|0)?\W*$"
+_PLACEHOLDER = "n/?a|n|nan|null|none|unknown|other|misc|miscellaneous|uncategori[sz]ed|undefined|0"
+_NO_CATEGORY = rf"(?i)^[\s\pP]*({_PLACEHOLDER})?[\s\pP]*$"
 _HOME_NAME = (
     r"(?i)^\W*((my|our|the|new|old)\s+)*(home|house|apartment|apt|flat|crib|pad|place)\W*$"
     r"|\bhome\W*$|^home\s*[-(,@:]|\bhome sweet\b"
@@ -24,5 +25,6 @@ def is_private() -> pl.Expr:
     visitors = pl.col("visitors")
     home_like = pl.col("name").str.contains(_HOME_NAME).fill_null(False)
     uncategorised = (visitors < SMALLEST_GROUP) | (home_like & (visitors < _HOME_NAME_VISITORS))
-    category = pl.when(~pl.col("category").str.contains(_NO_CATEGORY)).then("category")
+    words = pl.col("category").str.replace_all("_", " ")
+    category = pl.when(~words.str.contains(_NO_CATEGORY)).then(words)
     return pl.coalesce(~pl.col("public"), category.str.contains(_HOME_CATEGORY), uncategorised)

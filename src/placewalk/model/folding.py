@@ -22,6 +22,9 @@ def folded(live: Live) -> Dataset:
         closures = pl.DataFrame(list(live.closures.items()), {"venue": pl.String, "closed": pl.Boolean}, orient="row")
         venues = venues.update(venue_table(live.added.values()).select(list(VENUE_COLUMNS)), "venue", how="full")
         venues = venues.update(closures, "venue", how="full")
+    # A private venue that erasures leave with no visitor was their home, and its name and position are theirs too.
+    homes = live.dataset.venues.ids.series.filter(live.dataset.venues.private)
+    venues = venues.filter(~pl.col("venue").is_in(homes.filter(~homes.is_in(checkins["venue"].implode())).implode()))
     placed = checkins.filter(pl.col("lat").is_not_null().any().over("venue"))
     if left_out := len(checkins) - len(placed):
         log.warning(f"Left out {left_out:,} check-ins at venues with no known position. Add those venues and refit.")

@@ -10,7 +10,7 @@ from placewalk.data.dataset import Dataset
 from placewalk.kernels.compiling import kernel
 from placewalk.kernels.search import locate
 from placewalk.model.catalogue import Catalogue
-from placewalk.model.new_venues import amended, with_venues
+from placewalk.model.new_venues import amended, declared_private, with_venues
 from placewalk.model.recorded import Held, Recorded, Rows, not_held
 from placewalk.model.records import Kind, Write
 from placewalk.query.assembly import Asker, World
@@ -31,6 +31,7 @@ class Live:
         self.added: dict[str, Write] = {}
         self.closures: dict[str, bool] = {}  # False for a venue that was reopened
         self.erasures: dict[str, float] = {}  # whatever a model holds of the person up to this time is void
+        self._hidden: set[str] = set()  # added venues whose details say that they are private
         self._retry_ids: dict[str, set[str]] = {}
         self._askers: dict[str, tuple[int, Asker] | None] = {}  # everyone whom a write touched; None until they ask
 
@@ -87,7 +88,7 @@ class Live:
                     case Kind.ERASE_USER:
                         self._erase(write.user, write.time)
             if venues:
-                self._extend_catalogue(list(venues.values()))
+                self._take_in(list(venues.values()))
         return count
 
     def unfitted_checkins(self, user_id: str) -> Rows:
@@ -120,19 +121,23 @@ class Live:
         if (venue := catalogue.find(venue_id)) >= 0:
             catalogue.flags[venue] = int(catalogue.flags[venue]) & ~CLOSED | CLOSED * self.closures[venue_id]
 
-    def _extend_catalogue(self, writes: list[Write]) -> None:
-        """New details of a venue that the dataset holds wait for a refit."""
-        dataset = self.dataset
-        new = [
-            w for w in writes if not 0 <= self.catalogue.find(w.venue) < dataset.venue_count + len(dataset.unvisited)
-        ]
-        if not new:
+    def _take_in(self, writes: list[Write]) -> None:
+        """New details of a venue that the dataset holds wait for a refit, unless they say that it is private."""
+        dataset, catalogue = self.dataset, self.catalogue
+        held_count = dataset.venue_count + len(dataset.unvisited)
+        new = [write for write in writes if not 0 <= catalogue.find(write.venue) < held_count]
+        were_hidden, named = self._hidden, {write.venue for write in writes}
+        self._hidden = were_hidden - named | (declared_private(writes) if self.privacy else set())
+        if not new and self._hidden == were_hidden:
             return
-        catalogue = Catalogue(dataset.venues, with_venues(self.catalogue.unfitted, new), self.privacy, self._admitted)
+        unfitted = with_venues(catalogue.unfitted, new) if new else catalogue.unfitted
+        catalogue = Catalogue(dataset.venues, unfitted, self.privacy, self._admitted)
         for venue_id in self.closures:
             self._mark(catalogue, venue_id)
+        catalogue.flags[catalogue.find_all(list(self._hidden))] |= PRIVATE
         self.catalogue = catalogue
-        if sum(self.checkins.renumber(write.venue, catalogue.find(write.venue)) for write in new):
+        renumbered = sum(self.checkins.renumber(write.venue, catalogue.find(write.venue)) for write in new)
+        if renumbered or self._hidden != were_hidden:
             self._askers = dict.fromkeys(self._askers)
 
     def _erase(self, user_id: str, time: float) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import polars as pl
 
 from placewalk.data.building import VENUE_COLUMNS
+from placewalk.data.privacy import is_private
 from placewalk.data.texts import Ids
 from placewalk.data.venues import Venues
 from placewalk.model.records import Write
@@ -21,6 +22,11 @@ def venue_table(writes: Iterable[Write]) -> pl.DataFrame:
         [(w.venue, w.lat, w.lon, w.name, w.category, w.public, None) for w in writes], VENUE_COLUMNS, orient="row"
     )
     return table.with_columns(pinned=True, visitors=pl.lit(0, pl.Int32))
+
+
+def declared_private(writes: Iterable[Write]) -> set[str]:
+    """The venues that are private by these details, however many visitors they have."""
+    return set(venue_table(writes).with_columns(visitors=2**31).filter(is_private())["venue"])
 
 
 def with_venues(venues: Venues, writes: Iterable[Write]) -> Venues:

@@ -87,7 +87,7 @@ class LiveWrites:
         """Adds a venue at a (latitude, longitude), or reopens a closed one. Says whether its details are public.
 
         The privacy rule hides a home, and a venue with no category, unless `public` is true. Details that are left
-        out stay as they were, and those of a venue that the model was fitted with wait for a refit.
+        out stay as they were. Those of a fitted venue wait for a refit, except that it can be made private at once.
         """
         lat, lon = position_of(near)
         fields = {"venue": venue, "lat": lat, "lon": lon, "name": name, "category": category, "public": public}

@@ -110,7 +110,10 @@ def test_some_undated_rows_leave_the_hours_on(town):
 def test_bare_dates_tell_nothing_of_the_hour(town):
     checkins = town.tables().checkins.with_columns(pl.col("time").dt.date())
     model = placewalk.fit(placewalk.load(checkins, timezone="America/New_York"), lessons=5000)
-    assert model.recommend("u0001", CENTRE, time="2024-07-05T22:00") == model.recommend("u0001", CENTRE)
+    for hour in range(10, 20):
+        model.check_in("u0002", checkins["venue"][hour], time=f"2024-07-01T{hour}:05")
+    for asked in (model, model.refit()):
+        assert asked.recommend("u0001", CENTRE, time="2024-07-05T22:00") == asked.recommend("u0001", CENTRE)
 
 
 def test_a_history_makes_an_anonymous_list_personal(model, town):

@@ -20,11 +20,12 @@ def tells_order(dataset: Dataset) -> bool:
 
 
 def tells_hours(dataset: Dataset) -> bool:
-    """Not if the times are bare dates."""
+    """Not if the times are mostly bare dates, which share a few times of day and make no moves."""
     if not tells_order(dataset):
         return False
-    time = dataset.checkins.time
-    return len(np.unique(time[~np.isnan(time)] % DAY_S)) > _MIDNIGHTS or len(moves(dataset.checkins)) > 0
+    time = dataset.checkins.time[~np.isnan(dataset.checkins.time)]
+    commonest = np.sort(np.unique(time % DAY_S, return_counts=True)[1])[-_MIDNIGHTS:]
+    return bool(commonest.sum() < len(time) / 2 or len(moves(dataset.checkins)) > len(time) / 10)
 
 
 def end_of(dataset: Dataset) -> float:
