@@ -78,7 +78,7 @@ def ablate(folder):
     known = subset(whole, whole.checkins.time < np.quantile(whole.checkins.time, 0.8))
     is_past = known.checkins.time < np.quantile(known.checkins.time, 0.8)
     validation, past, blend = (
-        next(with_extras(known, Split(is_past, ~is_past, True), 10**6, 0)),
+        next(with_extras(known, Split(known.checkins.counts * is_past, ~is_past, True), 10**6, 0)),
         subset(known, is_past),
         Blend(),
     )
