@@ -9,12 +9,14 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import models, register_model
 
 from placewalk.arrays import Scores
 from placewalk.kernels.compiling import intrinsic, kernel
 
-ROWS, LANES = 4, 32  # of a tile
+# A tile's sums must fit in the processor's registers. Its width changes no result, only the order of the work.
+ROWS, LANES = 4, 32 if "+avx512f" in get_host_cpu_features() else 16
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 
 
