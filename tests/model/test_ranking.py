@@ -49,6 +49,13 @@ def test_a_list_equals_a_plain_sort(city, salt, k, cap):
     assert ids(model.recommend(k=k, max_per_category=cap)) == expected[:k]
 
 
+def test_an_option_is_not_taken_for_an_equal_one_of_another_type():
+    model = fit({"ann": "1 2"})
+    assert ids(model.recommend(exclude=1)) == ["2"]
+    with pytest.raises(InputError, match="text or an integer"):
+        model.recommend(exclude=1.0)
+
+
 def test_ties_go_to_more_visitors_and_then_to_the_first_bytes():
     model = fit({"ann": "é a B 10 9", "bob": "é"}, "favourites")
     assert ids(model.recommend("ann", visited="only")) == ["é", "10", "9", "B", "a"]

@@ -22,7 +22,7 @@ _DEFAULT_SETTINGS = OnSubgraph()
 def trust_table(method: Method, state: State, live: Live) -> pl.DataFrame:
     overall = _settings(method).standing(state.dataset)
     columns = {name: getattr(overall, name) for name in ("objectivity", "consistency", "trust")}
-    return pl.DataFrame({"user": state.dataset.user_ids.series, **columns}).filter(~live.world.erased)
+    return pl.DataFrame({"user": state.dataset.user_ids.series, **columns}).filter(~live.erased)
 
 
 def locals_table(method: Method, state: State, live: Live, near: Any, radius_m: float) -> pl.DataFrame:
@@ -30,7 +30,7 @@ def locals_table(method: Method, state: State, live: Live, near: Any, radius_m: 
     users, slots = around.graph.users, around.graph.slots
 
     def people(role: str, bit: int, scores: np.ndarray) -> pl.DataFrame:
-        chosen = (around.roles & bit != 0) & ~live.world.erased[users]
+        chosen = (around.roles & bit != 0) & ~live.erased[users]
         ids = state.dataset.user_ids.take(users[chosen])
         return pl.DataFrame({"id": ids, "score": scores[chosen]}).select(
             role=pl.lit(role), id="id", name=None, score="score"

@@ -13,14 +13,15 @@ from placewalk.model.catalogue import Catalogue
 from placewalk.model.new_venues import amended, declared_private, with_venues
 from placewalk.model.recorded import Held, Recorded, Rows, not_held
 from placewalk.model.records import Kind, Write
-from placewalk.query.assembly import Asker, World
+from placewalk.query.assembly import Asker, world_of
 from placewalk.query.eligibility import CLOSED, PRIVATE
 
 
 class Live:
     def __init__(self, dataset: Dataset, privacy: bool, admitted: Mask | None) -> None:
         self.dataset, self.privacy, self._admitted = dataset, privacy, admitted
-        self.world = World.of(dataset)
+        self.erased = np.zeros(dataset.user_count, bool)  # changed in place, since `world` shares it
+        self.world = world_of(dataset, self.erased)
         # Replaced whole when a venue is added, so that a query in flight keeps a consistent one.
         self.catalogue = Catalogue(dataset.venues, dataset.unvisited, privacy, admitted)
 
@@ -150,7 +151,7 @@ class Live:
         dataset = self.dataset
         if (user := dataset.user_ids.find(user_id)) >= 0:
             if len(self._held(user_id).venue) < np.diff(dataset.checkins.offsets[user : user + 2]).item():
-                self.world.erased[user] = True
+                self.erased[user] = True
             else:
                 self._end_old_friendships(user_id, user)
         self._askers[user_id] = None
@@ -178,7 +179,7 @@ class Live:
     def _edited(self, user_id: str, user: int) -> tuple[int, Asker]:
         rows = self.unfitted_checkins(user_id)
         venues, times = rows.venue, rows.time
-        if user >= 0 and self.world.erased[user]:
+        if user >= 0 and self.erased[user]:
             later_venues, later_times, _ = self._held(user_id)
             user, venues, times = -1, np.r_[venues, later_venues], np.r_[times, later_times]
         asker = self._idle(user_id) or Asker.fitted(self.dataset, user)

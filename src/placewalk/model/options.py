@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from numbers import Integral
 from typing import Annotated, Any, Literal
 
@@ -48,11 +49,15 @@ class Options(BaseModel):
     fallback: bool = Field(True, description="Fill a short list by the `nearby` rule")
 
 
+# An app asks with the same few options again and again.
+_PLAIN, _remembered = {bool, int, float, str}, lru_cache(maxsize=64, typed=True)(Options)
+
+
 def options_of(defaults: dict[str, Any], given: dict[str, Any]) -> Options:
     """None means absent."""
     values = defaults | {name: value for name, value in given.items() if value is not None}
     try:
-        return Options(**values)
+        return (_remembered if _PLAIN.issuperset(map(type, values.values())) else Options)(**values)
     except ValidationError:
         with validating("option", Options.model_fields):
             raise

@@ -10,7 +10,7 @@ from placewalk.methods.base import State
 from placewalk.model.catalogue import Catalogue
 from placewalk.model.live import Live
 
-_REBUILT = ("dataset", "world", "catalogue", "lock")
+_REBUILT = ("dataset", "erased", "world", "catalogue", "lock")
 
 
 class PackedState(NamedTuple):
@@ -34,7 +34,7 @@ def packed_writes(live: Live) -> bytes:
     """The overlay at one instant."""
     with live.lock:
         overlay = {name: value for name, value in vars(live).items() if name not in _REBUILT}
-        return pickle.dumps((overlay, live.world.erased, live.catalogue.unfitted, live.catalogue.flags))
+        return pickle.dumps((overlay, live.erased, live.catalogue.unfitted, live.catalogue.flags))
 
 
 def unpack_writes(packed: bytes, live: Live) -> None:
@@ -42,4 +42,4 @@ def unpack_writes(packed: bytes, live: Live) -> None:
     overlay, erased, unfitted, flags = pickle.loads(packed)
     vars(live).update(overlay)
     live.catalogue = Catalogue(live.dataset.venues, unfitted, live.privacy, None)
-    live.world.erased[:], live.catalogue.flags[:] = erased, flags
+    live.erased[:], live.catalogue.flags[:] = erased, flags

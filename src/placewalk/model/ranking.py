@@ -12,11 +12,12 @@ from placewalk.kernels.compiling import kernel
 from placewalk.methods.base import Method, Scored, State
 from placewalk.methods.baselines.nearby import nearby_scores
 from placewalk.model.catalogue import Catalogue
+from placewalk.model.live import Live
 from placewalk.model.options import Options
 from placewalk.model.selection import Lists, Order, take_best
 from placewalk.model.weighting import fame_of, tilt
 from placewalk.model.wording import settled, unfitted_words, words
-from placewalk.query.assembly import Queries, World, blocks
+from placewalk.query.assembly import Queries, blocks, world_of
 from placewalk.query.block import Block
 from placewalk.query.eligibility import Filters
 
@@ -32,7 +33,7 @@ class Ranking:
 
     method: Method
     state: State
-    world: World
+    live: Live
     catalogue: Catalogue
     options: Options
     filters: Filters
@@ -46,10 +47,10 @@ class Ranking:
         count, filters = len(queries.user), catalogue.filters(options)
         lists = Lists.empty(count, min(options.k, len(catalogue)))
         reasons: list[list[str]] | None = [[]] * count if with_reasons else None
-        return cls(model.method, model.state, model.live.world, catalogue, options, filters, queries, lists, reasons)
+        return cls(model.method, model.state, model.live, catalogue, options, filters, queries, lists, reasons)
 
     def fill(self, start: int, stop: int) -> None:
-        for first_row, block in blocks(self.world, self.filters, self.queries, self.options.radius_m, start, stop):
+        for first_row, block in blocks(self.live.world, self.filters, self.queries, self.options.radius_m, start, stop):
             self._fill_block(block, first_row)
 
     def _fill_block(self, block: Block, first_row: int) -> None:
@@ -90,7 +91,7 @@ class Ranking:
     def _fill_with_unfitted(self, start: int, stop: int) -> None:
         """The last resort, nearest first: venues that had no visitor at the fit."""
         unfitted, first_venue = self.catalogue.unfitted, len(self.catalogue.fitted)
-        world = self.world._replace(spatial=unfitted.spatial, first_venue=first_venue)
+        world = world_of(self.state.dataset, self.live.erased, unfitted)
         order = self._order(unfitted.tie_rank, first_venue)
         for first_row, block in blocks(world, self.filters, self.queries, self.options.radius_m, start, stop):
             self._take(block, -np.nan_to_num(block.distance_m), order, True, first_row)

@@ -55,7 +55,7 @@ def export_vectors(model: "Model", path: str | PathLike[str]) -> None:
         raise InputError(f"Cannot tell a format from {path}. End the name in .parquet, or .txt or .vec for word2vec.")
     vectors, dataset = _vectors(model), model.dataset
     public = model.live.catalogue.flags[: dataset.venue_count] & (PRIVATE | CLOSED) == 0
-    users = _rows("user", dataset.user_ids.series, vectors.users, ~model.live.world.erased)
+    users = _rows("user", dataset.user_ids.series, vectors.users, ~model.live.erased)
     table = pl.concat([users, _rows("venue", dataset.venues.ids.series, vectors.venues, public)])
     with replacing(path) as draft:
         if suffix in _PARQUET:

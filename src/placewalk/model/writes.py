@@ -121,7 +121,7 @@ class LiveWrites:
 
         def is_own(write: Write, venue: int) -> bool:
             user = dataset.user_ids.find(write.user)
-            return user >= 0 and not live.world.erased[user] and venue in dataset.visits.links.row(user)
+            return user >= 0 and not live.erased[user] and venue in dataset.visits.links.row(user)
 
         doubtful = ((venues < 0) | (catalogue.flags[venues] & PRIVATE > 0)).nonzero()[0].tolist()
         return sorted({writes[row].venue for row in doubtful if not is_own(writes[row], venues[row])})

@@ -8,8 +8,10 @@ import numpy as np
 
 from placewalk.arrays import Floats, Indices, Links, Mask, offsets_of
 from placewalk.data.dataset import Dataset, Visits
+from placewalk.data.venues import Venues
 from placewalk.geo import SpatialIndex, fill_within, run_length, runs_near
 from placewalk.kernels.compiling import kernel
+from placewalk.kernels.parcels import Parcel, wrap
 from placewalk.kernels.search import locate
 from placewalk.query.block import Block
 from placewalk.query.eligibility import NO_VENUES, Filters, mark_wanted
@@ -86,15 +88,15 @@ class World(NamedTuple):
     fitted: Askers
     erased: Mask  # by user: no longer anyone's friend
 
-    @classmethod
-    def of(cls, dataset: Dataset) -> Self:
-        return cls(
-            dataset.venues.spatial, 0, Askers(dataset.visits, dataset.friends), np.zeros(dataset.user_count, bool)
-        )
+
+def world_of(dataset: Dataset, erased: Mask, unfitted: Venues | None = None) -> Parcel[World]:
+    """Of the dataset's venues, or else of the `unfitted` ones, which are numbered after them."""
+    venues, first_venue = (dataset.venues, 0) if unfitted is None else (unfitted, dataset.venue_count)
+    return wrap(World(venues.spatial, first_venue, Askers(dataset.visits, dataset.friends), erased))
 
 
 def blocks(
-    world: World, filters: Filters, queries: Queries, radius_m: float, start: int = 0, stop: int | None = None
+    world: Parcel[World], filters: Filters, queries: Queries, radius_m: float, start: int = 0, stop: int | None = None
 ) -> Iterator[tuple[int, Block]]:
     """The queries from `start` to `stop` as consecutive blocks, each with the number of its first query."""
     stop = len(queries.user) if stop is None else stop
@@ -105,10 +107,12 @@ def blocks(
 
 
 @kernel
-def assemble(world: World, filters: Filters, queries: Queries, start: int, stop: int, radius_m: float) -> Block:
+def assemble(
+    parcel: Parcel[World], filters: Filters, queries: Queries, start: int, stop: int, radius_m: float
+) -> Block:
     """The block of as many queries from `start` as fit in one, and at least one."""
+    world, runs = parcel.contents, []
     venue_count = world.spatial.xyz.shape[1]
-    runs = []
     pair_room = visit_room = friend_room = 0
     for q in range(start, stop):
         runs.append(runs_near(world.spatial, queries.lat[q], queries.lon[q], radius_m))

@@ -65,7 +65,7 @@ def console_routes(keeper: Keeper, tiles: str | None, tiles_credit: str) -> APIR
         """Fitted users whose id begins so, those with the most venues first."""
         live = keeper.live
         table = pl.DataFrame({"user": live.dataset.user_ids.series, "venues": np.diff(live.dataset.visits.offsets)})
-        table = table.filter(~live.world.erased, pl.col("user").str.starts_with(prefix))
+        table = table.filter(~live.erased, pl.col("user").str.starts_with(prefix))
         table = table.sort(pl.col("user") == prefix, "venues", descending=True, maintain_order=True)
         return json_response({"users": table.head(_SUGGESTIONS).to_dicts()})
 
@@ -77,7 +77,7 @@ def console_routes(keeper: Keeper, tiles: str | None, tiles_credit: str) -> APIR
         table = live.catalogue.listings(asker.venues).with_columns(checkins=asker.counts)
         rows = table.sort("checkins", "venue", descending=[True, False]).head(_MOST_ROWS).to_dicts()
         totals = {"venues": len(table), "checkins": int(asker.counts.sum())}
-        return json_response({"visits": rows, **totals, "friends": int((~live.world.erased[asker.friends]).sum())})
+        return json_response({"visits": rows, **totals, "friends": int((~live.erased[asker.friends]).sum())})
 
     @routes.get("/subgraph")
     def subgraph(lat: Latitude, lon: Longitude, user: IdText | None = None, radius_m: float | None = None) -> Response:

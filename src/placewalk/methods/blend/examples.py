@@ -1,5 +1,6 @@
 """Lessons as the network sees them: each shortlist's signals, and which of its venues were the answers."""
 
+import mmap
 from collections.abc import Iterator
 from typing import NamedTuple, Self
 
@@ -11,7 +12,7 @@ from placewalk.kernels.parcels import unwrap
 from placewalk.methods.blend.lessons import STAND_INS, Lesson
 from placewalk.methods.blend.shortlist import describe_block, desk_for
 from placewalk.methods.blend.signals.families import Tables
-from placewalk.query.assembly import Queries, World, blocks
+from placewalk.query.assembly import Queries, blocks, world_of
 from placewalk.query.block import Block
 from placewalk.query.eligibility import Filters
 
@@ -43,7 +44,7 @@ class Examples(NamedTuple):
 
 def unfiltered_blocks(past: Dataset, queries: Queries) -> Iterator[tuple[int, Block]]:
     everything = Filters(np.zeros(past.venue_count, np.uint8), past.venues.category)
-    return blocks(World.of(past), everything, queries, _RADIUS_M)
+    return blocks(world_of(past, np.zeros(past.user_count, bool)), everything, queries, _RADIUS_M)
 
 
 def examples_of(past: Dataset, tables: Tables, lesson: Lesson) -> list[Examples]:
@@ -67,7 +68,15 @@ def examples_of(past: Dataset, tables: Tables, lesson: Lesson) -> list[Examples]
                 np.hstack([described.context[useful], np.tile(stand_in, (len(queries), 1))]),
                 venues[kept],
                 is_answer[kept],
-                (described.signals[rows[kept]] / SIGNAL_UNIT).clip(-32767, 32767).astype(np.int16),
+                _stored(described.signals[rows[kept]]),
             )
         )
     return parts
+
+
+def _stored(signals: Scores) -> np.ndarray:
+    """In pages of their own, which go back to the system when freed. malloc would keep them, and double the peak."""
+    pages = mmap.mmap(-1, 2 * signals.size + 1)
+    stored = np.ndarray(signals.shape, np.int16, pages)
+    stored[:] = (signals / SIGNAL_UNIT).clip(-32767, 32767)
+    return stored

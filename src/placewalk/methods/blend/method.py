@@ -75,10 +75,10 @@ class Blend(Method):
 
     def score(self, state: State, block: Block) -> Scored:
         described = describe_block(state.scratch(_desk), block)
-        return Scored(final_scores(state.derived(_networks), described, block.offsets), described)
+        return Scored(final_scores(state.derived(_networks), described), described)
 
     def explain(self, state: State, block: Block, pairs: Offsets, evidence: Any) -> Reasons:
-        return Reasons(*strongest_reasons(state.derived(_networks), evidence, block, state.dataset.visitors, pairs))
+        return Reasons(*strongest_reasons(state.derived(_networks), evidence, state.dataset.visitors, pairs))
 
 
 def _desk(state: State) -> Parcel[Desk]:

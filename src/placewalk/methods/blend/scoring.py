@@ -15,7 +15,6 @@ from placewalk.methods.blend.shortlist import Described
 from placewalk.methods.blend.signals.base import ln
 from placewalk.methods.blend.signals.families import SIGNALS
 from placewalk.methods.reasons import ABOUT_OTHERS, Reason
-from placewalk.query.block import Block
 from placewalk.query.facts import friends_who_visited
 
 _REASON_OF = np.array([signal.reason for signal in SIGNALS])
@@ -32,10 +31,10 @@ _LEAST_LIFT = 0.02
 
 
 @kernel
-def final_scores(ensembles: Parcel[Network], shortlists: Parcel[Described], offsets: Offsets) -> Scores:
+def final_scores(ensembles: Parcel[Network], shortlists: Parcel[Described]) -> Scores:
     """The chance that each venue is the one, were it on the shortlist; the rest keep their cheap scores, rescaled."""
     networks, described = ensembles.contents, shortlists.contents
-    scores, pairs = described.rough, described.pairs
+    scores, pairs, offsets = described.rough, described.pairs, described.block.offsets
     for q, size in enumerate(described.sizes):
         first, stop = described.offsets[q], described.offsets[q + 1]
         network = network_for(networks, described.occasions[q])
@@ -59,10 +58,11 @@ def final_scores(ensembles: Parcel[Network], shortlists: Parcel[Described], offs
 
 @kernel
 def strongest_reasons(
-    ensembles: Parcel[Network], shortlists: Parcel[Described], block: Block, visitors: Links, listed: Offsets
+    ensembles: Parcel[Network], shortlists: Parcel[Described], visitors: Links, listed: Offsets
 ) -> tuple[Indices, Indices]:
     """For each listed pair, the true reason whose signals lift it most above the average of its shortlist."""
     networks, described = ensembles.contents, shortlists.contents
+    block = described.block
     codes, numbers, start = np.zeros(len(listed), np.int32), np.zeros(len(listed), np.int32), 0
     while start < len(listed):
         q, stop = row_of(block.offsets, listed[start]), start

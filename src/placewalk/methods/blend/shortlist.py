@@ -57,6 +57,7 @@ def desk_for(dataset: Dataset, tables: Tables) -> Parcel[Desk]:
 class Described(NamedTuple):
     """A block's shortlists. Query q owns the rows from `offsets[q]`: its new venues, its own, then padding."""
 
+    block: Block
     rough: Scores  # by pair of the block: the cheap score
     # One entry a query
     occasions: Indices
@@ -100,7 +101,7 @@ def describe_block(desk: Parcel[Desk], block: Block) -> Parcel[Described]:
         for row, slot in enumerate(shortlist.slots):
             pairs[first + row] = block.offsets[q] + slot
         sizes[q], offsets[q + 1] = len(shortlist.slots), first + padded(len(shortlist.slots))
-    return Parcel(Described(rough, occasions, offsets, sizes, new_counts, context, pairs, signals, facts))
+    return Parcel(Described(block, rough, occasions, offsets, sizes, new_counts, context, pairs, signals, facts))
 
 
 @kernel

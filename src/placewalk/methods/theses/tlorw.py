@@ -22,11 +22,13 @@ from placewalk.graph.subgraph import (
     subgraph,
 )
 from placewalk.kernels.compiling import kernel, signed
+from placewalk.kernels.parcels import Parcel, wrap
 from placewalk.kernels.randomness import stream
 from placewalk.methods.base import Scored, State, parameter
 from placewalk.methods.parts.subgraph import WalksOnSubgraph, subgraph_scratch
 from placewalk.methods.reasons import Reason, Reasons
 from placewalk.query.block import Block
+from placewalk.query.eligibility import NO_VENUES
 from placewalk.work.context import Context
 
 
@@ -37,6 +39,14 @@ class _Walk(NamedTuple):
     steps: int
     tolerance: float
     seed: int
+
+
+class _Desk(NamedTuple):
+    """What one thread works with."""
+
+    town: Town
+    walk: _Walk
+    scratch: Indices
 
 
 class TLoRW(WalksOnSubgraph):
@@ -57,22 +67,25 @@ class TLoRW(WalksOnSubgraph):
         return {"user_trust": overall.trust, "expertise": overall.expertise, "popularity": overall.popularity}
 
     def score(self, state: State, block: Block) -> Scored:
-        town = state.derived(self.fitted_town)
         world = state.derived(self._whole_world if _any_unplaced(block.lat) else self._nowhere)
-        walk = _Walk(self.restart, self.social, self.start == "edges", self.steps or 0, self.tolerance, state.seed)
-        return Scored(*_score(block, town, world, walk, state.scratch(subgraph_scratch)))
+        return Scored(*_score(block, world, state.scratch(self._desk)))
 
     def explain(self, state: State, block: Block, pairs: Offsets, evidence: Any) -> Reasons:
-        return Reasons(np.full(len(pairs), Reason.LOCAL_GUIDES, np.int32), evidence[pairs])
+        return Reasons(np.full(len(pairs), Reason.LOCAL_GUIDES.value, np.int32), evidence[pairs])
 
-    def _whole_world(self, state: State) -> Locals:
+    def _desk(self, state: State) -> Parcel[_Desk]:
+        walk = _Walk(self.restart, self.social, self.start == "edges", self.steps or 0, self.tolerance, state.seed)
+        return wrap(_Desk(state.derived(self.fitted_town), walk, state.scratch(subgraph_scratch)))
+
+    def _whole_world(self, state: State) -> Parcel[Locals]:
         """The locals of a query with no position, which are the same for every asker."""
         town, everywhere = state.derived(self.fitted_town), np.arange(state.dataset.venue_count, dtype=np.int32)
         graph = local_graph(town.visitors, everywhere, state.scratch(subgraph_scratch))
-        return choose_locals(town, everywhere, graph, state["expertise"][graph.users], state["popularity"][graph.slots])
+        expertise, popularity = state["expertise"][graph.users], state["popularity"][graph.slots]
+        return wrap(choose_locals(town, everywhere, graph, expertise, popularity))
 
-    def _nowhere(self, state: State) -> Locals:
-        return find_locals(state.derived(self.fitted_town), np.empty(0, np.int32), state.scratch(subgraph_scratch))
+    def _nowhere(self, state: State) -> Parcel[Locals]:
+        return wrap(find_locals(state.derived(self.fitted_town), NO_VENUES, state.scratch(subgraph_scratch)))
 
 
 def _any_unplaced(lat: np.ndarray) -> bool:
@@ -80,12 +93,13 @@ def _any_unplaced(lat: np.ndarray) -> bool:
 
 
 @kernel
-def _score(block: Block, town: Town, world: Locals, walk: _Walk, scratch: Indices) -> tuple[Scores, Indices]:
+def _score(block: Block, world: Parcel[Locals], desk: Parcel[_Desk]) -> tuple[Scores, Indices]:
     """The scores; and for each pair how many guides led there, or 0 if the asker or their friends did."""
+    town, walk, scratch = desk.contents
     scores, guides = np.full(len(block.venues), np.nan, np.float32), np.zeros(len(block.venues), np.int32)
     for q in range(len(block.user)):
         first, stop = block.offsets[q], block.offsets[q + 1]
-        around = world if math.isnan(block.lat[q]) else find_locals(town, block.venues[first:stop], scratch)
+        around = world.contents if math.isnan(block.lat[q]) else find_locals(town, block.venues[first:stop], scratch)
         own_slots = block.visit_pairs[block.visits.offsets[q] : block.visits.offsets[q + 1]].copy()
         for i in range(len(own_slots)):
             own_slots[i] -= first
