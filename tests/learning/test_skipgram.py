@@ -9,8 +9,8 @@ from scipy.special import expit
 from placewalk.errors import InputError
 from placewalk.kernels.lanes import padded_table
 from placewalk.learning.huffman import huffman_tree
-from placewalk.learning.negative_sampling import Descent, Examples
-from placewalk.learning.skipgram import climb, skipgram
+from placewalk.learning.negative_sampling import Descent, Examples, step
+from placewalk.learning.skipgram import note_forks, skipgram
 from placewalk.work.context import Context
 
 DESCENT = Descent(dimensions=16, negatives=5, rate=0.025, noise_power=0.75)
@@ -28,6 +28,13 @@ def walks():
     return np.stack(nodes, axis=1, dtype=np.int32)
 
 
+@pytest.fixture(params=[NODES, 0], ids=["whole", "in halves"])
+def either_way(request, monkeypatch):
+    monkeypatch.setattr("placewalk.learning.skipgram._MANY_NODES", request.param)
+    monkeypatch.setattr("placewalk.learning.skipgram._HALF", 2)
+    monkeypatch.setattr("placewalk.learning.skipgram._NODES_PER_PART", 200)
+
+
 def context_shares(walks, window):
     """P(context | centre), where a node d steps away is within reach with chance (window - d + 1) / window."""
     pairs = np.zeros((NODES, NODES))
@@ -38,6 +45,7 @@ def context_shares(walks, window):
 
 
 @pytest.mark.parametrize(("window", "sharing"), [(1, 2), (3, 1), (3, 4)])
+@pytest.mark.usefixtures("either_way")
 def test_products_reach_the_optimum_of_negative_sampling(walks, window, sharing):
     """That is the log odds of a pair being true and not noise (Levy and Goldberg, 2014)."""
     inputs, outputs, counts = skipgram(walks, NODES, DESCENT, Context(), window=window, sharing=sharing, passes=5)
@@ -60,7 +68,7 @@ def test_hierarchical_softmax_learns_the_chance_of_each_node():
     counts, examples = np.array([10, 1, 5, 4]), Examples.room_for(3)
     tree, source, forks = huffman_tree(counts), padded_table(1, 4) + 0.25, padded_table(7, 4)
     for node in np.random.default_rng(0).permutation(np.arange(4).repeat(400 * counts)):
-        climb(source, 0, forks, tree, node, 0.003, examples)
+        step(source, 0, forks, examples, note_forks(examples, tree, node, 0.003))
     for node, count in enumerate(counts):
         chance = 1
         while tree[node] >= 0:
@@ -69,6 +77,7 @@ def test_hierarchical_softmax_learns_the_chance_of_each_node():
         assert chance == pytest.approx(count / counts.sum(), abs=0.04)
 
 
+@pytest.mark.usefixtures("either_way")
 def test_hierarchical_softmax_moves_the_vectors_and_keeps_the_optimum(walks):
     plain, both = (
         skipgram(walks, NODES, DESCENT, Context(), window=1, passes=3, hierarchical=h) for h in (False, True)
@@ -100,9 +109,10 @@ def test_padding_is_no_node_and_an_unseen_node_has_no_vector():
     assert np.isnan(inputs).any(axis=1).tolist() == np.isnan(outputs).all(axis=1).tolist() == [False, True] * 2
 
 
+@pytest.mark.usefixtures("either_way")
 def test_vectors_depend_on_the_seed_and_not_on_the_threads(walks):
     first, again, other = (
-        skipgram(walks, NODES, DESCENT, Context(seed, threads), window=2).inputs
+        skipgram(walks, NODES, DESCENT, Context(seed, threads), window=2, hierarchical=True).inputs
         for seed, threads in [(0, 1), (0, 4), (1, 1)]
     )
     assert np.array_equal(first, again)

@@ -1,6 +1,6 @@
 """The step of negative sampling (Mikolov et al., 2013), and what the trainers that take it have in common.
 
-They run on one thread: threads that share tables without locks never give the same vectors twice.
+No two threads may share a row: threads that do so without locks never give the same vectors twice.
 """
 
 from typing import NamedTuple, Self

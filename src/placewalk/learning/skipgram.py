@@ -1,6 +1,7 @@
 """Skip-gram (Mikolov et al., 2013) on walks: nodes that occur near each other get vectors with a large product."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -22,8 +23,11 @@ from placewalk.learning.negative_sampling import (
     step,
 )
 from placewalk.work.context import Context
+from placewalk.work.threads import in_threads
 
 _NODES_PER_PART = 1 << 18
+_MANY_NODES = 100_000  # past this the tables outgrow the cache, and two threads can wait for memory side by side
+_HALF = 64  # the bit of a row's number that picks its half; the processor fetches neighbouring rows too
 _SETS_AHEAD = 64  # negatives are drawn in bulk, so that their rows can be fetched before they are needed
 _DEEPEST_LEAF = 96  # a deeper Huffman tree needs more occurrences than 64 bits can count
 
@@ -44,6 +48,14 @@ class Part(NamedTuple):
     stop: float
 
 
+class Turn(NamedTuple):
+    """The rows that one thread may change: in each table, those whose number has these bits under `mask`."""
+
+    mask: int
+    inputs: int
+    outputs: int
+
+
 def skipgram(
     walks: Indices,
     node_count: int,
@@ -55,16 +67,27 @@ def skipgram(
     passes: int = 1,
     hierarchical: bool = False,
 ) -> Embedding:
-    """`walks` has a row for each walk, padded with -1."""
+    """`walks` has a row for each walk, padded with -1.
+
+    With many nodes, each half of the inputs meets each half of the outputs in turn, as in Gemulla et al. (2011).
+    So two threads never share a row, and give what one thread gives.
+    """
     counts, dimensions = occurrences(walks, node_count), descent.dimensions
     tree = huffman_tree(counts) if hierarchical else np.empty(0, np.int32)
     inputs = random_table(node_count, dimensions, context.seed)
     outputs = padded_table(max(node_count, len(tree)), dimensions)  # the tree's forks follow the nodes
     seen = np.flatnonzero(counts).astype(np.int32)
-    noise, rng = Urns.of([counts[seen] ** descent.noise_power]), stream(context.seed, TRAINING)
-    examples = Examples.room_for(max(sharing + descent.negatives, _DEEPEST_LEAF))
+    noise, halves = Urns.of([counts[seen] ** descent.noise_power]), (0, _HALF) if len(seen) > _MANY_NODES else (0,)
+    streams = {half: stream(context.seed, TRAINING - half) for half in halves}
+
+    def train(part: Part, turn: Turn) -> None:
+        examples, rng = Examples.room_for(max(sharing + descent.negatives, _DEEPEST_LEAF)), streams[turn.inputs]
+        _train(part, turn, inputs, outputs, seen, noise, tree, descent, window, sharing, examples, rng)
+
     for part in shuffled_parts(walks, passes, context):
-        _train(part, inputs, outputs, seen, noise, tree, descent, window, sharing, examples, rng)
+        for shift in halves:
+            turns = [Turn(max(halves), half, half ^ shift) for half in halves]
+            list(in_threads(partial(train, part), turns, min(context.threads, len(turns))))
     for table in (inputs, outputs[:node_count]):
         require_finite(table, descent.rate)
         table[counts == 0] = np.nan
@@ -109,6 +132,7 @@ def rate_at(part: Part, number: int, first_rate: float) -> np.float32:
 @kernel
 def _train(
     part: Part,
+    turn: Turn,
     inputs: Scores,
     outputs: Scores,
     seen: Indices,
@@ -126,10 +150,15 @@ def _train(
     """
     supply, used = np.empty((_SETS_AHEAD, descent.negatives), np.int32), _SETS_AHEAD - 1
     _draw_sets(supply, seen, noise, rng)
+    nodes = part.walks.ravel()
     for number, walk in enumerate(part.walks):
         length, rate = walk_length(walk), rate_at(part, number, descent.rate)
         for centre in range(length):
-            prefetch(inputs, walk[min(centre + 1, length - 1)])
+            coming = nodes[min(number * len(walk) + centre + window + 2, len(nodes) - 1)]
+            _prefetch_own(inputs, coming, turn.mask, turn.inputs)
+            _prefetch_own(outputs, coming, turn.mask, turn.outputs)
+            if walk[centre] & turn.mask != turn.inputs:
+                continue
             reach = 1 + below(rng, window)
             first, stop = max(centre - reach, 0), min(centre + reach, length - 1)  # places, the centre's left out
             for start in range(first, stop, sharing):
@@ -145,11 +174,31 @@ def _train(
                 if not used:
                     _draw_sets(supply, seen, noise, rng)
                 for i in range(descent.negatives):
-                    prefetch(outputs, supply[used, i])
-                step(inputs, walk[centre], outputs, examples, count + descent.negatives)
+                    _prefetch_own(outputs, supply[used, i], turn.mask, turn.outputs)
+                step(inputs, walk[centre], outputs, examples, _keep_own(examples, count + descent.negatives, turn))
             if len(tree):
                 for place in range(first, stop):
-                    climb(inputs, walk[centre], outputs, tree, walk[place + (place >= centre)], rate, examples)
+                    depth = note_forks(examples, tree, walk[place + (place >= centre)], rate)
+                    step(inputs, walk[centre], outputs, examples, _keep_own(examples, depth, turn))
+
+
+@kernel(inline="always")
+def _prefetch_own(table: Scores, row: int, mask: int, own: int) -> None:
+    if row >= 0 and row & mask == own:
+        prefetch(table, row)
+
+
+@kernel(inline="always")
+def _keep_own(examples: Examples, count: int, turn: Turn) -> int:
+    """Drops the examples that belong to another turn, and counts the rest."""
+    if not turn.mask:
+        return count
+    (rows, labels, rates), kept = examples, 0
+    for i in range(unsigned(count)):
+        row = rows[i]
+        note(examples, kept, row, labels[i], rates[i])
+        kept += row & turn.mask == turn.outputs
+    return kept
 
 
 @kernel
@@ -160,12 +209,10 @@ def _draw_sets(supply: Indices, seen: Indices, noise: Urns, rng: np.ndarray) -> 
 
 
 @kernel
-def climb(
-    inputs: Scores, source: int, outputs: Scores, tree: Indices, node: int, rate: float, examples: Examples
-) -> None:
-    """Hierarchical softmax: the source learns each turn on the way from the root to `node`."""
+def note_forks(examples: Examples, tree: Indices, node: int, rate: float) -> int:
+    """Hierarchical softmax: an example for each fork on the way from the root to `node`. Returns their number."""
     depth, link = 0, tree[node]
     while link >= 0:
         note(examples, depth, link >> 1, link & 1, rate)
         depth, link = depth + 1, tree[link >> 1]
-    step(inputs, source, outputs, examples, depth)
+    return depth
