@@ -10,6 +10,7 @@ import json
 import os
 import random
 import re
+import statistics
 import subprocess
 import sys
 import threading
@@ -44,6 +45,9 @@ class Running(NamedTuple):
 
     def megabytes(self) -> float:
         return psutil.Process(self.process.pid).memory_info().rss / 1e6
+
+
+Load = tuple[Running, list[str]]  # a service, and the paths to ask it for
 
 
 @contextmanager
@@ -117,6 +121,14 @@ def load_test(service: Running, paths: list[str], seconds: int, folder: Path) ->
     return float(re.findall(r"Requests/sec:\s+(\S+)", report)[0]), re.findall(r"99%\s+(\S+)", report)[0]
 
 
+def relative_rate(
+    one: tuple[Running, list[str]], other: tuple[Running, list[str]], seconds: int, folder: Path
+) -> float:
+    """The rate of one load over another's. They take turns of a second, so that the machine's drift cancels."""
+    rates = [[load_test(*load, 1, folder)[0] for load in (one, other)] for _ in range(seconds)]
+    return statistics.median(ours / theirs for ours, theirs in rates)
+
+
 def write_rate(service: Running, pairs: list[tuple[str, str]], total: int) -> float:
     """Check-ins a second, in batches of 1,000 from one client."""
     ids, started = count(), time.perf_counter()
@@ -142,21 +154,22 @@ def measure(arguments: Any, folder: Path) -> None:
             print(f"{name}, {arguments.kills} kills:", survive_kills(path, venue, arguments.kills, *options))
         return
     with running(path) as service:
-        empty, _ = load_test(service, ["/healthz"], arguments.seconds, folder)
+        share = relative_rate((service, queries), (service, ["/healthz"]), arguments.seconds, folder)
         rate, p99 = load_test(service, queries, arguments.seconds, folder)
-        print(f"{model.method.name}: {rate:,.0f} requests/s, p99 {p99}; {rate / empty:.0%} of /healthz's {empty:,.0f}")
+        print(f"{model.method.name}: {rate:,.0f} requests/s, p99 {p99}; {share:.0%} of /healthz's rate")
         for tenth in range(10 if arguments.soak else 0):
             load_test(service, queries, max(arguments.soak // 10, 1), folder)
             print(f"Soak, part {tenth + 1} of 10: {service.megabytes():.1f} MB", flush=True)
         if arguments.soak:
             return
         before, written = service.megabytes(), write_rate(service, pairs, arguments.writes)
-        first, _ = load_test(service, queries, arguments.seconds, folder)  # a user's next query merges their check-ins
-        later, p99 = load_test(service, queries, arguments.seconds, folder)
+        model.save(twin := folder / "twin.placewalk")
+        with running(twin) as untouched:
+            for when in ("Just after", "Later"):  # a user's next query merges their check-ins
+                share = relative_rate((service, queries), (untouched, queries), arguments.seconds, folder)
+                print(f"{when}: with {arguments.writes:,} writes, {share:.0%} of the rate with none")
         size = (service.megabytes() - before) * 1e6 / arguments.writes
         print(f"SQLite: {written:,.0f} check-ins/s, {size:.0f} bytes of memory each")
-        print(f"Just after {arguments.writes:,} writes: {first:,.0f} requests/s; {first / rate:.0%} of before")
-        print(f"From then on: {later:,.0f} requests/s, p99 {p99}; {later / rate:.0%} of before")
     if arguments.postgres:
         with running(path, *databases["PostgreSQL"]) as service:
             print(f"PostgreSQL: {write_rate(service, pairs, min(arguments.writes, 100_000)):,.0f} check-ins/s")
