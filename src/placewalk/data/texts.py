@@ -65,8 +65,7 @@ class Ids(Texts):
 
     def find(self, text: str) -> int:
         """The id's number, or -1."""
-        wanted = np.frombuffer(bytearray(text, "utf-8", "surrogatepass"), np.uint8)
-        return _find(self.utf8, self.offsets, self.order, wanted)
+        return _find(self.utf8, self.offsets, self.order, text.encode("utf-8", "surrogatepass"))
 
     def find_all(self, texts: pl.Series | Iterable[str | None]) -> Indices:
         wanted = Texts.of(texts)
@@ -74,7 +73,7 @@ class Ids(Texts):
 
 
 @kernel
-def _find(utf8: np.ndarray, offsets: Offsets, order: Indices, wanted: np.ndarray) -> int:
+def _find(utf8: np.ndarray, offsets: Offsets, order: Indices, wanted: bytes | np.ndarray) -> int:
     low, high = 0, len(order)
     while low < high:
         middle = (low + high) // 2
