@@ -2,18 +2,20 @@
 
 import threading
 from collections.abc import Iterable
+from functools import cached_property
 
 import numpy as np
 
 from placewalk.arrays import Indices, Mask
 from placewalk.data.dataset import Dataset
 from placewalk.kernels.compiling import kernel
+from placewalk.kernels.parcels import Parcel
 from placewalk.kernels.search import locate
 from placewalk.model.catalogue import Catalogue
 from placewalk.model.new_venues import amended, declared_private, with_venues
 from placewalk.model.recorded import Held, Recorded, Rows, not_held
 from placewalk.model.records import Kind, Write
-from placewalk.query.assembly import Asker, world_of
+from placewalk.query.assembly import Asker, World, world_of
 from placewalk.query.eligibility import CLOSED, PRIVATE
 
 
@@ -21,7 +23,6 @@ class Live:
     def __init__(self, dataset: Dataset, privacy: bool, admitted: Mask | None) -> None:
         self.dataset, self.privacy, self._admitted = dataset, privacy, admitted
         self.erased = np.zeros(dataset.user_count, bool)  # changed in place, since `world` shares it
-        self.world = world_of(dataset, self.erased)
         # Replaced whole when a venue is added, so that a query in flight keeps a consistent one.
         self.catalogue = Catalogue(dataset.venues, dataset.unvisited, privacy, admitted)
 
@@ -35,6 +36,11 @@ class Live:
         self._hidden: set[str] = set()  # added venues whose details say that they are private
         self._retry_ids: dict[str, set[str]] = {}
         self._askers: dict[str, tuple[int, Asker] | None] = {}  # everyone whom a write touched; None until they ask
+
+    @cached_property
+    def world(self) -> Parcel[World]:
+        """Made at the first query, so that opening a model loads no kernel."""
+        return world_of(self.dataset, self.erased)
 
     def asker(self, user_id: str, user: int) -> tuple[int, Asker | None]:
         """For an id and its fitted number: the number to ask under, and the person's visits and friends.
