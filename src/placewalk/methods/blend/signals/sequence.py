@@ -63,12 +63,12 @@ def fit(dataset: Dataset) -> Sequence:
 @kernel
 def flows(sequence: Sequence, ask: Ask) -> Flows:
     (links, _, totals), slot_after, distances = sequence, ask.slot_after, ask.distances
-    here, near = np.zeros(len(ask.venues) + 1, np.float32), np.zeros(len(ask.venues) + 1, np.float32)
+    here = near = np.zeros(len(ask.venues) + 1, np.float32)  # with no position both stay zeros, as large as the world
     if ask.at >= 0:
         add_row(here, slot_after, links, ask.at, _MOST_LINKS, 1 / (totals[ask.at] + 5))
     total = 0.0
     if not math.isnan(ask.lon):
-        pull = np.empty(len(ask.venues), np.float32)
+        near, pull = np.zeros(len(here), np.float32), np.empty(len(ask.venues), np.float32)
         for slot, venue in enumerate(ask.venues):
             pull[slot] = totals[np.uint32(venue)]
         for slot in range(len(pull)):
@@ -88,7 +88,8 @@ def describe(sequence: Sequence, flow: Flows, ask: Ask, shortlist: Shortlist, ou
     (links, people, totals), (from_here, from_near, near_total), slot_after = sequence, flow, ask.slot_after
     here_total = totals[ask.at] if ask.at >= 0 else 0.0
     put(context, 0, (ln(1 + here_total), ln(1 + near_total)))
-    onward, from_own = np.zeros(len(ask.venues) + 1, np.float32), np.zeros(len(ask.venues) + 1, np.float32)
+    from_own = np.zeros(len(from_here), np.float32)
+    onward = np.zeros(len(from_here), np.float32) if ask.at >= 0 else from_here  # which is zeros too
     first, stop = (links.offsets[ask.at], links.offsets[ask.at + 1]) if ask.at >= 0 else (0, 0)
     stride = len(ask.own) // _MOST_OWN + 1
     prefetch_rows(links, links.targets[first : min(stop, first + _ANCHORS)], _GLANCE)
