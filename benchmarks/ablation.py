@@ -52,7 +52,7 @@ def with_extras(dataset, split, budget, seed):
     states = [State(past, method.fit(past, Context())) for method in methods]
     for lesson in snapshot.lessons(budget, True):
         if lesson.occasion == NEXT_STOP and len(lesson.weights):
-            examples = Examples.joined(examples_of(past, tables, lesson))
+            examples = examples_of(past, tables, lesson)
             walk, vectors = (
                 np.nan_to_num(scores_for(*pair, lesson, examples)) for pair in zip(methods, states, strict=True)
             )

@@ -35,7 +35,7 @@ class Examples(NamedTuple):
     def joined(cls, parts: list[Self]) -> Self:
         """Empties `parts` as it goes, so that the signals are never in memory twice."""
         small = [np.concatenate(column) for column in zip(*(part[:-1] for part in parts), strict=True)]
-        signals, stop = np.empty((len(small[-1]), parts[0].signals.shape[1]), np.int16), len(small[-1])
+        signals, stop = _own_pages(len(small[-1]), parts[0].signals.shape[1]), len(small[-1])
         while parts:
             last = parts.pop().signals
             signals[stop - len(last) : stop], stop = last, stop - len(last)
@@ -47,8 +47,8 @@ def unfiltered_blocks(past: Dataset, queries: Queries) -> Iterator[tuple[int, Bl
     return blocks(world_of(past, np.zeros(past.user_count, bool)), everything, queries, _RADIUS_M)
 
 
-def examples_of(past: Dataset, tables: Tables, lesson: Lesson) -> list[Examples]:
-    """A shortlist that holds no answer teaches nothing, and is left out."""
+def examples_of(past: Dataset, tables: Tables, lesson: Lesson) -> Examples:
+    """For a lesson with queries. A shortlist that holds no answer teaches nothing, and is left out."""
     answers = pair_keys(*lesson.answers.pairs())
     stand_in = np.arange(1, STAND_INS + 1) == lesson.stand_in
     parts, desk = [], desk_for(past, tables)
@@ -68,15 +68,12 @@ def examples_of(past: Dataset, tables: Tables, lesson: Lesson) -> list[Examples]
                 np.hstack([described.context[useful], np.tile(stand_in, (len(queries), 1))]),
                 venues[kept],
                 is_answer[kept],
-                _stored(described.signals[rows[kept]]),
+                (described.signals[rows[kept]] / SIGNAL_UNIT).clip(-32767, 32767).astype(np.int16),
             )
         )
-    return parts
+    return Examples.joined(parts)
 
 
-def _stored(signals: Scores) -> np.ndarray:
-    """In pages of their own, which go back to the system when freed. malloc would keep them, and double the peak."""
-    pages = mmap.mmap(-1, 2 * signals.size + 1)
-    stored = np.ndarray(signals.shape, np.int16, pages)
-    stored[:] = (signals / SIGNAL_UNIT).clip(-32767, 32767)
-    return stored
+def _own_pages(rows: int, columns: int) -> np.ndarray:
+    """They go back to the system when freed. malloc would keep them, which doubles the peak of a join."""
+    return np.ndarray((rows, columns), np.int16, mmap.mmap(-1, 2 * rows * columns + 1))

@@ -47,18 +47,18 @@ class Blend(Method):
         """By occasion."""
         found, has_hours = splits(dataset, context.seed) if self.lessons else [], tells_hours(dataset)
 
-        def replay(number: int, _: int) -> list[tuple[int, list[Examples]]]:
+        def replay(number: int, _: int) -> list[tuple[int, Examples]]:
             snapshot = Snapshot(dataset, found[number], np.random.default_rng([context.seed, number]))
             tables = fit_tables(snapshot.past, has_hours)
-            lessons = snapshot.lessons(self.lessons / len(found), has_hours)
+            lessons = (each for each in snapshot.lessons(self.lessons / len(found), has_hours) if len(each.weights))
             return [(lesson.occasion, examples_of(snapshot.past, tables, lesson)) for lesson in lessons]
 
         parts: dict[int, list[Examples]] = defaultdict(list)
         for replayed in context.in_parts("Replaying the past", replay, len(found), 1):
             for occasion, examples in replayed:
-                parts[occasion] += examples
-                examples.clear()
-        return {occasion: Examples.joined(examples) for occasion, examples in parts.items() if examples}
+                parts[occasion].append(examples)
+            replayed.clear()
+        return {occasion: Examples.joined(examples) for occasion, examples in parts.items()}
 
     def train(self, examples: dict[int, Examples], context: Context) -> Network:
         """The ensembles, stacked by occasion."""
