@@ -109,10 +109,11 @@ def test_padding_is_no_node_and_an_unseen_node_has_no_vector():
     assert np.isnan(inputs).any(axis=1).tolist() == np.isnan(outputs).all(axis=1).tolist() == [False, True] * 2
 
 
+@pytest.mark.parametrize("hierarchical", [False, True])
 @pytest.mark.usefixtures("either_way")
-def test_vectors_depend_on_the_seed_and_not_on_the_threads(walks):
+def test_vectors_depend_on_the_seed_and_not_on_the_threads(walks, hierarchical):
     first, again, other = (
-        skipgram(walks, NODES, DESCENT, Context(seed, threads), window=2, hierarchical=True).inputs
+        skipgram(walks, NODES, DESCENT, Context(seed, threads), window=2, hierarchical=hierarchical).inputs
         for seed, threads in [(0, 1), (0, 4), (1, 1)]
     )
     assert np.array_equal(first, again)
