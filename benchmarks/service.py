@@ -121,9 +121,7 @@ def load_test(service: Running, paths: list[str], seconds: int, folder: Path) ->
     return float(re.findall(r"Requests/sec:\s+(\S+)", report)[0]), re.findall(r"99%\s+(\S+)", report)[0]
 
 
-def relative_rate(
-    one: tuple[Running, list[str]], other: tuple[Running, list[str]], seconds: int, folder: Path
-) -> float:
+def relative_rate(one: Load, other: Load, seconds: int, folder: Path) -> float:
     """The rate of one load over another's. They take turns of a second, so that the machine's drift cancels."""
     rates = [[load_test(*load, 1, folder)[0] for load in (one, other)] for _ in range(seconds)]
     return statistics.median(ours / theirs for ours, theirs in rates)
