@@ -22,8 +22,8 @@ from placewalk.methods.blend.method import Blend
 from placewalk.methods.blend.shortlist import NEXT_STOP
 from placewalk.methods.blend.signals.families import FAMILIES, SIGNALS, fit_tables, heeded
 from placewalk.methods.blend.training import Recipe, averaged, train
-from placewalk.methods.table import make_method
-from placewalk.work.context import Context
+from placewalk.methods.registry import make_method
+from placewalk.parallel.context import Context
 
 EXTRAS = ("expert mass", "trust mass", "TLoRW's score", "SgWalk's score")
 
@@ -31,7 +31,9 @@ EXTRAS = ("expert mass", "trust mass", "TLoRW's score", "SgWalk's score")
 def scores_for(method, state, lesson, examples):
     """The method's score for each shortlisted venue."""
     stops, scores = np.cumsum(examples.sizes), []
-    asked = lesson.queries._make([*(column[examples.queries] for column in lesson.queries[:-1]), lesson.queries.edited])
+    asked = lesson.queries._make(
+        [*(column[examples.queries] for column in lesson.queries[:-1]), lesson.queries.overrides]
+    )
     shortlists = iter(np.split(examples.venues, stops[:-1]))
     for _, block in unfiltered_blocks(state.dataset, asked):
         scored = method.score(state, block)

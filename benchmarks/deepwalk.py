@@ -9,12 +9,12 @@ import numpy as np
 from common import parser_of
 from skipgram import by_gensim, compare, f_at_5, timed, vicinity_split
 
-from placewalk.arrays import Links
+from placewalk.arrays import CSR
 from placewalk.methods.embeddings.deepwalk import DeepWalk
-from placewalk.work.context import Context
+from placewalk.parallel.context import Context
 
 
-def numpy_walks(links: Links, count: int, length: int) -> np.ndarray:
+def numpy_walks(links: CSR, count: int, length: int) -> np.ndarray:
     rng, degrees = np.random.default_rng(0), np.diff(links.offsets)
     nodes = [np.arange(len(degrees)).repeat(count)]
     while len(nodes) < length:

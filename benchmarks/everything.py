@@ -280,7 +280,7 @@ def measure(subject: Subject, sections: list[str]) -> None:
 
 
 def main() -> None:
-    from placewalk.methods.table import DEFAULT_METHOD, METHODS
+    from placewalk.methods.registry import DEFAULT_METHOD, METHODS
 
     parser = parser_of(__doc__)
     parser.add_argument("folders", type=Path, nargs="+")

@@ -82,7 +82,9 @@ def hard_shapes(base: Path, size: int, scratch: Path) -> Iterator[Input]:
 def query_ratio(first: Path, other: Path, who: dict[str, str]) -> float:
     """The two take turns of 2,000 fresh queries, since a shared machine's speed drifts from minute to minute."""
     models = [placewalk.open_model(path) for path in (first, other)]
-    queries = [sample_queries(model.dataset, 14_000, **asker) for model, asker in zip(models, ({}, who), strict=True)]
+    queries = [
+        sample_queries(model.dataset, 14_000, **profile) for model, profile in zip(models, ({}, who), strict=True)
+    ]
 
     def turn(side: int, start: int) -> float:
         asked = arguments_of(queries[side].slice(start, 2000))

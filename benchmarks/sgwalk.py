@@ -20,8 +20,8 @@ from sklearn.neighbors import BallTree
 import placewalk
 from placewalk.geo import EARTH_M
 from placewalk.methods.theses.sgwalk import SgWalk
-from placewalk.work.context import Context
-from placewalk.work.threads import core_count
+from placewalk.parallel.context import Context
+from placewalk.parallel.threads import core_count
 
 
 class PlainWalker:

@@ -15,14 +15,14 @@ from common import parser_of
 from gensim.models import Word2Vec
 
 import placewalk
-from placewalk.evaluation.plan import plan_of
+from placewalk.evaluation.config import config_of
 from placewalk.evaluation.protocols import VISITED, Split, make_splits
-from placewalk.learning.skipgram import Embedding, occurrences
+from placewalk.learning.embedding.skipgram import Embedding, occurrences
 from placewalk.methods.base import State
-from placewalk.methods.parts.embedding import SkipGram, SkipGramFactors
+from placewalk.methods.mixins.embedding import SkipGram, SkipGramFactors
 from placewalk.methods.theses.sgwalk import SgWalk
 from placewalk.model.model import Model
-from placewalk.work.context import Context
+from placewalk.parallel.context import Context
 
 
 def load_city(folder: Path) -> placewalk.Dataset:
@@ -30,7 +30,7 @@ def load_city(folder: Path) -> placewalk.Dataset:
 
 
 def vicinity_split(folder: Path) -> Split:
-    return make_splits(load_city(folder), plan_of({"protocol": "vicinity"}, ready_made=False))[0]
+    return make_splits(load_city(folder), config_of({"protocol": "vicinity"}, ready_made=False))[0]
 
 
 def timed(work: Any, *arguments: Any, **options: Any) -> tuple[Any, float]:

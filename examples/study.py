@@ -10,8 +10,8 @@ from study_summary import summarise
 import placewalk
 from placewalk.cli.console import note, progress_bars, showing_notes
 from placewalk.errors import InputError, suggest
-from placewalk.evaluation.plan import settings_of
-from placewalk.methods.table import method_class
+from placewalk.evaluation.config import settings_of
+from placewalk.methods.registry import method_class
 
 PARTS = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
 

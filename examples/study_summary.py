@@ -10,9 +10,9 @@ import polars as pl
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-from placewalk.evaluation.charts import COLOURS, MARKERS, STYLE, figure_of, heat_map
 from placewalk.evaluation.metrics import TITLES
-from placewalk.evaluation.tables import Cell, Table, percents
+from placewalk.evaluation.report.charts import COLOURS, MARKERS, STYLE, figure_of, heat_map
+from placewalk.evaluation.report.tables import Cell, Table, percents
 from placewalk.evaluation.verdict import TASKS
 
 

@@ -40,7 +40,7 @@ def pair_keys(first: Any, second: Any) -> Offsets:
     return first.astype(np.int64) << 32 | second
 
 
-class Links(NamedTuple):
+class CSR(NamedTuple):
     """A 0/1 sparse matrix: row r links to `targets[offsets[r] : offsets[r + 1]]`, in ascending order."""
 
     offsets: Offsets

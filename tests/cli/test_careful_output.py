@@ -5,8 +5,8 @@ import pytest
 
 from placewalk import InputError
 from placewalk.cli.output import check_output, show
-from placewalk.data.queries import read_queries
-from placewalk.data.writing import write_parts
+from placewalk.data.io.export import write_parts
+from placewalk.data.loading.queries import read_queries
 
 IDS = [
     "007",

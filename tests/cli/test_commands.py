@@ -7,7 +7,7 @@ import pytest
 
 import placewalk
 from placewalk.cli.app import main
-from placewalk.methods.table import METHODS
+from placewalk.methods.registry import METHODS
 
 NEAR = ("--near", "40.742,-73.989")
 

@@ -5,7 +5,7 @@ import pytest
 
 import placewalk
 from placewalk.cli.app import main
-from placewalk.service.keeper import Keeper
+from placewalk.service.manager import ModelManager
 
 from support.tables import dataset_of
 
@@ -52,9 +52,9 @@ def test_a_port_in_use(capsys, path):
 
 
 def test_refit_writes_the_file_that_it_is_told_to(capsys, path):
-    with closing(Keeper(path)) as keeper:
-        keeper.start()
-        keeper.check_in("cat", "b")
+    with closing(ModelManager(path)) as manager:
+        manager.start()
+        manager.check_in("cat", "b")
     before = path.read_bytes()
     status, notes = run(capsys, "refit", path, "--out", out := path.with_stem("new"))
     assert (status, path.read_bytes()) == (0, before)
@@ -63,9 +63,9 @@ def test_refit_writes_the_file_that_it_is_told_to(capsys, path):
 
 
 def test_refit_never_replaces_its_database(capsys, path):
-    with closing(Keeper(path)) as keeper:
-        keeper.start()
-        keeper.check_in("cat", "b")
-    status, notes = run(capsys, "refit", path, "--out", keeper.store.name)
+    with closing(ModelManager(path)) as manager:
+        manager.start()
+        manager.check_in("cat", "b")
+    status, notes = run(capsys, "refit", path, "--out", manager.store.name)
     assert (status, "is the database" in notes) == (2, True)
     assert "4 check-ins" in run(capsys, "refit", path)[1]

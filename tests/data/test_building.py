@@ -7,7 +7,7 @@ from polars.testing import assert_frame_equal
 
 from placewalk.arrays import row_numbers
 from placewalk.data.building import build_dataset, subset
-from placewalk.data.ordering import ranked
+from placewalk.data.sorting import factorize
 
 from support.tables import contents
 
@@ -67,4 +67,4 @@ def test_a_subset_is_the_dataset_of_its_rows(rows):
 def test_ids_that_share_a_hash_stay_apart(monkeypatch):
     hashed = pl.Series.hash
     monkeypatch.setattr(pl.Series, "hash", lambda ids, seed: hashed(ids, seed) * min(seed, 1))
-    assert ranked(pl.Series(["b", "a", "b", "c"]))[1].tolist() == [1, 0, 1, 2]
+    assert factorize(pl.Series(["b", "a", "b", "c"]))[1].tolist() == [1, 0, 1, 2]

@@ -6,7 +6,7 @@ import pytest
 
 import placewalk
 from placewalk.data.building import build_dataset
-from placewalk.evaluation.plan import plan_of
+from placewalk.evaluation.config import config_of
 from placewalk.evaluation.protocols import make_splits
 from placewalk.geo import distance_m
 
@@ -26,7 +26,7 @@ def undated(visits):
 
 
 def splits(data, test=None, **settings):
-    return make_splits(data, plan_of(settings, test is not None), test)
+    return make_splits(data, config_of(settings, test is not None), test)
 
 
 def answers(split):

@@ -7,8 +7,8 @@ from polars.testing import assert_frame_equal
 
 import placewalk
 from placewalk.data.building import subset
-from placewalk.evaluation.exchange import export_cases
-from placewalk.evaluation.results import Evaluation
+from placewalk.evaluation.run import Evaluation
+from placewalk.evaluation.runner.external import export_cases
 
 QUICK = {"forms": "exact", "baselines": False}
 
@@ -38,13 +38,13 @@ def fits(monkeypatch):
         seen.count += 1
         return placewalk.fit(*arguments, **settings)
 
-    monkeypatch.setattr("placewalk.evaluation.jobs.fit", counted)
+    monkeypatch.setattr("placewalk.evaluation.runner.jobs.fit", counted)
     return seen
 
 
 def test_replay_averages_within_users_first(city):
     found = placewalk.evaluate(city, "nearby", tasks="new", privacy=False, **QUICK)
-    model, gains = placewalk.fit(found.bench.splits[0].train, "nearby", privacy=False), {}
+    model, gains = placewalk.fit(found.runner.splits[0].train, "nearby", privacy=False), {}
     for case in found.case_table.iter_rows(named=True):
         listed = [
             place.venue

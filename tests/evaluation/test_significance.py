@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 from scipy.stats import ttest_rel
 
-from placewalk.evaluation.metrics import Tallies
+from placewalk.evaluation.metrics import MetricSums
 from placewalk.evaluation.significance import compare
 
 
 def users_with(ndcg):
-    return np.stack(Tallies(*np.ones((len(Tallies._fields), len(ndcg))))._replace(ndcg=ndcg), axis=-1)
+    return np.stack(MetricSums(*np.ones((len(MetricSums._fields), len(ndcg))))._replace(ndcg=ndcg), axis=-1)
 
 
 def test_a_mean_over_users_gets_the_ordinary_paired_test():

@@ -7,9 +7,9 @@ import polars as pl
 import pytest
 
 import placewalk
+from placewalk.evaluation.config import config_of, settings_of
 from placewalk.evaluation.entries import entries_of
-from placewalk.evaluation.plan import plan_of, settings_of
-from placewalk.methods.table import METHODS
+from placewalk.methods.registry import METHODS
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -17,7 +17,7 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 def methods_in(config):
     settings = settings_of(config, {})
     methods = settings.pop("methods")
-    return {entry.method.name for entry in entries_of(methods, plan_of(settings))[0]}
+    return {entry.method.name for entry in entries_of(methods, config_of(settings))[0]}
 
 
 @pytest.mark.parametrize("config", sorted(EXAMPLES.glob("*.toml")), ids=lambda path: path.stem)

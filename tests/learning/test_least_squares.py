@@ -4,7 +4,7 @@ from scipy.sparse import csr_array
 
 from placewalk.learning.least_squares import Targets, sweep
 from placewalk.learning.sparse import links_of
-from placewalk.work.context import Context
+from placewalk.parallel.context import Context
 
 
 @pytest.mark.parametrize("base", [0.0, 0.3])

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from placewalk.learning.power_law import fit_exponent, log_distance_sums
-from placewalk.work.context import Context
+from placewalk.parallel.context import Context
 
 from support.formulas import dense, km_between
 from support.tables import dataset_of

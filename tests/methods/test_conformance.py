@@ -10,8 +10,8 @@ import pytest
 
 import placewalk
 from placewalk.data.building import build_dataset, subset
-from placewalk.data.simulated import CENTRE
-from placewalk.methods.table import METHODS, method_class
+from placewalk.datasets.simulated import CENTRE
+from placewalk.methods.registry import METHODS, method_class
 
 from support import conformance
 from support.conformance import ENTRIES, answers, fit, varied_queries

@@ -7,7 +7,7 @@ import pytest
 
 import placewalk
 from placewalk.cli.app import main
-from placewalk.methods.parts.factors import Factors
+from placewalk.methods.mixins.factors import Factors
 from placewalk.model.vectors import export_vectors, similar
 
 from support import conformance

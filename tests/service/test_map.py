@@ -86,7 +86,7 @@ def test_clicking_dragging_and_keys_move_the_circle(reader, visiting):
 
 def test_markup_in_a_name_stays_text_on_a_phone_behind_a_key(path, visiting):
     with serving(path, api_key="sesame") as client:
-        client.keeper.add_venue(MARKUP, (HERE[0] - 0.004, HERE[1]), name=MARKUP, category=MARKUP)
+        client.manager.add_venue(MARKUP, (HERE[0] - 0.004, HERE[1]), name=MARKUP, category=MARKUP)
         with visiting(client, ANN, viewport={"width": 360, "height": 740}) as page:
             page.get_by_label("API key").fill("sesame")
             page.keyboard.press("Enter")

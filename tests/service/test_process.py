@@ -6,7 +6,7 @@ import threading
 import time
 from pathlib import Path
 
-from placewalk.service.keeper import Keeper
+from placewalk.service.manager import ModelManager
 
 BENCHMARK = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "service.py"))
 
@@ -30,8 +30,8 @@ def test_it_logs_json_without_positions_and_stops_cleanly(path):
 
 
 def test_stopping_during_a_poll_leaves_the_database_in_one_file(path):
-    keeper, polling, finished = Keeper(path), threading.Event(), threading.Event()
-    last = keeper.store.last
+    manager, polling, finished = ModelManager(path), threading.Event(), threading.Event()
+    last = manager.store.last
 
     def slow_poll():
         polling.set()
@@ -40,9 +40,9 @@ def test_stopping_during_a_poll_leaves_the_database_in_one_file(path):
         finished.set()
         return number
 
-    keeper.store.last = slow_poll
-    keeper.start()
+    manager.store.last = slow_poll
+    manager.start()
     assert polling.wait(30)
-    keeper.close()
+    manager.close()
     assert finished.wait(30)
     assert sorted(file.name for file in path.parent.iterdir()) == ["village.placewalk", "village.placewalk.sqlite"]

@@ -32,7 +32,7 @@ def test_get_and_post_give_the_librarys_answer(reader, village, query):
 def test_commas_divide_ids_unless_they_are_part_of_one(path):
     with serving(path) as client:
         assert set(listed(client, exclude="a, b")) == {"c", "d", "e"}
-        client.keeper.add_venue("a,b", HERE, public=True)
+        client.manager.add_venue("a,b", HERE, public=True)
         assert set(listed(client, exclude="a,b")) == {"a", "b", "c", "d", "e"}
 
 
@@ -116,7 +116,7 @@ def test_slow_queries_hold_up_no_probe_and_only_so_many_wait(path, monkeypatch):
     monkeypatch.setattr(limits, "WAITING", 2)
     entered, release = [], threading.Event()
     with serving(path) as client, ThreadPoolExecutor() as pool:
-        model = client.keeper.edition.model
+        model = client.manager.version.model
         recommend = model.recommend
 
         def slowly(*arguments, **named):

@@ -8,25 +8,25 @@ import pytest
 import sqlalchemy as sa
 
 from placewalk import InputError
-from placewalk.model.records import Kind, Write
+from placewalk.live.events import Event, EventType
 from placewalk.service.database import connect, url_of
-from placewalk.service.store import SCHEMA, Store, Unavailable, store_beside
+from placewalk.service.store import SCHEMA, EventStore, Unavailable, store_beside
 
 from support.serving import eventually
 
 
 def check_in(user, id=None):
-    return Write(Kind.CHECK_IN, 1_600_000_000.123456, user, "a", 40.123456789, -73.9, id=id)
+    return Event(EventType.CHECK_IN, 1_600_000_000.123456, user, "a", 40.123456789, -73.9, id=id)
 
 
 @pytest.fixture
 def store(database):
-    with closing(Store(database)) as store:
+    with closing(EventStore(database)) as store:
         yield store
 
 
 def test_writes_come_back_exactly_and_retries_are_dropped(store):
-    venue = Write(Kind.ADD_VENUE, 1.5, None, "'; --😀", 1.0, 2.0, None, "%s :name", "Bar", False)
+    venue = Event(EventType.ADD_VENUE, 1.5, None, "'; --😀", 1.0, 2.0, None, "%s :name", "Bar", False)
     page, count = store.append([check_in("ann", "1"), venue, check_in("ann", "1"), check_in("bob", "1")], 0)
     assert (page.writes, count) == ([check_in("ann"), venue, check_in("bob")], 3)
     assert store.read(0) == page
@@ -40,13 +40,13 @@ def test_a_follower_misses_none_of_many_writers(database):
             return own.append([write], own.last())
 
     def write(user):
-        with closing(Store(database)) as own:  # they also race to make the tables
+        with closing(EventStore(database)) as own:  # they also race to make the tables
             for number in range(25):
                 eventually(partial(send, own, check_in(user, str(number // 2))))
 
     with ThreadPoolExecutor() as pool:
         writers, seen, last = [pool.submit(write, user) for user in "abcd"], [], 0
-        with closing(Store(database)) as follower:
+        with closing(EventStore(database)) as follower:
             while not all(writer.done() for writer in writers) or last < follower.last():
                 writes, last = follower.read(last)
                 seen += writes
@@ -59,15 +59,15 @@ def test_a_new_file_that_another_replica_is_setting_up_is_waited_for(tmp_path):
         other.execute("BEGIN IMMEDIATE")
         (finishing := threading.Timer(0.3, other.commit)).start()
         try:
-            with closing(Store(tmp_path / "writes.sqlite")) as store:
+            with closing(EventStore(tmp_path / "writes.sqlite")) as store:
                 assert store.last() == 0
         finally:
             finishing.join()
 
 
 def test_an_erasure_leaves_only_its_marker(store):
-    erasure = Write(Kind.ERASE_USER, 2.0, "ann")
-    store.append([check_in("bob"), check_in("ann", "1"), Write(Kind.ADD_FRIENDSHIP, 1.0, "bob", friend="ann")], 0)
+    erasure = Event(EventType.ERASE_USER, 2.0, "ann")
+    store.append([check_in("bob"), check_in("ann", "1"), Event(EventType.ADD_FRIENDSHIP, 1.0, "bob", friend="ann")], 0)
     assert store.append([erasure], 3) == (([erasure], 4), 1)
     store.vacuum()
     assert store.read(0).writes == [check_in("bob"), erasure]
@@ -77,10 +77,10 @@ def test_erased_rows_leave_sqlites_files_at_once(tmp_path):
     def on_disk():
         return b"".join(file.read_bytes() for file in tmp_path.iterdir())
 
-    with closing(Store(tmp_path / "writes.sqlite")) as store:
+    with closing(EventStore(tmp_path / "writes.sqlite")) as store:
         store.append([check_in(user, f"{user}-secret-{i}") for i in range(500) for user in ("ann", "bob")], 0)
         assert b"ann-secret" in on_disk()
-        store.append([Write(Kind.ERASE_USER, 2.0, "ann")], 0)
+        store.append([Event(EventType.ERASE_USER, 2.0, "ann")], 0)
         assert b"ann-secret" not in on_disk()
         assert {file.stat().st_mode & 0o777 for file in tmp_path.iterdir()} == {0o600}
 
@@ -89,7 +89,7 @@ def test_a_refit_does_not_take_another_database_for_one_with_no_erasures(databas
     connect(url_of(database)).dispose()
     for _ in range(2):
         with pytest.raises(InputError, match="No writes are recorded"):
-            Store(database, create=False)
+            EventStore(database, create=False)
 
 
 def test_a_newer_schema_is_refused(store, database):
@@ -98,7 +98,7 @@ def test_a_newer_schema_is_refused(store, database):
         connection.execute(SCHEMA.update().values(version=2))
     engine.dispose()
     with pytest.raises(InputError, match=r"schema version 2.*upgrade"):
-        Store(database)
+        EventStore(database)
 
 
 @pytest.mark.parametrize(
@@ -114,28 +114,28 @@ def test_a_newer_schema_is_refused(store, database):
 )
 def test_an_unusable_url_is_refused_without_its_password(database):
     with pytest.raises(InputError, match="Cannot use that database") as refusal:
-        Store(database)
+        EventStore(database)
     assert "hunter2" not in str(refusal.value)
 
 
 def test_a_missing_database_is_named_without_its_password(postgres_url):
     url = sa.make_url(postgres_url).set(password="hunter2", database="absent")
     with pytest.raises(InputError, match="Cannot open the database") as refusal:
-        Store(url.render_as_string(hide_password=False))
+        EventStore(url.render_as_string(hide_password=False))
     assert "hunter2" not in str(refusal.value)
 
 
 def test_another_file_is_not_taken_for_a_database(path):
     before = path.read_bytes()
     with pytest.raises(InputError, match="not a database"):
-        Store(path)
+        EventStore(path)
     assert path.read_bytes() == before
 
 
 def test_a_new_name_for_a_model_cannot_shed_erasures(tmp_path):
     old, new = tmp_path / "monday.placewalk", tmp_path / "tuesday.placewalk"
-    with closing(Store(store_beside(old, None))) as store:
+    with closing(EventStore(store_beside(old, None))) as store:
         assert store_beside(new, None).name == "tuesday.placewalk.sqlite"
-        store.append([Write(Kind.ERASE_USER, 2.0, "ann")], 0)
+        store.append([Event(EventType.ERASE_USER, 2.0, "ann")], 0)
     with pytest.raises(InputError, match=r"--database \S+monday.placewalk.sqlite"):
         store_beside(new, None)

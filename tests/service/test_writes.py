@@ -12,7 +12,7 @@ import sqlalchemy as sa
 import placewalk
 from placewalk.data.building import build_dataset
 from placewalk.service import limits
-from placewalk.service.database import connect, take_turn, url_of
+from placewalk.service.database import connect, lock_for_writing, url_of
 from placewalk.service.refitting import refit_file
 from placewalk.service.store import WRITES
 
@@ -31,9 +31,9 @@ def friend_count(client, user):
 
 
 def take_up(client, change_the_file):
-    old = client.keeper.edition
+    old = client.manager.version
     change_the_file()
-    eventually(lambda: client.keeper.edition is not old)
+    eventually(lambda: client.manager.version is not old)
 
 
 def write_of_each_kind(client):
@@ -78,7 +78,7 @@ def test_replicas_see_each_others_writes(path, database):
 
 def test_a_venue_reopens_on_a_replica_that_has_not_heard_of_its_closure(path, database):
     with serving(path, database) as client:
-        client.keeper.close()  # it follows the log no more
+        client.manager.close()  # it follows the log no more
         with serving(path, database) as other:
             other.delete("/v1/venues/a")
         client.post("/v1/venues", json=BAKERY | {"venue": "a"})
@@ -133,8 +133,8 @@ def test_files_good_and_bad_come_and_go_without_a_lost_request(path, village):
         asking = pool.submit(keep_asking)
         try:
             path.write_bytes(village.read_bytes()[:-9])  # in place, under the running model
-            eventually(lambda: client.keeper.refused_files == 1)
-            take_up(client, lambda: refit_file(village, path, client.keeper.store.name))
+            eventually(lambda: client.manager.refused_files == 1)
+            take_up(client, lambda: refit_file(village, path, client.manager.store.name))
         finally:
             done = True
         assert asking.result() > 0
@@ -209,7 +209,7 @@ def test_a_refit_needs_the_services_database(path):
 
 def test_a_replaced_model_is_let_go(path, village):
     with serving(path) as client:
-        old = weakref.ref(client.keeper.live.catalogue)
+        old = weakref.ref(client.manager.live.catalogue)
         take_up(client, lambda: shutil.copyfile(village, path))
         eventually(lambda: old() is None)
 
@@ -218,7 +218,7 @@ def test_a_stuck_database_gives_503_and_the_retry_counts_once(path, database, mo
     with serving(path, database) as client:
         engine = connect(url_of(database))
         with engine.connect() as other_writer, monkeypatch.context() as patch:
-            take_turn(other_writer)
+            lock_for_writing(other_writer)
             patch.setattr(limits, "WRITE_WAIT_S", 0.1)
             assert check_in(client, "zoe", "a", id=1).status_code == 503
             assert listed(client, user="zoe", visited="only") == []

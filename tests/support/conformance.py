@@ -8,7 +8,7 @@ import polars as pl
 
 import placewalk
 from placewalk.data.building import build_dataset
-from placewalk.data.simulated import CENTRE
+from placewalk.datasets.simulated import CENTRE
 
 # A method joins the suite with a table in a TOML file beside its own tests:
 #   floor       the least lift over a random ranking (see `test_accuracy_is_above_the_floor`)

@@ -9,7 +9,7 @@ import httpx
 import uvicorn
 
 from placewalk.service.app import Settings, make_app
-from placewalk.service.keeper import Keeper
+from placewalk.service.manager import ModelManager
 
 
 def eventually(condition):
@@ -21,19 +21,19 @@ def eventually(condition):
 
 @contextmanager
 def serving(path, database=None, compare=(), *, warm=True, **settings):
-    """Yields an HTTP client, with the service's `keeper` as an attribute."""
-    with socket.create_server(("127.0.0.1", 0)) as listener, closing(Keeper(path, database, compare)) as keeper:
+    """Yields an HTTP client, with the service's `manager` as an attribute."""
+    with socket.create_server(("127.0.0.1", 0)) as listener, closing(ModelManager(path, database, compare)) as manager:
         if warm:
-            keeper.start()
+            manager.start()
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         server = uvicorn.Server(
-            uvicorn.Config(make_app(keeper, Settings(**settings)), log_config=None, access_log=False)
+            uvicorn.Config(make_app(manager, Settings(**settings)), log_config=None, access_log=False)
         )
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
         try:
             with httpx.Client(base_url=url, timeout=60, trust_env=False, verify=False) as client:
-                client.keeper = keeper
+                client.manager = manager
                 yield client
         finally:
             server.should_exit = True

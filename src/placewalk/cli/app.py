@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 import placewalk
-from placewalk.cli import console, datasets, demo, evaluate, fit, insight, inspect, methods, recommend, serve, vectors
+from placewalk.cli import console
+from placewalk.cli.commands import datasets, demo, evaluate, fit, inspect, methods, recommend, serve, trust, vectors
 from placewalk.errors import InputError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -15,8 +16,8 @@ app.command()(demo.demo)
 app.command()(inspect.inspect)
 app.command()(fit.fit)
 app.command()(recommend.recommend)
-app.command()(insight.trust)
-app.command("locals")(insight.locals_)
+app.command()(trust.trust)
+app.command("locals")(trust.locals_)
 app.command()(vectors.similar)
 app.command()(vectors.vectors)
 app.command()(methods.methods)

@@ -37,7 +37,7 @@ def showing_notes() -> Iterator[None]:
 
 @contextmanager
 def progress_bars(label: str, total: int) -> Iterator[Callable[[int], object]]:
-    """A `placewalk.work.context.Progress` that draws on a terminal. Bars may nest, and vanish when done."""
+    """A `placewalk.parallel.context.Progress` that draws on a terminal. Bars may nest, and vanish when done."""
     if not sys.stderr.isatty():
         yield lambda steps: None
         return

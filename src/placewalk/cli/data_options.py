@@ -46,7 +46,7 @@ class DataSource:
     min_venue_checkins: Annotated[int | None, _cut("Only venues with so many check-ins.", "N")] = None
 
     def load(self, **instead: Any) -> "Dataset":
-        from placewalk.data.loading import load
+        from placewalk.data.loading.checkins import load
 
         return load(**self.arguments() | instead)
 

@@ -26,7 +26,7 @@ FormatOption = Annotated[Format, typer.Option("--format", help="How to print the
 
 
 def show(frame: "pl.DataFrame", format: Format | str = Format.table) -> None:
-    from placewalk.data.writing import as_text
+    from placewalk.data.io.export import as_text
 
     if format == Format.table:
         numbers = {i for i, dtype in enumerate(frame.dtypes) if dtype.is_numeric()}
@@ -39,7 +39,7 @@ def show(frame: "pl.DataFrame", format: Format | str = Format.table) -> None:
 
 def check_output(out: Path, *inputs: Path | str | None) -> None:
     """Refuses, before the work starts, an output that could not be written or that would replace an input."""
-    from placewalk.data.sources import file_of
+    from placewalk.data.io.sources import file_of
 
     for file in map(file_of, filter(None, inputs)):
         if file and out.exists() and file.exists() and out.samefile(file):

@@ -8,16 +8,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from placewalk.arrays import Floats, Indices, Links, Mask, Offsets, row_numbers
-from placewalk.data.dataset import Checkins, Dataset, Friendships, Visits, seconds
-from placewalk.data.ordering import grouped, inverse, ranked, sort_groups, taken
-from placewalk.data.texts import Ids
-from placewalk.data.times import INSTANT
+from placewalk.arrays import CSR, Floats, Indices, Mask, Offsets, row_numbers
+from placewalk.data.dataset import INSTANT, Checkins, Dataset, Friendships, Visits, seconds
+from placewalk.data.ids import Vocabulary
+from placewalk.data.sorting import factorize, group_rows, inverse, sort_groups, take
 from placewalk.data.venues import Venues
 from placewalk.errors import InputError
 from placewalk.geo import curve_order
 from placewalk.kernels.compiling import kernel
-from placewalk.work.threads import core_count, in_threads
+from placewalk.parallel.threads import core_count, in_threads
 
 _MOST_VISITS = np.iinfo(np.int32).max
 _POSITION = {"lat": pl.Float64, "lon": pl.Float64}
@@ -43,8 +42,8 @@ def build_dataset(
     _check_any(len(checkins))
     rows = with_columns(checkins, CHECKIN_COLUMNS)
     (venue_ids, venue), (user_ids, user), *columns = _together(
-        lambda: ranked(rows["venue"]),
-        lambda: ranked(rows["user"]),
+        lambda: factorize(rows["venue"]),
+        lambda: factorize(rows["user"]),
         lambda: seconds(rows["time"]),
         lambda: rows["lat"].to_numpy(writable=True),
         lambda: rows["lon"].to_numpy(writable=True),
@@ -52,9 +51,9 @@ def build_dataset(
     )
     listed = with_columns(venues, VENUE_COLUMNS).with_columns(pinned=pl.col("lat").is_not_null())
     visited = venue_ids.to_frame().join(listed, "venue", how="left", maintain_order="left")
-    unvisited = listed.filter("pinned").join(visited.filter("pinned"), "venue", how="anti").sort("venue")
-    idle_ids, friendships = _friendships(with_columns(friends, FRIEND_COLUMNS), user_ids)
-    return _assembled(user_ids, idle_ids, friendships, visited, unvisited, timezone, user, venue, *columns)
+    cold_venues = listed.filter("pinned").join(visited.filter("pinned"), "venue", how="anti").sort("venue")
+    inactive_user_ids, friendships = _friendships(with_columns(friends, FRIEND_COLUMNS), user_ids)
+    return _assembled(user_ids, inactive_user_ids, friendships, visited, cold_venues, timezone, user, venue, *columns)
 
 
 def subset(dataset: Dataset, kept: Mask, until: float | None = None) -> Dataset:
@@ -63,9 +62,9 @@ def subset(dataset: Dataset, kept: Mask, until: float | None = None) -> Dataset:
     Users and venues left with no check-in vanish from the other tables too, where they would foretell the future.
     """
     chosen = np.flatnonzero(kept).astype(np.int32)
-    user, venue, *columns = (taken(column, chosen) for column in dataset.checkins[1:])
+    user, venue, *columns = (take(column, chosen) for column in dataset.checkins[1:])
     _check_any(len(user))
-    stays = np.bincount(user, minlength=dataset.user_count + len(dataset.idle_ids)) > 0
+    stays = np.bincount(user, minlength=dataset.user_count + len(dataset.inactive_user_ids)) > 0
     user_numbers = np.cumsum(stays, dtype=np.int32) - 1
     one, other, since = dataset.friendships
     pairs = stays[one] & stays[other] & ~(since >= (np.inf if until is None else until))
@@ -76,39 +75,39 @@ def subset(dataset: Dataset, kept: Mask, until: float | None = None) -> Dataset:
     venue_numbers = (np.cumsum(has_rows, dtype=np.int32) - 1)[inverse(by_id)]
     visited = dataset.venues.table()[by_id[has_rows]].with_columns(pl.when("pinned").then(pl.col("lat", "lon")))
     user_ids = dataset.user_ids.series.filter(stays[: dataset.user_count])
-    rows = taken(user_numbers, user), taken(venue_numbers, venue), *columns
+    rows = take(user_numbers, user), take(venue_numbers, venue), *columns
     return _assembled(user_ids, user_ids.clear(), friendships, visited, visited.clear(), dataset.timezone, *rows)
 
 
 def _assembled(
     user_ids: pl.Series,
-    idle_ids: pl.Series,
+    inactive_user_ids: pl.Series,
     friendships: Friendships,
     visited: pl.DataFrame,
-    unvisited: pl.DataFrame,
+    cold_venues: pl.DataFrame,
     timezone: str | None,
     *rows: Any,
 ) -> Dataset:
     """The `rows` are the columns of Checkins, in any order. Their users and venues are numbered by id."""
     user, by_id, time, lat, lon, counts = rows
-    categories = Ids.of(pl.concat([visited["category"], unvisited["category"]]).drop_nulls().unique().sort())
+    categories = Vocabulary.of(pl.concat([visited["category"], cold_venues["category"]]).drop_nulls().unique().sort())
     (offsets, order), (visited, numbers) = _together(
         lambda: _in_time_order(len(user_ids), *rows), lambda: _along_curve(_placed(visited, by_id, lat, lon))
     )
     venue, time, counts, lat, lon = _together(
-        lambda: taken(numbers, taken(by_id, order)), *(partial(taken, each, order) for each in (time, counts, lat, lon))
+        lambda: take(numbers, take(by_id, order)), *(partial(take, each, order) for each in (time, counts, lat, lon))
     )
     for degrees, of_venues in ((lat, visited["lat"]), (lon, visited["lon"])):
         unknown = np.isnan(degrees)
-        degrees[unknown] = taken(of_venues.to_numpy(writable=True), venue[unknown])
+        degrees[unknown] = take(of_venues.to_numpy(writable=True), venue[unknown])
     user = row_numbers(offsets)
     visits = _sum_visits(user, venue, counts, time, len(user_ids))
-    starts, by_venue = grouped(visits.venues, len(visited))
-    venues, visitors, ids, (friends, idle_friends) = _together(
+    starts, by_venue = group_rows(visits.venues, len(visited))
+    venues, visitors, ids, (friends, inactive_friends) = _together(
         lambda: Venues.of(visited.with_columns(visitors=np.diff(starts)), categories, id_order=numbers),
-        lambda: Links(starts, taken(row_numbers(visits.offsets), by_venue)),
-        lambda: Ids.of(user_ids),
-        lambda: _friend_links(friendships, len(user_ids), len(idle_ids)),
+        lambda: CSR(starts, take(row_numbers(visits.offsets), by_venue)),
+        lambda: Vocabulary.of(user_ids),
+        lambda: _friend_links(friendships, len(user_ids), len(inactive_user_ids)),
     )
     return Dataset(
         user_ids=ids,
@@ -118,16 +117,16 @@ def _assembled(
         visitors=visitors,
         friends=friends,
         friendships=friendships,
-        idle_ids=Ids.of(idle_ids),
-        idle_friends=idle_friends,
-        unvisited=Venues.of(_along_curve(unvisited)[0].with_columns(visitors=0), categories),
+        inactive_user_ids=Vocabulary.of(inactive_user_ids),
+        inactive_friends=inactive_friends,
+        cold_venues=Venues.of(_along_curve(cold_venues)[0].with_columns(visitors=0), categories),
         timezone=timezone,
     )
 
 
 def _sum_visits(user: Indices, venue: Indices, counts: Indices, time: Floats, user_count: int) -> Visits:
     """One entry for each (user, venue) among check-ins in any order."""
-    offsets, order = grouped(user, user_count, grouped(venue, venue.max(initial=0) + 1)[1])
+    offsets, order = group_rows(user, user_count, group_rows(venue, venue.max(initial=0) + 1)[1])
     venues, totals, last_times = np.empty_like(venue), np.empty_like(counts), np.empty_like(time)
     _merge_repeats(offsets, order, (venue, counts, time), (venues, totals, last_times))
     return Visits(offsets, venues[: offsets[-1]], totals[: offsets[-1]], last_times[: offsets[-1]])
@@ -171,7 +170,7 @@ def _in_time_order(user_count: int, *rows: Any) -> tuple[Offsets, Indices]:
     """By user, time, venue, position and count, with what is unknown first."""
     user, venue, *floats, counts = rows
     time, lat, lon = (np.fmax(column, -np.inf) if np.isnan(column.min()) else column for column in floats)
-    offsets, order = grouped(user, user_count)
+    offsets, order = group_rows(user, user_count)
     sort_groups(offsets, order, time, (venue, lat, lon, counts))
     return offsets, order
 
@@ -212,8 +211,8 @@ def _friendships(friends: pl.DataFrame, user_ids: pl.Series) -> tuple[pl.Series,
     if friends.is_empty():
         user_ids = user_ids.clear()  # spares hashing them
     people = pl.concat([friends["user"], friends["friend"]]).unique()
-    idle_ids = people.to_frame().join(user_ids.to_frame(), "user", how="anti")["user"].sort()
-    everyone = pl.Enum(pl.concat([user_ids, idle_ids]))
+    inactive_user_ids = people.to_frame().join(user_ids.to_frame(), "user", how="anti")["user"].sort()
+    everyone = pl.Enum(pl.concat([user_ids, inactive_user_ids]))
     ends = [pl.col(end).cast(everyone).to_physical().cast(pl.Int32) for end in ("user", "friend")]
     pairs = (
         friends.select("time", one=pl.min_horizontal(ends), other=pl.max_horizontal(ends))
@@ -222,14 +221,14 @@ def _friendships(friends: pl.DataFrame, user_ids: pl.Series) -> tuple[pl.Series,
         .sort("one", "other")
     )
     one, other = (pairs[end].to_numpy(writable=True) for end in ("one", "other"))
-    return idle_ids, Friendships(one, other, seconds(pairs["time"]))
+    return inactive_user_ids, Friendships(one, other, seconds(pairs["time"]))
 
 
-def _friend_links(friendships: Friendships, user_count: int, idle_count: int) -> tuple[Links, Links]:
+def _friend_links(friendships: Friendships, user_count: int, inactive_count: int) -> tuple[CSR, CSR]:
     """Each user's friends among the users, and each idle person's."""
     person, friend = np.r_[friendships.one, friendships.other], np.r_[friendships.other, friendships.one]
-    of_users, of_idle = ((friend < user_count) & side for side in (person < user_count, person >= user_count))
+    of_users, of_inactive = ((friend < user_count) & side for side in (person < user_count, person >= user_count))
     return (
-        Links.between(person[of_users], friend[of_users], user_count),
-        Links.between(person[of_idle] - user_count, friend[of_idle], idle_count),
+        CSR.between(person[of_users], friend[of_users], user_count),
+        CSR.between(person[of_inactive] - user_count, friend[of_inactive], inactive_count),
     )

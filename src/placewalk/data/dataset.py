@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from placewalk.arrays import Floats, Indices, Links, Offsets, pair_keys, row_numbers
-from placewalk.data.texts import Ids
-from placewalk.data.times import INSTANT
+from placewalk.arrays import CSR, Floats, Indices, Offsets, pair_keys, row_numbers
+from placewalk.data.ids import Vocabulary
 from placewalk.data.venues import Venues
+
+INSTANT = pl.Datetime("us", "UTC")
 
 
 class Checkins(NamedTuple):
@@ -34,8 +35,8 @@ class Visits(NamedTuple):
     last_times: Floats  # NaN if undated
 
     @property
-    def links(self) -> Links:
-        return Links(self.offsets, self.venues)
+    def links(self) -> CSR:
+        return CSR(self.offsets, self.venues)
 
     def favourites(self) -> Indices:
         """Each person's most visited venue; of equals, the first."""
@@ -43,7 +44,7 @@ class Visits(NamedTuple):
 
 
 class Friendships(NamedTuple):
-    """Each pair once. Numbers from `user_count` on are those of `idle_ids`."""
+    """Each pair once. Numbers from `user_count` on are those of `inactive_user_ids`."""
 
     one: Indices
     other: Indices
@@ -65,16 +66,16 @@ class Dataset:
     Every user and venue has a check-in. What has none is kept apart, where no method sees it.
     """
 
-    user_ids: Ids
+    user_ids: Vocabulary
     venues: Venues
     checkins: Checkins
     visits: Visits  # user -> venues
-    visitors: Links  # venue -> users
-    friends: Links  # user -> users, both ways
+    visitors: CSR  # venue -> users
+    friends: CSR  # user -> users, both ways
     friendships: Friendships
-    idle_ids: Ids  # people who have friends but no check-in
-    idle_friends: Links  # idle person -> users
-    unvisited: Venues  # in the venue table, with no check-in
+    inactive_user_ids: Vocabulary  # people who have friends but no check-in
+    inactive_friends: CSR  # idle person -> users
+    cold_venues: Venues  # in the venue table, with no check-in
     timezone: str | None  # of times given without one
 
     @property
@@ -115,8 +116,8 @@ class Dataset:
     def tables(self) -> Tables:
         """The check-ins are in the order of `self.checkins`."""
         checkins, friendships = self.checkins, self.friendships
-        people = pl.concat([self.user_ids.series, self.idle_ids.series])
-        venues = pl.concat([self.venues.table(), self.unvisited.table()])
+        people = pl.concat([self.user_ids.series, self.inactive_user_ids.series])
+        venues = pl.concat([self.venues.table(), self.cold_venues.table()])
         return Tables(
             pl.DataFrame(
                 {

@@ -24,7 +24,7 @@ def summarise(dataset: Dataset) -> dict[str, Any]:
         "revisit_share": 1 - visited / checkins,
         "private_venues": int(venues.private.sum()),
         "closed_venues": int(venues.closed.sum()),
-        "unvisited_venues": len(dataset.unvisited),
+        "unvisited_venues": len(dataset.cold_venues),
         "south": float(venues.lat.min()),
         "west": float(venues.lon.min()),
         "north": float(venues.lat.max()),

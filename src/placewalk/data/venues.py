@@ -7,17 +7,17 @@ import numpy as np
 import polars as pl
 
 from placewalk.arrays import Floats, Indices, Mask
-from placewalk.data.ordering import grouped, inverse
+from placewalk.data.ids import StringArray, Vocabulary
 from placewalk.data.privacy import is_private
-from placewalk.data.texts import Ids, Texts
+from placewalk.data.sorting import group_rows, inverse
 from placewalk.geo import SpatialIndex
 
 
 @dataclass(frozen=True, eq=False)
 class Venues:
-    ids: Ids
-    names: Texts
-    categories: Ids
+    ids: Vocabulary
+    names: StringArray
+    categories: Vocabulary
     category: Indices  # into `categories`, or -1
     lat: Floats
     lon: Floats
@@ -30,14 +30,14 @@ class Venues:
     spatial: SpatialIndex
 
     @classmethod
-    def of(cls, table: pl.DataFrame, categories: Ids, id_order: Indices | None = None) -> Self:
+    def of(cls, table: pl.DataFrame, categories: Vocabulary, id_order: Indices | None = None) -> Self:
         """Numbers the rows as they come. The columns are those of a venue table, with `pinned` and `visitors`."""
         lat, lon = (table[axis].to_numpy(writable=True) for axis in ("lat", "lon"))
-        ids, visitors = Ids.of(table["venue"], id_order), table["visitors"].to_numpy().astype(np.int32)
+        ids, visitors = Vocabulary.of(table["venue"], id_order), table["visitors"].to_numpy().astype(np.int32)
         most = visitors.max(initial=0)
         return cls(
             ids=ids,
-            names=Texts.of(table["name"]),
+            names=StringArray.of(table["name"]),
             categories=categories,
             category=categories.find_all(table["category"]),
             lat=lat,
@@ -47,7 +47,7 @@ class Venues:
             private=table.select(is_private()).to_series().to_numpy(writable=True),
             closed=table["closed"].fill_null(False).to_numpy(writable=True),
             visitor_counts=visitors,
-            tie_rank=inverse(grouped(most - visitors, most + 1, ids.order)[1]),
+            tie_rank=inverse(group_rows(most - visitors, most + 1, ids.order)[1]),
             spatial=SpatialIndex.over(lat, lon),
         )
 

@@ -9,10 +9,10 @@ from itertools import product
 from typing import Any, Self
 
 from placewalk.errors import InputError
-from placewalk.evaluation.plan import Plan
+from placewalk.evaluation.config import EvaluationConfig
 from placewalk.methods.base import Method
-from placewalk.methods.table import DEFAULT_METHOD, make_method, method_class
-from placewalk.model.options import Options, options_of
+from placewalk.methods.registry import DEFAULT_METHOD, make_method, method_class
+from placewalk.query.options import Options, options_of
 
 BASELINES = ("popular", "nearest", "favourites", "nearby")
 LARGEST_GRID = 1000
@@ -20,7 +20,7 @@ _SET_BY_THE_PLAN = {"k": "cutoffs", "visited": "tasks"}
 
 
 @dataclass(frozen=True, eq=False)
-class Entry:
+class MethodSpec:
     """One row of the table: a method, or lists that were ranked elsewhere."""
 
     label: str
@@ -51,11 +51,11 @@ class Entry:
 
 @dataclass(frozen=True, eq=False)
 class Sweep:
-    base: Entry
+    base: MethodSpec
     grid: dict[str, list[Any]]  # one or two settings, and their values
     extend: int = 0  # how many more times the grid may grow
 
-    def points(self) -> dict[tuple, Entry]:
+    def points(self) -> dict[tuple, MethodSpec]:
         points = {values: dict(zip(self.grid, values, strict=True)) for values in product(*self.grid.values())}
         return {values: self.base.varied(f"{self.base.label} [{_worded(at)}]", at) for values, at in points.items()}
 
@@ -77,7 +77,7 @@ class Sweep:
         return replace(self, grid=self.grid | grown, extend=self.extend - 1)
 
 
-def entries_of(methods: Any, plan: Plan) -> tuple[list[Entry], list[Sweep]]:
+def entries_of(methods: Any, config: EvaluationConfig) -> tuple[list[MethodSpec], list[Sweep]]:
     """From names, Methods and tables such as `{"method": "tlorw", "restart": 0.1, "sweep": {"surprise": [0, 1]}}`."""
     if methods is None:
         methods = DEFAULT_METHOD
@@ -86,10 +86,10 @@ def entries_of(methods: Any, plan: Plan) -> tuple[list[Entry], list[Sweep]]:
     for given in methods if several else [methods]:
         settings = dict(given) if isinstance(given, Mapping) else {"method": given}
         grid, extend = settings.pop("sweep", None), settings.pop("extend", 0)
-        entries.append(entry := entry_of(settings, plan))
+        entries.append(entry := entry_of(settings, config))
         if grid is not None:
             sweeps.append(_sweep_of(entry, grid, extend))
-        if plan.by_distance and entry.method and not entry.options.get("distance_decay"):
+        if config.by_distance and entry.method and not entry.options.get("distance_decay"):
             entries.append(entry.varied(f"{entry.label} / distance", {"distance_decay": 1}))
     labels = [entry.label for entry in entries]
     for label in labels:
@@ -98,27 +98,27 @@ def entries_of(methods: Any, plan: Plan) -> tuple[list[Entry], list[Sweep]]:
     for entry in entries:
         if entry.label in BASELINES and type(entry.method) is not method_class(entry.label):
             raise InputError(f"{entry.label!r} is the name of a baseline. Give your method another label.")
-    if plan.baselines:
-        entries += [entry_of({"method": name}, plan) for name in BASELINES if name not in labels]
+    if config.baselines:
+        entries += [entry_of({"method": name}, config) for name in BASELINES if name not in labels]
     if not entries:
         raise InputError("There is nothing to evaluate. Name a method.")
     return entries, sweeps
 
 
-def entry_of(given: Mapping[str, Any], plan: Plan) -> Entry:
+def entry_of(given: Mapping[str, Any], config: EvaluationConfig) -> MethodSpec:
     settings = dict(given)
     label, chosen = " ".join(str(settings.pop("label", "")).split()), settings.pop("method", None)
     if chosen is None:
         if set(settings) != {"lists"} or not label:
             raise InputError(f"Cannot evaluate {given!r:.80}. Give a `method`, or only a `label` and its `lists`.")
-        return Entry(label, lists=settings["lists"])
-    entry = Entry(label, make_method(chosen, {}), {"fallback": plan.fallback}).varied(label, settings)
+        return MethodSpec(label, lists=settings["lists"])
+    entry = MethodSpec(label, make_method(chosen, {}), {"fallback": config.fallback}).varied(label, settings)
     assert entry.method is not None
     changed = entry.method.model_dump(exclude_defaults=True) | settings
     return replace(entry, label=label or entry.method.name + (f" ({_worded(changed)})" if changed else ""))
 
 
-def _sweep_of(base: Entry, grid: Any, extend: Any) -> Sweep:
+def _sweep_of(base: MethodSpec, grid: Any, extend: Any) -> Sweep:
     if base.method is None or not isinstance(grid, Mapping) or len(grid) not in (1, 2):
         raise InputError("A sweep varies one or two settings of a method. Write it like {'restart': [0.05, 0.1]}.")
     if not isinstance(extend, int) or not 0 <= extend <= 20:

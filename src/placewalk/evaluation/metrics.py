@@ -19,7 +19,7 @@ class Listed(NamedTuple):
     distance_m: np.ndarray  # NaN with no position
 
 
-class Tallies(NamedTuple):
+class MetricSums(NamedTuple):
     """What one case adds at a cut-off k. In an array, these lie along the last axis."""
 
     cases: Floats  # 1
@@ -51,7 +51,7 @@ def tally(listed: Listed, answer_counts: np.ndarray, cutoffs: Sequence[int]) -> 
     first_hit = hit[np.diff(listed.case[hit], prepend=-1) != 0]
     gains = np.append(0, 1 / np.log2(np.arange(k[-1]) + 2))  # by rank
     hits, length = total(hit), total(slice(None))
-    tallies = Tallies(
+    tallies = MetricSums(
         cases=np.ones(shape),
         answers=np.broadcast_to(answers, shape),
         listed=length,
@@ -78,7 +78,7 @@ def harmonic_mean(one: Floats, other: Floats) -> Floats:
     return 2 * one * other / np.where(one + other == 0, 1, one + other)
 
 
-Formula = Callable[[Tallies], Floats]
+Formula = Callable[[MetricSums], Floats]
 
 # More is better in all of these, so any can decide a comparison.
 FORMULAS: dict[str, Formula] = {
@@ -132,4 +132,4 @@ def value_of(metric: str, sums: Floats) -> Floats:
     {'precision': 0.333, 'recall': 0.5, 'f': 0.4, 'mrr': 0.5, 'ndcg': 0.387}
     """
     with np.errstate(invalid="ignore", divide="ignore"):
-        return _ALL_FORMULAS[metric](Tallies(*np.moveaxis(sums, -1, 0)))
+        return _ALL_FORMULAS[metric](MetricSums(*np.moveaxis(sums, -1, 0)))

@@ -9,12 +9,12 @@ import polars as pl
 from placewalk.arrays import Indices, Mask, pair_keys
 from placewalk.clustering import cluster_checkins
 from placewalk.data.building import subset, with_columns
-from placewalk.data.cuts import busy
 from placewalk.data.dataset import Dataset, datetimes
+from placewalk.data.loading.filters import busy
+from placewalk.data.loading.queries import QUERY_COLUMNS
 from placewalk.data.moves import PHONE_ERROR_M, moves
-from placewalk.data.queries import QUERY_COLUMNS
 from placewalk.errors import InputError
-from placewalk.evaluation.plan import Plan
+from placewalk.evaluation.config import EvaluationConfig
 from placewalk.geo import jittered, points
 
 HELD_OUT = 0.2
@@ -54,27 +54,27 @@ class Split(NamedTuple):
 Cut = tuple[Dataset, pl.DataFrame]
 
 
-def make_splits(data: Dataset, plan: Plan, test: Dataset | None = None) -> list[Split]:
+def make_splits(data: Dataset, config: EvaluationConfig, test: Dataset | None = None) -> list[Split]:
     """One for each fold. With a ready-made `test`, all of `data` is for training."""
     for dataset in (data, data if test is None else test):
         if not isinstance(dataset, Dataset):
             raise InputError(f"An evaluation takes a Dataset, not a {type(dataset).__name__}. Use placewalk.load.")
-    if plan.part == "validation":
-        known = [data] if test is not None else [train for train, _ in _cuts(data, plan)]
-        cuts = [cut for train in known for cut in _cuts(train, plan.model_copy(update={"folds": 1}))]
+    if config.part == "validation":
+        known = [data] if test is not None else [train for train, _ in _cuts(data, config)]
+        cuts = [cut for train in known for cut in _cuts(train, config.model_copy(update={"folds": 1}))]
     else:
-        cuts = list(_cuts(data, plan)) if test is None else [_ready_made(data, test)]
-    cuts = [(_busy_part(train, plan), answers) for train, answers in cuts]
-    splits = [_split(fold, train, answers, plan) for fold, (train, answers) in enumerate(cuts)]
+        cuts = list(_cuts(data, config)) if test is None else [_ready_made(data, test)]
+    cuts = [(_busy_part(train, config), answers) for train, answers in cuts]
+    splits = [_split(fold, train, answers, config) for fold, (train, answers) in enumerate(cuts)]
     if not splits:
-        raise InputError(f"The protocol {plan.protocol} finds no {plan.part} case: {_NO_CASES[plan.protocol]}.")
+        raise InputError(f"The protocol {config.protocol} finds no {config.part} case: {_NO_CASES[config.protocol]}.")
     if not any(split.cases for split in splits):
         raise InputError("Every answer is a venue that its user had visited, so the task new has no case. Try any.")
     return [split for split in splits if split.cases]
 
 
-def _cuts(data: Dataset, plan: Plan) -> Iterator[Cut]:
-    return _replay(data) if plan.protocol == "replay" else _newest(data, plan)
+def _cuts(data: Dataset, config: EvaluationConfig) -> Iterator[Cut]:
+    return _replay(data) if config.protocol == "replay" else _newest(data, config)
 
 
 def _replay(data: Dataset) -> Iterator[Cut]:
@@ -95,15 +95,15 @@ def _replay(data: Dataset) -> Iterator[Cut]:
         yield subset(data, past, until=cut), answers
 
 
-def _newest(data: Dataset, plan: Plan) -> Iterator[Cut]:
+def _newest(data: Dataset, config: EvaluationConfig) -> Iterator[Cut]:
     """Holds out the newest part of each group: a cluster under `vicinity`, and a user under `holdout`."""
     checkins, clusters = data.checkins, None
-    if plan.protocol == "vicinity":
+    if config.protocol == "vicinity":
         clusters = cluster_checkins(checkins.offsets, checkins.lat, checkins.lon, checkins.counts)
     group = clusters.of_checkin if clusters else checkins.user
-    rng = np.random.default_rng(plan.split_seed)
+    rng = np.random.default_rng(config.split_seed)
     order = np.arange(len(group)) if data.mostly_dated else rng.permutation(len(group))
-    for held in _held_out(group, order, plan.folds, at_least=1 if clusters else 0):
+    for held in _held_out(group, order, config.folds, at_least=1 if clusters else 0):
         if held.any() and not held.all():
             answers = _answers(data, np.flatnonzero(held), group[held])
             if clusters:
@@ -127,11 +127,11 @@ def _ready_made(train: Dataset, test: Dataset) -> Cut:
     return subset(train, everything), _answers(test, np.arange(len(test.checkins.user)), test.checkins.user)
 
 
-def _busy_part(train: Dataset, plan: Plan) -> Dataset:
+def _busy_part(train: Dataset, config: EvaluationConfig) -> Dataset:
     """Users and venues below the minimum counts become unknown; their cases stay."""
     checkins, kept = train.checkins, np.zeros(len(train.checkins.user), np.bool_)
     rows = pl.DataFrame({"user": checkins.user, "venue": checkins.venue, "count": checkins.counts}).with_row_index()
-    kept[busy(rows, {"user": plan.min_user_checkins, "venue": plan.min_venue_checkins})["index"].to_numpy()] = True
+    kept[busy(rows, {"user": config.min_user_checkins, "venue": config.min_venue_checkins})["index"].to_numpy()] = True
     if not kept.any():
         raise InputError("The minimum counts leave no check-in to train on. Lower them.")
     return train if kept.all() else subset(train, kept)
@@ -143,9 +143,9 @@ def _answers(data: Dataset, rows: np.ndarray, case: np.ndarray) -> pl.DataFrame:
     return pl.DataFrame({"case": case.astype(np.int64), **ids})
 
 
-def _split(fold: int, train: Dataset, answers: pl.DataFrame, plan: Plan) -> Split:
+def _split(fold: int, train: Dataset, answers: pl.DataFrame, config: EvaluationConfig) -> Split:
     answers = with_columns(answers, {"case": pl.Int64, **QUERY_COLUMNS, "answer": pl.String})
-    if plan.part == "validation":
+    if config.part == "validation":
         answers = answers.with_columns(pl.col("case") + _FIRST_VALIDATION_CASE)
     user = train.user_ids.find_all(answers["user"])
     venue = train.venues.ids.find_all(answers["answer"])
@@ -162,13 +162,13 @@ def _split(fold: int, train: Dataset, answers: pl.DataFrame, plan: Plan) -> Spli
         .group_by("case", maintain_order=True)
         .agg(pl.col(*QUERY_COLUMNS, "history", "friends").first(), any="answer", new=pl.col("answer").filter("is_new"))
     )
-    return Split(fold, train, list(_cases(table, plan)), (table["any"] != table["new"]).any())
+    return Split(fold, train, list(_cases(table, config)), (table["any"] != table["new"]).any())
 
 
-def _cases(table: pl.DataFrame, plan: Plan) -> Iterator[Cases]:
-    for form in plan.forms:
-        asked = _as_a_phone_asks(table, plan.split_seed) if form == "phone" else table
-        for task in plan.tasks:
+def _cases(table: pl.DataFrame, config: EvaluationConfig) -> Iterator[Cases]:
+    for form in config.forms:
+        asked = _as_a_phone_asks(table, config.split_seed) if form == "phone" else table
+        for task in config.tasks:
             kept = asked.with_columns(answers=task).drop(*VISITED).filter(pl.col("answers").list.len() > 0)
             if len(kept):
                 yield Cases(task, form, kept)

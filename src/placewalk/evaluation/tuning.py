@@ -9,12 +9,12 @@ import polars as pl
 
 from placewalk.data.dataset import Dataset
 from placewalk.errors import InputError, require_extra, suggest
-from placewalk.evaluation.bench import Bench
-from placewalk.evaluation.entries import Entry, entry_of
-from placewalk.evaluation.plan import plan_of
+from placewalk.evaluation.config import config_of
+from placewalk.evaluation.entries import MethodSpec, entry_of
 from placewalk.evaluation.protocols import make_splits
-from placewalk.methods.table import DEFAULT_METHOD
-from placewalk.work.context import Progress, context_of, no_progress
+from placewalk.evaluation.runner.runner import Runner
+from placewalk.methods.registry import DEFAULT_METHOD
+from placewalk.parallel.context import Progress, context_of, no_progress
 
 log = logging.getLogger("placewalk")
 
@@ -56,25 +56,25 @@ def tune(
     for name in given.keys() & {"tasks", "part"}:
         raise InputError(f"Tuning takes no {name}: it decides by one `task`, on the validation part.")
     cut = {"tasks": task, "part": "validation" if validation is None else "test"}
-    plan = plan_of({"forms": "exact"} | given | cut, ready_made=validation is not None)
+    config = config_of({"forms": "exact"} | given | cut, ready_made=validation is not None)
     chosen = method if isinstance(method, dict) else {"method": method}
-    base = entry_of(chosen, plan)
+    base = entry_of(chosen, config)
     spaces = _spaces(base, search, fixed=chosen)
     assert base.method is not None
-    bench = Bench(plan, make_splits(data, plan, validation), context_of(0, threads, progress))
+    runner = Runner(config, make_splits(data, config, validation), context_of(0, threads, progress))
 
     optuna.logging.set_verbosity(optuna.logging.WARNING)
-    study = optuna.create_study(direction="maximize", sampler=optuna.samplers.TPESampler(seed=plan.seeds[0]))
+    study = optuna.create_study(direction="maximize", sampler=optuna.samplers.TPESampler(seed=config.seeds[0]))
     tried: list[dict[str, Any]] = []
-    for number in bench.context.rounds("Tuning", trials):
+    for number in runner.context.rounds("Tuning", trials):
         trial = study.ask() if number else None
         values = {name: _draw(trial, name, space) if trial else space["default"] for name, space in spaces.items()}
-        value = _figure(bench, base, f"Trial {number}", values)
+        value = _figure(runner, base, f"Trial {number}", values)
         if trial:
             study.tell(trial, value, optuna.trial.TrialState.FAIL if value is None else None)
         tried.append({"trial": number, "value": value, **values})
     if not (finished := [row for row in tried if row["value"] is not None]):
-        raise InputError(f"Every trial failed. {next(iter(bench.failures.values()))}")
+        raise InputError(f"Every trial failed. {next(iter(runner.failures.values()))}")
 
     best = max(finished, key=lambda row: row["value"])
     on_edge = list(_on_edge(best, spaces))
@@ -87,7 +87,7 @@ def tune(
     return Tuning(parameters, best["value"], tried[0]["value"], on_edge, table)
 
 
-def _spaces(base: Entry, search: Sequence[str] | None, fixed: dict[str, Any]) -> dict[str, dict[str, Any]]:
+def _spaces(base: MethodSpec, search: Sequence[str] | None, fixed: dict[str, Any]) -> dict[str, dict[str, Any]]:
     if base.method is None:
         raise InputError("Lists that were ranked elsewhere cannot be tuned. Name a method.")
     held = fixed.keys() | base.method.model_dump(exclude_defaults=True).keys()
@@ -113,16 +113,16 @@ def _draw(trial: Any, name: str, space: dict[str, Any]) -> Any:
     return float(f"{trial.suggest_float(name, *space['range'], log=space['log']):.3g}")  # short enough to type
 
 
-def _figure(bench: Bench, base: Entry, label: str, values: dict[str, Any]) -> float | None:
+def _figure(runner: Runner, base: MethodSpec, label: str, values: dict[str, Any]) -> float | None:
     try:
-        with bench.running() as run:
+        with runner.running() as run:
             run([base.varied(label, values)])
     except InputError as error:  # values that are each allowed may not be so together
-        bench.failures[label] = str(error)
-    if label in bench.failures:
+        runner.failures[label] = str(error)
+    if label in runner.failures:
         return None
-    value = bench.figure(label)
-    del bench.scores[label]
+    value = runner.figure(label)
+    del runner.scores[label]
     return value
 
 

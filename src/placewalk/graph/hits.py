@@ -7,7 +7,7 @@ import numpy as np
 from placewalk.arrays import Floats, Indices, Mask
 from placewalk.graph.local import LocalGraph, spread
 from placewalk.kernels.compiling import kernel
-from placewalk.kernels.largest import nth_largest
+from placewalk.kernels.top_k import nth_largest
 
 ROUNDS = 40
 TOLERANCE = 1e-5

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from placewalk.arrays import Floats, Indices, Links, Offsets
+from placewalk.arrays import CSR, Floats, Indices, Offsets
 from placewalk.kernels.compiling import kernel, unsigned
 
 _SHORT_ROW = 16
@@ -25,7 +25,7 @@ def user_scratch(user_count: int) -> Indices:
 
 
 @kernel
-def local_graph(visitors: Links, vicinity: Indices, local_number: Indices) -> LocalGraph:
+def local_graph(visitors: CSR, vicinity: Indices, local_number: Indices) -> LocalGraph:
     """Rows are ordered by length, so that the processor can predict the loops over them: that halves a walk's time."""
     bounds, visitor = visitors.offsets, visitors.targets
     starts, edge_count = np.zeros(_SHORT_ROW + 2, np.int64), 0

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from placewalk.arrays import Floats, Indices, Links
+from placewalk.arrays import CSR, Floats, Indices
 from placewalk.clustering import cluster_checkins
 from placewalk.data.dataset import Dataset
 from placewalk.geo import SpatialIndex, fill_within, run_length, runs_near
-from placewalk.graph.subgraph import Subgraph, Town, find_locals, subgraph
+from placewalk.graph.subgraph import Subgraph, SubgraphConfig, find_locals, subgraph
 from placewalk.kernels.compiling import kernel, signed
 
 
@@ -18,15 +18,15 @@ class Positions(NamedTuple):
     lon: Floats
 
 
-class Survey(NamedTuple):
+class PositionIndex(NamedTuple):
     """All that `subgraph_at` needs."""
 
     positions: Positions
     radius_m: float
-    town: Town
+    config: SubgraphConfig
     spatial: SpatialIndex
-    visits: Links
-    friends: Links
+    visits: CSR
+    friends: CSR
 
 
 def usual_positions(dataset: Dataset, radius_m: float, min_points: int) -> Positions:
@@ -43,7 +43,7 @@ def usual_positions(dataset: Dataset, radius_m: float, min_points: int) -> Posit
 
 
 @kernel
-def subgraph_at(survey: Survey, position: int, scratch: Indices) -> tuple[Subgraph, Indices]:
+def subgraph_at(survey: PositionIndex, position: int, scratch: Indices) -> tuple[Subgraph, Indices]:
     """The subgraph at one of the positions, and the vicinity that its slots refer to."""
     positions, visits, friends = survey.positions, survey.visits, survey.friends
     user, lat, lon = signed(positions.user[position]), positions.lat[position], positions.lon[position]
@@ -58,4 +58,4 @@ def subgraph_at(survey: Survey, position: int, scratch: Indices) -> tuple[Subgra
             slot += 1
         own_slots[i] = slot if slot < len(vicinity) and vicinity[slot] == venue else -1
     own_friends = friends.targets[friends.offsets[user] : friends.offsets[user + 1]]
-    return subgraph(find_locals(survey.town, vicinity, scratch), user, own_slots, own_friends, scratch), vicinity
+    return subgraph(find_locals(survey.config, vicinity, scratch), user, own_slots, own_friends, scratch), vicinity

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from placewalk.arrays import Floats, Links
+from placewalk.arrays import CSR, Floats
 from placewalk.graph.local import spread
 from placewalk.graph.subgraph import Subgraph, venues_by_person
 from placewalk.kernels.compiling import kernel, signed
@@ -26,7 +26,7 @@ def limit_shares(graph: Subgraph, first: Floats, restart: float, tolerance: floa
     scale = np.empty(size)
     for person in range(size):
         residual[person], scale[person] = restart * first[person], 1 / max(degrees[person], 1)
-    # Unvisited venues are scored from the other people's share, however small the asker leaves it.
+    # Unvisited venues are scored from the other people's share, however small the user leaves it.
     enough = tolerance * restart * max(1 - first[0], 1e-3)
     previous = 1.0
     for _ in range(_MOST_ROUNDS):
@@ -63,7 +63,7 @@ def simulated_shares(graph: Subgraph, first: Floats, restart: float, steps: int,
 
 @kernel
 def first_person(first: Floats, rng: np.ndarray) -> int:
-    """A draw from `start_shares`, in which all but the asker are alike."""
+    """A draw from `start_shares`, in which all but the user are alike."""
     return 0 if len(first) == 1 or uniform(rng) < first[0] else 1 + below(rng, len(first) - 1)
 
 
@@ -73,5 +73,5 @@ def any_visitor(graph: Subgraph, row: int, rng: np.ndarray) -> int:
 
 
 @kernel(inline="always")
-def any_venue(venues: Links, person: int, rng: np.ndarray) -> int:
+def any_venue(venues: CSR, person: int, rng: np.ndarray) -> int:
     return venues.targets[venues.offsets[person] + below(rng, venues.offsets[person + 1] - venues.offsets[person])]

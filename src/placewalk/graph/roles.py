@@ -8,12 +8,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from placewalk.arrays import Indices, Links, row_numbers
+from placewalk.arrays import CSR, Indices, row_numbers
 from placewalk.data.dataset import Dataset
 from placewalk.graph.local import user_scratch
-from placewalk.graph.positions import Survey, subgraph_at
+from placewalk.graph.positions import PositionIndex, subgraph_at
 from placewalk.graph.subgraph import EXPERT, TRUSTED
-from placewalk.work.context import Context
+from placewalk.parallel.context import Context
 
 U, L, F, T, E = range(5)  # the domains: user, location, friend, trusted user and expert
 RELATIONS = UL, UF, UT, UE, LU, FL, TL, EL = range(8)
@@ -29,7 +29,7 @@ Edges = tuple[Indices, Indices]
 class TypedGraph(NamedTuple):
     """A node's neighbours under a relation are the row `node × relation_count + relation` of `links`."""
 
-    links: Links
+    links: CSR
     relation_count: int
 
     @classmethod
@@ -37,21 +37,21 @@ class TypedGraph(NamedTuple):
         """From each relation's sources and targets."""
         count = len(relations)
         rows = np.concatenate([sources * count + relation for relation, (sources, _) in enumerate(relations)])
-        return cls(Links.between(rows, np.concatenate([ends for _, ends in relations]), node_count * count), count)
+        return cls(CSR.between(rows, np.concatenate([ends for _, ends in relations]), node_count * count), count)
 
     @property
     def node_count(self) -> int:
         return (len(self.links.offsets) - 1) // self.relation_count
 
 
-def role_edges(dataset: Dataset, survey: Survey, context: Context) -> list[Edges]:
+def role_edges(dataset: Dataset, survey: PositionIndex, context: Context) -> list[Edges]:
     """The edges of each of RELATIONS."""
     visits = (row_numbers(dataset.visits.offsets), dataset.visits.venues + dataset.user_count)
     trusted, experts = _guides(survey, dataset.user_count, context)
     return [visits, dataset.friends.pairs(), trusted.pairs(), experts.pairs(), visits[::-1], visits, visits, visits]
 
 
-def _guides(survey: Survey, user_count: int, context: Context) -> list[Links]:
+def _guides(survey: PositionIndex, user_count: int, context: Context) -> list[CSR]:
     """Each user's trusted users, and their experts, in any of their subgraphs."""
 
     def find(start: int, stop: int) -> list[tuple[Indices, Indices]]:
@@ -59,9 +59,9 @@ def _guides(survey: Survey, user_count: int, context: Context) -> list[Links]:
         graphs = (subgraph_at(survey, position, scratch)[0] for position in range(start, stop))
         return [(graph.users[graph.roles & TRUSTED != 0], graph.users[graph.roles & EXPERT != 0]) for graph in graphs]
 
-    askers = survey.positions.user
-    parts = context.in_parts("Finding experts and trusted users", find, len(askers), POSITIONS_PER_PART)
+    profiles = survey.positions.user
+    parts = context.in_parts("Finding experts and trusted users", find, len(profiles), POSITIONS_PER_PART)
     return [
-        Links.between(np.repeat(askers, [len(people) for people in role]), np.concatenate(role), user_count)
+        CSR.between(np.repeat(profiles, [len(people) for people in role]), np.concatenate(role), user_count)
         for role in zip(*(found for part in parts for found in part), strict=True)
     ]

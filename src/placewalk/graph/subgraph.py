@@ -1,10 +1,10 @@
-"""The user subgraph (Cantürk, 2021): the asker, their friends, local experts and trusted users, and their venues."""
+"""The user subgraph (Cantürk, 2021): the user, their friends, local experts and trusted users, and their venues."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from placewalk.arrays import Floats, Indices, Links, Mask, Offsets
+from placewalk.arrays import CSR, Floats, Indices, Mask, Offsets
 from placewalk.graph.hits import hits, top_share
 from placewalk.graph.local import LocalGraph, local_graph
 from placewalk.kernels.compiling import kernel, unsigned
@@ -13,10 +13,10 @@ from placewalk.kernels.compiling import kernel, unsigned
 EXPERT, TRUSTED, FRIEND, ASKER = 1, 2, 4, 8
 
 
-class Town(NamedTuple):
+class SubgraphConfig(NamedTuple):
     """What is known of everyone, and the rules by which locals are chosen."""
 
-    visitors: Links
+    visitors: CSR
     venue_id_rank: Indices
     trust: Floats
     expert_share: float
@@ -27,7 +27,7 @@ class Town(NamedTuple):
 
 
 class Locals(NamedTuple):
-    """All that depends on the vicinity and not on the asker."""
+    """All that depends on the vicinity and not on the user."""
 
     graph: LocalGraph
     roles: np.ndarray  # uint8, by person of the graph: EXPERT and TRUSTED
@@ -39,7 +39,7 @@ class Locals(NamedTuple):
 class Subgraph(NamedTuple):
     """Row r is the venue `vicinity[slots[r]]`, linked to `people[offsets[r] : offsets[r + 1]]`.
 
-    Person 0 is the asker, who alone may have no venue.
+    Person 0 is the user, who alone may have no venue.
     """
 
     slots: Indices
@@ -51,33 +51,35 @@ class Subgraph(NamedTuple):
 
 
 @kernel
-def find_locals(town: Town, vicinity: Indices, scratch: Indices) -> Locals:
-    graph = local_graph(town.visitors, vicinity, scratch)
-    guided = town.expert_share > 0 or town.trusted_share > 0
-    expertise, popularity = hits(graph, town.hits_rounds if guided else 1, town.hits_tolerance)
-    return choose_locals(town, vicinity, graph, expertise, popularity)
+def find_locals(config: SubgraphConfig, vicinity: Indices, scratch: Indices) -> Locals:
+    graph = local_graph(config.visitors, vicinity, scratch)
+    guided = config.expert_share > 0 or config.trusted_share > 0
+    expertise, popularity = hits(graph, config.hits_rounds if guided else 1, config.hits_tolerance)
+    return choose_locals(config, vicinity, graph, expertise, popularity)
 
 
 @kernel
-def choose_locals(town: Town, vicinity: Indices, graph: LocalGraph, expertise: Floats, popularity: Floats) -> Locals:
-    users, no_ranks = graph.users, town.venue_id_rank[:0]
+def choose_locals(
+    config: SubgraphConfig, vicinity: Indices, graph: LocalGraph, expertise: Floats, popularity: Floats
+) -> Locals:
+    users, no_ranks = graph.users, config.venue_id_rank[:0]
     trust, venues = np.empty(len(users)), np.empty(len(vicinity), np.int32)
     for person, user in enumerate(users):
-        trust[person] = town.trust[user]
+        trust[person] = config.trust[user]
     for row, slot in enumerate(graph.slots):
         venues[row] = vicinity[slot]
-    experts = top_share(expertise, users, no_ranks, town.expert_share)
-    trusted = top_share(trust, users, no_ranks, town.trusted_share)
+    experts = top_share(expertise, users, no_ranks, config.expert_share)
+    trusted = top_share(trust, users, no_ranks, config.trusted_share)
     roles = np.empty(len(users), np.uint8)
     for person in range(len(users)):
         roles[person] = EXPERT * experts[person] | TRUSTED * trusted[person]
-    popular = top_share(popularity, venues, town.venue_id_rank, town.popular_share)
+    popular = top_share(popularity, venues, config.venue_id_rank, config.popular_share)
     return Locals(graph, roles, popular, expertise, popularity)
 
 
 @kernel
 def subgraph(around: Locals, user: int, own_slots: Offsets, friends: Indices, scratch: Indices) -> Subgraph:
-    """The asker's venues are given as `own_slots` (negative ones are skipped), since the fit may not know them all."""
+    """The user's venues are given as `own_slots` (negative ones are skipped), since the fit may not know them all."""
     graph = around.graph
     for friend in friends:
         scratch[friend] = FRIEND
@@ -91,14 +93,14 @@ def subgraph(around: Locals, user: int, own_slots: Offsets, friends: Indices, sc
         if slot >= 0:
             is_own[slot] = True
 
-    # The asker stands in as one past the last local until people are renumbered.
-    asker, bounds, visitor = len(roles), graph.offsets, graph.people
+    # The user stands in as one past the last local until people are renumbered.
+    profile, bounds, visitor = len(roles), graph.offsets, graph.people
     slots, offsets = np.empty(len(graph.slots) + 1, np.int32), np.zeros(len(graph.slots) + 2, np.int64)
     people = np.empty(len(visitor) + len(own_slots) + 1, np.uint32)
     edge_count, row_count = unsigned(0), 0
     for row, slot in enumerate(graph.slots):
         linking = FRIEND | (EXPERT | TRUSTED) * around.popular[row]
-        people[edge_count] = asker
+        people[edge_count] = profile
         edge_count += unsigned(is_own[slot])
         for edge in range(unsigned(bounds[row]), unsigned(bounds[row + 1])):
             people[edge_count] = visitor[edge]
@@ -106,16 +108,16 @@ def subgraph(around: Locals, user: int, own_slots: Offsets, friends: Indices, sc
         slots[row_count], offsets[row_count + 1] = slot, edge_count
         row_count += offsets[row_count + 1] > offsets[row_count]
 
-    number = np.zeros(asker + 1, np.int32)
+    number = np.zeros(profile + 1, np.int32)
     for edge in range(edge_count):
         number[people[edge]] += 1
     users, kept_roles, degrees = (
-        np.empty(asker + 1, np.int32),
-        np.empty(asker + 1, np.uint8),
-        np.empty(asker + 1, np.int32),
+        np.empty(profile + 1, np.int32),
+        np.empty(profile + 1, np.uint8),
+        np.empty(profile + 1, np.int32),
     )
-    users[0], kept_roles[0], degrees[0], number[asker], count = user, ASKER, number[asker], 0, 1
-    for person in range(asker):
+    users[0], kept_roles[0], degrees[0], number[profile], count = user, ASKER, number[profile], 0, 1
+    for person in range(profile):
         users[count], kept_roles[count], degrees[count] = graph.users[person], roles[person], number[person]
         number[person] = count
         count += degrees[count] > 0
@@ -135,7 +137,7 @@ def subgraph(around: Locals, user: int, own_slots: Offsets, friends: Indices, sc
 def start_shares(graph: Subgraph, social: float, by_edges: bool) -> Floats:
     """The chance that a walk's first venue is drawn from each person's venues.
 
-    The linked people share `social`; or, `by_edges`, each of the asker's edges is as likely as any other.
+    The linked people share `social`; or, `by_edges`, each of the user's edges is as likely as any other.
     """
     others, own = len(graph.users) - 1, graph.degrees[0]
     if by_edges or not own or not others:
@@ -146,7 +148,7 @@ def start_shares(graph: Subgraph, social: float, by_edges: bool) -> Floats:
 
 
 @kernel
-def venues_by_person(graph: Subgraph) -> Links:
+def venues_by_person(graph: Subgraph) -> CSR:
     """For each person, their rows."""
     offsets = np.zeros(len(graph.users) + 2, np.int64)
     for person, degree in enumerate(graph.degrees):
@@ -156,4 +158,4 @@ def venues_by_person(graph: Subgraph) -> Links:
         for person in graph.people[graph.offsets[row] : graph.offsets[row + 1]]:
             rows[offsets[person + 1]] = row
             offsets[person + 1] += 1
-    return Links(offsets[:-1], rows)
+    return CSR(offsets[:-1], rows)

@@ -10,7 +10,7 @@ from placewalk.graph.hits import ROUNDS, TOLERANCE, hits
 from placewalk.graph.local import local_graph, user_scratch
 
 
-class Standing(NamedTuple):
+class TrustScores(NamedTuple):
     """Over the whole dataset: by user, except for popularity."""
 
     objectivity: Floats
@@ -20,7 +20,7 @@ class Standing(NamedTuple):
     popularity: Floats
 
 
-def standing(dataset: Dataset, rounds: int = ROUNDS, tolerance: float = TOLERANCE) -> Standing:
+def standing(dataset: Dataset, rounds: int = ROUNDS, tolerance: float = TOLERANCE) -> TrustScores:
     """Objectivity is the mean over all venues of |visited - popularity| / sd, with sd = sqrt(p (1 - p)).
 
     Consistency is its distance from the mean in standard deviations, and trust is 1 - sigmoid(consistency).
@@ -39,4 +39,4 @@ def standing(dataset: Dataset, rounds: int = ROUNDS, tolerance: float = TOLERANC
     mean, deviation = objectivity.mean(), objectivity.std()
     consistency = np.abs(objectivity - mean) / deviation if deviation > 1e-9 * mean else np.zeros(len(objectivity))
     odds = np.exp(-consistency)
-    return Standing(objectivity, consistency, odds / (1 + odds), expertise, popularity)
+    return TrustScores(objectivity, consistency, odds / (1 + odds), expertise, popularity)

@@ -10,7 +10,7 @@ from placewalk.errors import InputError
 from placewalk.graph.roles import TypedGraph
 from placewalk.kernels.compiling import kernel
 from placewalk.kernels.randomness import below, stream
-from placewalk.work.context import Context
+from placewalk.parallel.context import Context
 
 _WALKS_PER_PART = 4096
 _MOST_NODES = 2_000_000_000  # 8 GB

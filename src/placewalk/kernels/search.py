@@ -5,7 +5,7 @@ from placewalk.kernels.compiling import kernel, unsigned
 
 
 @kernel(allocates=False)
-def locate(ascending: Indices, start: int, stop: int, wanted: int) -> int:
+def find_sorted(ascending: Indices, start: int, stop: int, wanted: int) -> int:
     """Where `wanted` is in `ascending[start:stop]`, or -1."""
     size = stop - start
     if size <= 0 or wanted < ascending[start] or wanted > ascending[stop - 1]:

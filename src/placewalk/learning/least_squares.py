@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from placewalk.arrays import Floats, Links, Scores
+from placewalk.arrays import CSR, Floats, Scores
 from placewalk.kernels.compiling import kernel
-from placewalk.work.context import Context
+from placewalk.parallel.context import Context
 
 
 class Targets(NamedTuple):
     """A 0/1 matrix to fit. Every cell weighs `base`, and each linked one its `extra` as well."""
 
-    links: Links
+    links: CSR
     extra: Scores
     base: float
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from placewalk.arrays import Indices, Scores
 from placewalk.data.venues import Venues
-from placewalk.work.context import Context
+from placewalk.parallel.context import Context
 
 
 def nearest_others(venues: Venues, most: int, context: Context) -> tuple[Indices, Scores]:

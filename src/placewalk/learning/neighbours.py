@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from placewalk.arrays import Floats, Indices, Links, Offsets
+from placewalk.arrays import CSR, Floats, Indices, Offsets
 from placewalk.learning.sparse import Row, dots_with, product
 
 
@@ -10,7 +10,7 @@ def sizes(offsets: Offsets, rows: Indices) -> Offsets:
     return offsets[rows + 1] - offsets[rows]
 
 
-def cosine_neighbours(members: Indices, holders: Links, set_offsets: Offsets, scratch: Floats) -> Row:
+def cosine_neighbours(members: Indices, holders: CSR, set_offsets: Offsets, scratch: Floats) -> Row:
     """The cosine between `members` and each set that shares one.
 
     `holders` links a member to the sets that hold it, and `set_offsets` are those of the links the other way.
@@ -19,7 +19,7 @@ def cosine_neighbours(members: Indices, holders: Links, set_offsets: Offsets, sc
     return shared.scaled(1 / np.sqrt(len(members) * sizes(set_offsets, shared.indices)))
 
 
-def jaccards(members: Indices, sets: Links, chosen: Indices, scratch: Floats) -> Floats:
+def jaccards(members: Indices, sets: CSR, chosen: Indices, scratch: Floats) -> Floats:
     """For each chosen set, the size of its intersection with `members` over that of their union."""
     shared = dots_with(Row.ones(members), sets, None, chosen, scratch)
     return shared / np.maximum(len(members) + sizes(sets.offsets, chosen) - shared, 1)

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from placewalk.arrays import Floats, Indices, Links, Offsets
+from placewalk.arrays import CSR, Floats, Indices, Offsets
 from placewalk.data.dataset import Dataset
 from placewalk.geo import EARTH_M, arc_m, squared_chord
 from placewalk.kernels.compiling import kernel
-from placewalk.work.context import Context
+from placewalk.parallel.context import Context
 
 SHORTEST_KM = 0.01
 _BINS = int(math.pi * EARTH_M / 1000) + 1
@@ -31,7 +31,7 @@ def fit_exponent(dataset: Dataset, context: Context) -> float:
 
 
 @kernel
-def _pairs_by_km(visits: Links, xyz: Floats, start: int, stop: int) -> Offsets:
+def _pairs_by_km(visits: CSR, xyz: Floats, start: int, stop: int) -> Offsets:
     pairs = np.zeros(_BINS, np.int64)
     for user in range(start, stop):
         own = visits.targets[visits.offsets[user] : visits.offsets[user + 1]]

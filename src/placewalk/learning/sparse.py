@@ -1,6 +1,6 @@
 """One sparse row times a sparse matrix, in time that does not depend on the size of the world.
 
-A matrix is its `Links` with a weight for each, or None where all are 1. Every function takes `scratch`: world-sized
+A matrix is its `CSR` with a weight for each, or None where all are 1. Every function takes `scratch`: world-sized
 zeros, which it leaves as it found them.
 """
 
@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from placewalk.arrays import Floats, Indices, Links
+from placewalk.arrays import CSR, Floats, Indices
 from placewalk.kernels.compiling import kernel
 
 
@@ -23,7 +23,7 @@ class Row(NamedTuple):
         return cls(indices, np.ones(len(indices)))
 
     @classmethod
-    def of(cls, links: Links, weights: np.ndarray, row: int) -> Self:
+    def of(cls, links: CSR, weights: np.ndarray, row: int) -> Self:
         entries = slice(*links.offsets[row : row + 2])
         return cls(links.targets[entries], weights[entries].astype(np.float64))
 
@@ -37,16 +37,16 @@ class Row(NamedTuple):
         return self.where(self.indices != index)
 
 
-def links_of(matrix: object) -> tuple[Links, np.ndarray]:
+def links_of(matrix: object) -> tuple[CSR, np.ndarray]:
     """A SciPy sparse array as its links and their float32 weights."""
     from scipy.sparse import csr_array
 
     rows = csr_array(matrix).sorted_indices()
-    return Links(rows.indptr.astype(np.int64), rows.indices.astype(np.int32)), rows.data.astype(np.float32)
+    return CSR(rows.indptr.astype(np.int64), rows.indices.astype(np.int32)), rows.data.astype(np.float32)
 
 
 @kernel(fastmath=False)
-def product(row: Row, links: Links, weights: np.ndarray | None, scratch: Floats) -> Row:
+def product(row: Row, links: CSR, weights: np.ndarray | None, scratch: Floats) -> Row:
     """`row @ matrix`, with no zeros. `scratch` is as long as the matrix is wide."""
     offsets, targets = links
     room = 0
@@ -88,7 +88,7 @@ def values_at(row: Row, indices: Indices, scratch: Floats) -> Floats:
 
 
 @kernel
-def dots_with(row: Row, links: Links, weights: np.ndarray | None, chosen: Indices, scratch: Floats) -> Floats:
+def dots_with(row: Row, links: CSR, weights: np.ndarray | None, chosen: Indices, scratch: Floats) -> Floats:
     """`matrix[chosen] @ row`."""
     for i, index in enumerate(row.indices):
         scratch[index] = row.values[i]
@@ -99,7 +99,7 @@ def dots_with(row: Row, links: Links, weights: np.ndarray | None, chosen: Indice
 
 
 @kernel(fastmath=False)  # equal rows must tie exactly
-def dense_dots_with(vector: Floats, links: Links, weights: np.ndarray | None, chosen: Indices) -> Floats:
+def dense_dots_with(vector: Floats, links: CSR, weights: np.ndarray | None, chosen: Indices) -> Floats:
     """`matrix[chosen] @ vector`."""
     offsets, targets = links
     sums = np.empty(len(chosen))

@@ -11,9 +11,10 @@ from pydantic import BaseModel, ConfigDict, Field
 from placewalk.arrays import Arrays, Mask, Offsets, Scores
 from placewalk.data.dataset import Dataset
 from placewalk.errors import InputError, require_extra
+from placewalk.methods.changes import Changes
 from placewalk.methods.reasons import Reasons
+from placewalk.parallel.context import Context
 from placewalk.query.block import Block, Query
-from placewalk.work.context import Context
 
 Derived = TypeVar("Derived")
 
@@ -36,6 +37,7 @@ class State:
     dataset: Dataset
     arrays: Arrays
     seed: int = 0
+    privacy: bool = True
     _shared: dict = field(default_factory=dict, init=False, repr=False)
     _local: threading.local = field(default_factory=threading.local, init=False, repr=False)
 
@@ -85,6 +87,11 @@ class Method(BaseModel):
     def name(self) -> str:
         return type(self).__name__.lower()
 
+    @property
+    def is_live(self) -> bool:
+        """Whether the method defines `update`, and so scores new venues and follows every check-in."""
+        return type(self).update is not Method.update
+
     def check(self, dataset: Dataset) -> None:
         """Refuses, before any work starts, what cannot be fitted."""
         if self.needs_times and not dataset.dated:
@@ -95,6 +102,9 @@ class Method(BaseModel):
     def fit(self, dataset: Dataset, context: Context) -> Arrays:
         """The named arrays that scoring needs. They are all that is saved."""
         return {}
+
+    def update(self, state: State, changes: Changes) -> None:
+        """Brings what the method has derived from `state` up to date. No query is scored meanwhile."""
 
     def score(self, state: State, block: Block) -> Scores | Scored:
         """A new float32 array with a score for each pair, NaN for none. No score depends on the other queries."""

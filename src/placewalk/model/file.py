@@ -10,12 +10,12 @@ import xxhash
 from safetensors.numpy import save_file
 
 from placewalk.arrays import Arrays
+from placewalk.atomic import replacing
 from placewalk.data.dataset import Dataset
 from placewalk.errors import InputError
-from placewalk.files import replacing
-from placewalk.flattening import flatten, restore
+from placewalk.model.migrations import FORMAT_VERSION, StoredModel, migrated
+from placewalk.serialisation import flatten, restore
 
-FORMAT_VERSION = 1
 _LONGEST_HEADER = 1 << 26
 _DTYPES = {"BOOL": "?"} | {f"{kind}{8 * size}": f"<{kind.lower()}{size}" for kind in "FIU" for size in (1, 2, 4, 8)}
 _METHOD = "method."
@@ -24,10 +24,11 @@ _METHOD = "method."
 class Contents(NamedTuple):
     settings: dict[str, Any]
     dataset: Dataset
-    arrays: Arrays
+    arrays: Arrays | None  # None if a migration requires the method to be fitted again
 
 
 def write_model(path: str | PathLike[str], contents: Contents) -> None:
+    assert contents.arrays is not None
     arrays = flatten(contents.dataset, "dataset") | {_METHOD + name: array for name, array in contents.arrays.items()}
     description = json.dumps({"settings": contents.settings, "timezone": contents.dataset.timezone}, sort_keys=True)
     metadata = {
@@ -43,9 +44,9 @@ def read_model(path: str | PathLike[str]) -> Contents:
     """Verifies the file, and maps its arrays without copying them."""
     header, start = _read_header(path)
     metadata = header.pop("__metadata__")
-    if metadata["placewalk"] != str(FORMAT_VERSION):
+    if metadata["placewalk"] not in map(str, range(1, FORMAT_VERSION + 1)):
         raise InputError(
-            f"{path} has format version {metadata['placewalk']}, and this placewalk reads version {FORMAT_VERSION}."
+            f"{path} has format version {metadata['placewalk']}, and this placewalk reads up to {FORMAT_VERSION}."
             " It was written by a newer release: upgrade placewalk, or fit the model again."
         )
     damaged = InputError(f"{path} is truncated or damaged. Copy it again, or fit the model again.")
@@ -61,9 +62,10 @@ def read_model(path: str | PathLike[str]) -> Contents:
     except (KeyError, TypeError, ValueError):
         raise damaged from None
     description = json.loads(metadata["description"])
-    dataset = restore(Dataset, "dataset", arrays | {"dataset.timezone": description["timezone"]})
     learned = {name.removeprefix(_METHOD): array for name, array in arrays.items() if name.startswith(_METHOD)}
-    return Contents(description["settings"], dataset, learned)
+    data = arrays | {"dataset.timezone": description["timezone"]}
+    stored = migrated(StoredModel(description["settings"], data, learned), int(metadata["placewalk"]))
+    return Contents(stored.settings, restore(Dataset, "dataset", stored.data), stored.learned)
 
 
 def is_model_file(path: str | PathLike[str]) -> bool:

@@ -1,128 +1,38 @@
-"""A fitted model: the object that answers."""
+"""The Model, and the two ways to get one: `fit` and `open_model`."""
 
-from collections.abc import Sequence
-from datetime import datetime
+import logging
+from dataclasses import replace
+from numbers import Integral
 from os import PathLike
 from typing import Any
 
-import polars as pl
+import numpy as np
 
-from placewalk.data.queries import read_queries
+from placewalk.data.dataset import Dataset
 from placewalk.errors import InputError
+from placewalk.live.merge import merged_dataset
+from placewalk.live.operations import LiveWrites
 from placewalk.methods.base import Method, State
-from placewalk.methods.table import is_built_in, make_method
-from placewalk.model import insight, vectors
-from placewalk.model.answers import places_of
-from placewalk.model.asking import one_query
-from placewalk.model.batch import Batch
+from placewalk.methods.registry import DEFAULT_METHOD, is_built_in, make_method
+from placewalk.model.discovering import Discovering
 from placewalk.model.file import Contents, read_model, write_model
-from placewalk.model.folding import folded
-from placewalk.model.live import Live
-from placewalk.model.options import options_of
 from placewalk.model.pickling import PackedState, packed_writes, unpack_writes
-from placewalk.model.places import Places
-from placewalk.model.ranking import Ranking
-from placewalk.model.writes import Id, LiveWrites
-from placewalk.work.context import Progress, context_of, no_progress
+from placewalk.parallel.context import Progress, context_of, no_progress
+from placewalk.query.options import options_of
 
-Position = Sequence[float]
+log = logging.getLogger("placewalk")
 
 
-class Model(LiveWrites):
+class Model(Discovering, LiveWrites):
     """Made by `fit` or `open_model`. Any number of threads may ask at once."""
 
     def __init__(self, method: Method, state: State, privacy: bool, defaults: dict[str, Any]) -> None:
-        self.method, self.state, self.privacy, self.defaults = method, state, privacy, defaults
-        self.dataset = state.dataset
+        super().__init__(method, state, privacy, defaults)
         self.labels: dict[str, Any] = {}  # any JSON; kept in the model file
-        self.live = Live(self.dataset, privacy, method.admits(state))
-
-    def recommend(
-        self,
-        user: Id | None = None,
-        near: Position | None = None,
-        *,
-        at: Id | None = None,
-        time: datetime | str | None = None,
-        **options: Any,
-    ) -> Places:
-        """The places that `user` should go to, `near` a (latitude, longitude) or standing `at` a venue.
-
-        Every part is optional. The `options` are k, radius_m, history, visited, categories, exclude_categories,
-        exclude, named_only, max_per_category, surprise, distance_decay and fallback.
-        """
-        chosen, catalogue = options_of(self.defaults, options), self.live.catalogue
-        queries = one_query(self.live, catalogue, user, near, at, time, chosen.history)
-        ranking = Ranking.of(self, catalogue, chosen, queries, with_reasons=True)
-        ranking.fill(0, 1)
-        places = places_of(ranking)
-        places.unknown_user = user is not None and int(queries.user[0]) < 0 and not self.live.knows(str(user))
-        return places
-
-    def recommend_many(
-        self,
-        queries: Any,
-        *,
-        reasons: bool = False,
-        threads: int | None = None,
-        cluster: Any = None,
-        progress: Progress = no_progress,
-        **options: Any,
-    ) -> pl.DataFrame:
-        """The lists that `recommend` gives, for a data frame or file with any of the columns user, lat, lon, at, time.
-
-        Each row is a place, with its `query` (from 0) and `rank` (from 1). With a `cluster`, which is a Dask
-        scheduler's address or a `distributed.Client`, its workers give the same lists.
-        """
-        chosen, context = options_of(self.defaults, options), context_of(self.state.seed, threads, progress)
-        table = read_queries(queries, timezone=self.dataset.timezone)
-        return Batch(self, chosen, reasons).to_frame(table, context, cluster)
-
-    def recommend_to_file(
-        self,
-        queries: Any,
-        out: str | PathLike[str],
-        *,
-        reasons: bool = False,
-        threads: int | None = None,
-        cluster: Any = None,
-        progress: Progress = no_progress,
-        **options: Any,
-    ) -> int:
-        """Writes what `recommend_many` gives, all or nothing, and counts its rows. Neither table need fit in memory.
-
-        The name of `out` ends in .csv, .tsv, .json, .jsonl, .geojson or .parquet.
-        """
-        batch = Batch(self, options_of(self.defaults, options), reasons)
-        return batch.to_file(queries, out, context_of(self.state.seed, threads, progress), cluster)
-
-    def trust(self) -> pl.DataFrame:
-        """Every user's objectivity, consistency and trust."""
-        return insight.trust_table(self.method, self.state, self.live)
-
-    def locals(self, near: Position | None = None, radius_m: float | None = None) -> pl.DataFrame:
-        """The experts, trusted users and popular venues of a vicinity, best first within each role."""
-        radius_m = options_of(self.defaults, {"radius_m": radius_m}).radius_m
-        return insight.locals_table(self.method, self.state, self.live, near, radius_m)
-
-    def subgraph(
-        self, user: Id | None = None, near: Position | None = None, radius_m: float | None = None
-    ) -> pl.DataFrame:
-        """The venues of the asker's subgraph, and who links each: the asker, friends, experts or trusted users."""
-        radius_m = options_of(self.defaults, {"radius_m": radius_m}).radius_m
-        return insight.subgraph_table(self.method, self.state, self.live, user, near, radius_m)
-
-    def similar(self, venue: Id, k: int = 10, user: Id | None = None) -> pl.DataFrame:
-        """The places most like a venue, by the method's vectors. Private ones are for a `user` who has been."""
-        return vectors.similar(self, venue, k, user)
-
-    def export_vectors(self, path: str | PathLike[str]) -> None:
-        """Writes the users' and public venues' vectors as Parquet (.parquet) or word2vec text (.txt, .vec)."""
-        vectors.export_vectors(self, path)
 
     def privacy_note(self) -> str | None:
         """How many venues the privacy rule hides, and the cure."""
-        venues = (self.dataset.venues, self.dataset.unvisited)
+        venues = (self.dataset.venues, self.dataset.cold_venues)
         if not self.privacy or not (private := sum(int(part.private.sum()) for part in venues)):
             return None
         return (
@@ -142,10 +52,8 @@ class Model(LiveWrites):
 
     def refit(self, *, threads: int | None = None, progress: Progress = no_progress) -> "Model":
         """A new model with the same settings, which has learned from the live writes and holds no erased user."""
-        from placewalk.model.fitting import fit  # which builds on this module
-
         settings: dict[str, Any] = {"seed": self.state.seed, "privacy": self.privacy, "defaults": self.defaults}
-        model = fit(folded(self.live), self.method, threads=threads, progress=progress, **settings)
+        model = fit(merged_dataset(self.live), self.method, threads=threads, progress=progress, **settings)
         model.labels = dict(self.labels)
         return model
 
@@ -175,6 +83,43 @@ class Model(LiveWrites):
         return f"<Model {self.method.name} on {self.dataset!r}>"
 
 
+def fit(
+    data: Dataset,
+    method: str | Method | type[Method] = DEFAULT_METHOD,
+    *,
+    seed: int = 0,
+    privacy: bool = True,
+    defaults: dict[str, Any] | None = None,
+    threads: int | None = None,
+    progress: Progress = no_progress,
+    **parameters: Any,
+) -> Model:
+    """Fits a method, named or your own, with its `parameters`.
+
+    `defaults` are query options that the model keeps, such as `{"radius_m": 500}`. `privacy=False` lets anyone be
+    sent to anyone's home; it is for reproducing published figures.
+    """
+    if not isinstance(data, Dataset):
+        raise InputError(f"fit takes a Dataset, not a {type(data).__name__}. Make one with placewalk.load.")
+    if not isinstance(seed, Integral) or not 0 <= seed < 2**32:
+        raise InputError(f"The seed cannot be {seed!r}: it should be a whole number from 0 to {2**32 - 1}.")
+    chosen = make_method(method, parameters)
+    chosen.check(data)
+    options = options_of({}, defaults or {})
+    learned = chosen.fit(data, replace(context_of(int(seed), threads, progress), privacy=bool(privacy)))
+    arrays = {name: np.require(array, requirements="CWE") for name, array in learned.items()}
+    for name, array in arrays.items():
+        if array.dtype.kind not in "biuf":
+            raise InputError(f"The method {chosen.name} must fit arrays of numbers, and {name!r} holds {array.dtype}.")
+    model = Model(
+        chosen, State(data, arrays, int(seed), bool(privacy)), bool(privacy), options.model_dump(exclude_defaults=True)
+    )
+    model.live.catalogue.filters(options)  # an unknown category fails now, not on every query
+    if note := model.privacy_note():
+        log.info(note)
+    return model
+
+
 def open_model(path: str | PathLike[str], method: type[Method] | None = None) -> Model:
     """Opens a saved model. The file holds no code, so a model of your own method needs its class as `method`."""
     settings, dataset, arrays = read_model(path)
@@ -183,6 +128,14 @@ def open_model(path: str | PathLike[str], method: type[Method] | None = None) ->
             f"{path} holds your own method, {settings['method']}. Pass its class: open_model(path, method=…)."
         )
     chosen = make_method(method or settings["method"], settings["parameters"])
-    model = Model(chosen, State(dataset, arrays, settings["seed"]), settings["privacy"], settings["defaults"])
+    if arrays is None:
+        model = fit(dataset, chosen, seed=settings["seed"], privacy=settings["privacy"], defaults=settings["defaults"])
+    else:
+        model = Model(
+            chosen,
+            State(dataset, arrays, settings["seed"], settings["privacy"]),
+            settings["privacy"],
+            settings["defaults"],
+        )
     model.labels = settings["labels"]
     return model

@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 from placewalk.arrays import Arrays
 from placewalk.data.dataset import Dataset
-from placewalk.flattening import flatten, restore
+from placewalk.live.catalogue import Catalogue
+from placewalk.live.overlay import Overlay
 from placewalk.methods.base import State
-from placewalk.model.catalogue import Catalogue
-from placewalk.model.live import Live
+from placewalk.serialisation import flatten, restore
 
-_REBUILT = ("dataset", "erased", "world", "catalogue", "lock")
+_REBUILT = ("dataset", "erased", "index", "catalogue", "lock")
 
 
 class PackedState(NamedTuple):
@@ -20,26 +20,27 @@ class PackedState(NamedTuple):
     timezone: str | None
     arrays: Arrays
     seed: int
+    privacy: bool
 
     @classmethod
     def of(cls, state: State) -> "PackedState":
-        return cls(flatten(state.dataset, "dataset"), state.dataset.timezone, state.arrays, state.seed)
+        return cls(flatten(state.dataset, "dataset"), state.dataset.timezone, state.arrays, state.seed, state.privacy)
 
     def unpacked(self) -> State:
         values: dict[str, Any] = self.dataset | {"dataset.timezone": self.timezone}
-        return State(restore(Dataset, "dataset", values), self.arrays, self.seed)
+        return State(restore(Dataset, "dataset", values), self.arrays, self.seed, self.privacy)
 
 
-def packed_writes(live: Live) -> bytes:
+def packed_writes(live: Overlay) -> bytes:
     """The overlay at one instant."""
     with live.lock:
         overlay = {name: value for name, value in vars(live).items() if name not in _REBUILT}
-        return pickle.dumps((overlay, live.erased, live.catalogue.unfitted, live.catalogue.flags))
+        return pickle.dumps((overlay, live.erased, live.catalogue.cold_venues, live.catalogue.flags))
 
 
-def unpack_writes(packed: bytes, live: Live) -> None:
+def unpack_writes(packed: bytes, live: Overlay) -> None:
     """Into a `live` that has had none."""
-    overlay, erased, unfitted, flags = pickle.loads(packed)
+    overlay, erased, cold_venues, flags = pickle.loads(packed)
     vars(live).update(overlay)
-    live.catalogue = Catalogue(live.dataset.venues, unfitted, live.privacy, None)
+    live.catalogue = Catalogue(live.dataset.venues, cold_venues, live.privacy, None)
     live.erased[:], live.catalogue.flags[:] = erased, flags

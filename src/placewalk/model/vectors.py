@@ -2,27 +2,26 @@
 
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import quote
 
 import numpy as np
 import polars as pl
 
 from placewalk.arrays import Indices, Mask, Scores
+from placewalk.atomic import replacing
 from placewalk.errors import InputError
-from placewalk.files import replacing
 from placewalk.geo import distance_m
 from placewalk.methods.base import Vectors
-from placewalk.model.options import id_text, options_of
 from placewalk.query.eligibility import CLOSED, NO_VENUES, PRIVATE
-
-if TYPE_CHECKING:
-    from placewalk.model.model import Model
+from placewalk.query.inputs import id_text
+from placewalk.query.options import options_of
+from placewalk.ranking.fitted import Fitted
 
 _PARQUET, _WORD2VEC = (".parquet",), (".txt", ".vec")
 
 
-def similar(model: "Model", venue: str | int, k: int = 10, user: str | int | None = None) -> pl.DataFrame:
+def similar(model: Fitted, venue: str | int, k: int = 10, user: str | int | None = None) -> pl.DataFrame:
     """The places whose vectors are most like the venue's, by cosine. Private ones are for a `user` who has been."""
     vectors, catalogue, k = _vectors(model).venues, model.live.catalogue, options_of({}, {"k": k}).k
     known, number = catalogue.flags & PRIVATE == 0, catalogue.find(id_text(venue))
@@ -49,7 +48,7 @@ def similar(model: "Model", venue: str | int, k: int = 10, user: str | int | Non
     )
 
 
-def export_vectors(model: "Model", path: str | PathLike[str]) -> None:
+def export_vectors(model: Fitted, path: str | PathLike[str]) -> None:
     """Writes Parquet (.parquet) or word2vec text (.txt, .vec), without private or closed venues and erased users."""
     if (suffix := Path(path).suffix.lower()) not in _PARQUET + _WORD2VEC:
         raise InputError(f"Cannot tell a format from {path}. End the name in .parquet, or .txt or .vec for word2vec.")
@@ -64,13 +63,13 @@ def export_vectors(model: "Model", path: str | PathLike[str]) -> None:
             _write_word2vec(table, draft)
 
 
-def _vectors(model: "Model") -> Vectors:
+def _vectors(model: Fitted) -> Vectors:
     if (vectors := model.method.vectors(model.state)) is None:
         raise InputError(f"The method {model.method.name} learns no vectors. Fit one that does, such as sgwalk.")
     return vectors
 
 
-def _visited(model: "Model", user: Any) -> Indices:
+def _visited(model: Fitted, user: Any) -> Indices:
     """The fitted venues where the user has been. A private one is among them only if they had been at the fit."""
     venues = NO_VENUES if user is None else model.live.known_of(id_text(user)).venues
     return venues[venues < model.dataset.venue_count]

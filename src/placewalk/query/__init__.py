@@ -1,1 +1,1 @@
-"""A block of queries as arrays: vicinities, distances, the askers' visits and friends, eligibility."""
+"""A block of queries as arrays: vicinities, distances, the users' visits and friends, eligibility."""

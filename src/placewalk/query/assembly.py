@@ -6,20 +6,20 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from placewalk.arrays import Floats, Indices, Links, Mask, offsets_of
+from placewalk.arrays import CSR, Floats, Indices, Mask, offsets_of
 from placewalk.data.dataset import Dataset, Visits
 from placewalk.data.venues import Venues
 from placewalk.geo import SpatialIndex, fill_within, run_length, runs_near
 from placewalk.kernels.compiling import kernel
-from placewalk.kernels.parcels import Parcel, wrap
-from placewalk.kernels.search import locate
+from placewalk.kernels.ref import Ref, wrap
+from placewalk.kernels.search import find_sorted
 from placewalk.query.block import Block
-from placewalk.query.eligibility import NO_VENUES, Filters, mark_wanted
+from placewalk.query.eligibility import NO_VENUES, Filters, mark_eligible
 
 PAIR_LIMIT = 1 << 18  # enough to bury the cost of a call, and few enough to stay in the processor's cache
 
 
-class Asker(NamedTuple):
+class UserProfile(NamedTuple):
     """One person's visits and friends, each in ascending order."""
 
     venues: Indices
@@ -45,27 +45,27 @@ class Asker(NamedTuple):
         return self._replace(venues=merged.astype(np.int32), counts=counts, last_times=latest)
 
 
-class Askers(NamedTuple):
+class UserProfiles(NamedTuple):
     """One row a person."""
 
     visits: Visits
-    friends: Links
+    friends: CSR
 
     @classmethod
-    def of(cls, askers: Sequence[Asker]) -> Self:
-        if len(askers) == 1:  # a single query, which should not pay for copies
-            venues, counts, last_times, friends = askers[0]
+    def of(cls, profiles: Sequence[UserProfile]) -> Self:
+        if len(profiles) == 1:  # a single query, which should not pay for copies
+            venues, counts, last_times, friends = profiles[0]
             visits = Visits(np.array([0, len(venues)]), venues, counts, last_times)
-            return cls(visits, Links(np.array([0, len(friends)]), friends))
-        empty = Asker(NO_VENUES, NO_VENUES, np.empty(0), NO_VENUES)
-        venues, counts, last_times, friends = map(np.concatenate, zip(empty, *askers, strict=True))
+            return cls(visits, CSR(np.array([0, len(friends)]), friends))
+        empty = UserProfile(NO_VENUES, NO_VENUES, np.empty(0), NO_VENUES)
+        venues, counts, last_times, friends = map(np.concatenate, zip(empty, *profiles, strict=True))
         return cls(
-            Visits(offsets_of([len(asker.venues) for asker in askers]), venues, counts, last_times),
-            Links(offsets_of([len(asker.friends) for asker in askers]), friends),
+            Visits(offsets_of([len(profile.venues) for profile in profiles]), venues, counts, last_times),
+            CSR(offsets_of([len(profile.friends) for profile in profiles]), friends),
         )
 
 
-NOBODY = Askers.of([])
+NOBODY = UserProfiles.of([])
 
 
 class Queries(NamedTuple):
@@ -76,51 +76,49 @@ class Queries(NamedTuple):
     lat: Floats
     lon: Floats
     time: Floats
-    edited_row: Indices  # the row of `edited` that replaces the user's fitted one, or -1
-    edited: Askers = NOBODY
+    override_row: Indices  # the row of `overrides` that replaces the user's fitted one, or -1
+    overrides: UserProfiles = NOBODY
 
 
-class World(NamedTuple):
+class QueryIndex(NamedTuple):
     """The venues numbered from `first_venue` on, and the people who may ask about them."""
 
     spatial: SpatialIndex
     first_venue: int
-    fitted: Askers
+    fitted: UserProfiles
     erased: Mask  # by user: no longer anyone's friend
 
 
-def world_of(dataset: Dataset, erased: Mask, unfitted: Venues | None = None) -> Parcel[World]:
-    """Of the dataset's venues, or else of the `unfitted` ones, which are numbered after them."""
-    venues, first_venue = (dataset.venues, 0) if unfitted is None else (unfitted, dataset.venue_count)
-    return wrap(World(venues.spatial, first_venue, Askers(dataset.visits, dataset.friends), erased))
+def query_index_of(dataset: Dataset, erased: Mask, cold_venues: Venues | None = None) -> Ref[QueryIndex]:
+    """Of the dataset's venues, or else of the `cold_venues` ones, which are numbered after them."""
+    venues, first_venue = (dataset.venues, 0) if cold_venues is None else (cold_venues, dataset.venue_count)
+    return wrap(QueryIndex(venues.spatial, first_venue, UserProfiles(dataset.visits, dataset.friends), erased))
 
 
 def blocks(
-    world: Parcel[World], filters: Filters, queries: Queries, radius_m: float, start: int = 0, stop: int | None = None
+    index: Ref[QueryIndex], filters: Filters, queries: Queries, radius_m: float, start: int = 0, stop: int | None = None
 ) -> Iterator[tuple[int, Block]]:
     """The queries from `start` to `stop` as consecutive blocks, each with the number of its first query."""
     stop = len(queries.user) if stop is None else stop
     while start < stop:
-        block = assemble(world, filters, queries, start, stop, radius_m)
+        block = assemble(index, filters, queries, start, stop, radius_m)
         yield start, block
         start += len(block.user)
 
 
 @kernel
-def assemble(
-    parcel: Parcel[World], filters: Filters, queries: Queries, start: int, stop: int, radius_m: float
-) -> Block:
+def assemble(ref: Ref[QueryIndex], filters: Filters, queries: Queries, start: int, stop: int, radius_m: float) -> Block:
     """The block of as many queries from `start` as fit in one, and at least one."""
-    world, runs = parcel.contents, []
-    venue_count = world.spatial.xyz.shape[1]
+    index, runs = ref.contents, []
+    venue_count = index.spatial.xyz.shape[1]
     pair_room = visit_room = friend_room = 0
     for q in range(start, stop):
-        runs.append(runs_near(world.spatial, queries.lat[q], queries.lon[q], radius_m))
+        runs.append(runs_near(index.spatial, queries.lat[q], queries.lon[q], radius_m))
         pair_room += venue_count if math.isnan(queries.lat[q]) else run_length(runs[-1])
-        askers, row = _row_of(world, queries, q)
+        profiles, row = _row_of(index, queries, q)
         if row >= 0:
-            visit_room += askers.visits.offsets[row + 1] - askers.visits.offsets[row]
-            friend_room += askers.friends.offsets[row + 1] - askers.friends.offsets[row]
+            visit_room += profiles.visits.offsets[row + 1] - profiles.visits.offsets[row]
+            friend_room += profiles.friends.offsets[row + 1] - profiles.friends.offsets[row]
         if pair_room + visit_room + friend_room >= PAIR_LIMIT:
             break
     size = len(runs)
@@ -134,16 +132,16 @@ def assemble(
             for venue in range(venue_count):
                 vicinity[venue], metres[venue] = venue, np.nan
         else:
-            count = fill_within(world.spatial, runs[i], lat, lon, radius_m, vicinity, metres)
+            count = fill_within(index.spatial, runs[i], lat, lon, radius_m, vicinity, metres)
         offsets[i + 1] = offsets[i] + count
-        venue = queries.at[start + i] - world.first_venue
+        venue = queries.at[start + i] - index.first_venue
         at[i] = venue if 0 <= venue < venue_count else -1
 
-    visits = _visits(world, queries, start, size, visit_room)
+    visits = _visits(index, queries, start, size, visit_room)
     visit_pairs = np.empty(len(visits.venues), np.int64)
     for i in range(size):
         for visit in range(visits.offsets[i], visits.offsets[i + 1]):
-            visit_pairs[visit] = locate(venues, offsets[i], offsets[i + 1], visits.venues[visit])
+            visit_pairs[visit] = find_sorted(venues, offsets[i], offsets[i + 1], visits.venues[visit])
 
     these, pair_count = slice(start, start + size), offsets[size]
     block = Block(
@@ -158,31 +156,31 @@ def assemble(
         np.empty(pair_count, np.bool_),
         visits,
         visit_pairs,
-        _friends(world, queries, start, size, friend_room),
+        _friends(index, queries, start, size, friend_room),
     )
-    mark_wanted(block, filters, world.first_venue)
+    mark_eligible(block, filters, index.first_venue)
     return block
 
 
 @kernel
-def _row_of(world: World, queries: Queries, q: int) -> tuple[Askers, int]:
-    if queries.edited_row[q] >= 0:
-        return queries.edited, queries.edited_row[q]
-    return world.fitted, queries.user[q]
+def _row_of(index: QueryIndex, queries: Queries, q: int) -> tuple[UserProfiles, int]:
+    if queries.override_row[q] >= 0:
+        return queries.overrides, queries.override_row[q]
+    return index.fitted, queries.user[q]
 
 
 @kernel
-def _visits(world: World, queries: Queries, start: int, size: int, room: int) -> Visits:
+def _visits(index: QueryIndex, queries: Queries, start: int, size: int, room: int) -> Visits:
     """Only visits to the world's own venues are copied: numba checks no bounds."""
-    offsets, venue_count = np.zeros(size + 1, np.int64), world.spatial.xyz.shape[1]
+    offsets, venue_count = np.zeros(size + 1, np.int64), index.spatial.xyz.shape[1]
     venues, counts, last_times = np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room, np.float64)
     count = 0
     for i in range(size):
-        askers, row = _row_of(world, queries, start + i)
-        known = askers.visits
+        profiles, row = _row_of(index, queries, start + i)
+        known = profiles.visits
         if row >= 0:
             for visit in range(known.offsets[row], known.offsets[row + 1]):
-                venues[count] = known.venues[visit] - world.first_venue
+                venues[count] = known.venues[visit] - index.first_venue
                 counts[count], last_times[count] = known.counts[visit], known.last_times[visit]
                 count += 0 <= venues[count] < venue_count
         offsets[i + 1] = count
@@ -190,14 +188,14 @@ def _visits(world: World, queries: Queries, start: int, size: int, room: int) ->
 
 
 @kernel
-def _friends(world: World, queries: Queries, start: int, size: int, room: int) -> Links:
+def _friends(index: QueryIndex, queries: Queries, start: int, size: int, room: int) -> CSR:
     offsets, friends = np.zeros(size + 1, np.int64), np.empty(room, np.int32)
     count = 0
     for i in range(size):
-        askers, row = _row_of(world, queries, start + i)
+        profiles, row = _row_of(index, queries, start + i)
         if row >= 0:
-            for friend in askers.friends.targets[askers.friends.offsets[row] : askers.friends.offsets[row + 1]]:
+            for friend in profiles.friends.targets[profiles.friends.offsets[row] : profiles.friends.offsets[row + 1]]:
                 friends[count] = friend
-                count += not world.erased[friend]
+                count += not index.erased[friend]
         offsets[i + 1] = count
-    return Links(offsets, friends[:count])
+    return CSR(offsets, friends[:count])

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from placewalk.arrays import Floats, Indices, Links, Mask, Offsets, Scores, row_numbers
+from placewalk.arrays import CSR, Floats, Indices, Mask, Offsets, Scores, row_numbers
 from placewalk.data.dataset import Visits
 
 
@@ -19,7 +19,7 @@ class Query(NamedTuple):
     time: float
     venues: Indices
     distance_m: Scores
-    wanted: Mask
+    eligible: Mask
     visited: Indices
     counts: Indices
     last_times: Floats
@@ -31,7 +31,7 @@ class Block(NamedTuple):
 
     # One entry a query
     user: Indices  # -1 for a newcomer, who may still have visits and friends
-    at: Indices  # the venue that the asker stands in, or -1
+    at: Indices  # the venue that the user stands in, or -1
     lat: Floats  # NaN with no position; the vicinity is then every venue
     lon: Floats
     time: Floats  # seconds since 1970 in UTC, or NaN
@@ -39,18 +39,18 @@ class Block(NamedTuple):
     # One entry a pair
     venues: Indices  # ascending within a query
     distance_m: Scores  # NaN with no position
-    wanted: Mask  # only these scores are read, but no score may depend on this mask
+    eligible: Mask  # only these scores are read, but no score may depend on this mask
     # One row a query: fitted, live and `history` together
     visits: Visits
     visit_pairs: Offsets  # for each entry of `visits`, its pair, or -1 outside the vicinity
-    friends: Links
+    friends: CSR
 
     def query_numbers(self) -> Indices:
         """For each pair, its query."""
         return row_numbers(self.offsets)
 
     def own_counts(self) -> Scores:
-        """For each pair, the asker's check-ins at the venue."""
+        """For each pair, the user's check-ins at the venue."""
         counts, inside = np.zeros(len(self.venues), np.float32), self.visit_pairs >= 0
         counts[self.visit_pairs[inside]] = self.visits.counts[inside]
         return counts
@@ -67,7 +67,7 @@ class Block(NamedTuple):
                 float(self.time[q]),
                 self.venues[pairs],
                 self.distance_m[pairs],
-                self.wanted[pairs],
+                self.eligible[pairs],
                 visits.venues[own],
                 visits.counts[own],
                 visits.last_times[own],

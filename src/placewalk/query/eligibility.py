@@ -7,7 +7,7 @@ import numpy as np
 from placewalk.arrays import Indices, Mask
 from placewalk.data.venues import Venues
 from placewalk.kernels.compiling import kernel
-from placewalk.kernels.search import locate
+from placewalk.kernels.search import find_sorted
 from placewalk.query.block import Block
 
 # The bits of a venue's flags
@@ -36,24 +36,24 @@ def flags_of(venues: Venues, privacy: bool) -> np.ndarray:
 
 
 @kernel(allocates=False)
-def mark_wanted(block: Block, filters: Filters, first_venue: int) -> None:
+def mark_eligible(block: Block, filters: Filters, first_venue: int) -> None:
     """Fills `block.wanted`. The block's venue 0 is number `first_venue` to the filters.
 
-    An asker's visits hold a private venue only if they were its visitor at the fit, so a visit grants access.
+    An user's visits hold a private venue only if they were its visitor at the fit, so a visit grants access.
     """
-    venues, wanted, flags = block.venues, block.wanted, filters.flags[first_venue:]
+    venues, eligible, flags = block.venues, block.eligible, filters.flags[first_venue:]
     unvisited_count, closed_to_strangers = filters.visited != ONLY_VISITED, filters.forbidden | PRIVATE
     for pair in range(len(venues)):
-        wanted[pair] = unvisited_count & (flags[np.uint32(venues[pair])] & closed_to_strangers == 0)
+        eligible[pair] = unvisited_count & (flags[np.uint32(venues[pair])] & closed_to_strangers == 0)
     for pair in block.visit_pairs:
         if pair >= 0:
-            wanted[pair] = filters.visited != EXCLUDE_VISITED and flags[venues[pair]] & filters.forbidden == 0
+            eligible[pair] = filters.visited != EXCLUDE_VISITED and flags[venues[pair]] & filters.forbidden == 0
     if len(filters.allowed_categories):
         for pair in range(len(venues)):
-            wanted[pair] &= filters.allowed_categories[filters.category[first_venue + venues[pair]]]
+            eligible[pair] &= filters.allowed_categories[filters.category[first_venue + venues[pair]]]
     for q in range(len(block.user)):
         for i in range(len(filters.excluded) + 1):
             venue = filters.excluded[i] - first_venue if i < len(filters.excluded) else block.at[q]
-            pair = locate(venues, block.offsets[q], block.offsets[q + 1], venue)
+            pair = find_sorted(venues, block.offsets[q], block.offsets[q + 1], venue)
             if pair >= 0:
-                wanted[pair] = False
+                eligible[pair] = False

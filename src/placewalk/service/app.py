@@ -14,15 +14,15 @@ from starlette.types import ASGIApp
 
 import placewalk
 from placewalk.errors import InputError
-from placewalk.service.bodies import describe
-from placewalk.service.console import console_routes
-from placewalk.service.guard import Guard
-from placewalk.service.keeper import Keeper
-from placewalk.service.read_routes import Reader, read_routes, with_shortcut
+from placewalk.service.manager import ModelManager
+from placewalk.service.middleware import AccessMiddleware
 from placewalk.service.responses import PROBLEMS, json_response, problem
+from placewalk.service.routes.map import console_routes
+from placewalk.service.routes.reads import Reader, read_routes, with_shortcut
+from placewalk.service.routes.validation import describe
+from placewalk.service.routes.writes import write_routes
 from placewalk.service.store import Unavailable
 from placewalk.service.telemetry import Telemetry
-from placewalk.service.write_routes import write_routes
 
 _STATIC = Path(__file__).with_name("static")
 _PAGES = Path(__file__).with_name("pages")  # apart from the static files, so that none is served without its policy
@@ -40,7 +40,7 @@ class Settings:
     log_reads: bool = False
 
 
-def make_app(keeper: Keeper, settings: Settings) -> ASGIApp:
+def make_app(manager: ModelManager, settings: Settings) -> ASGIApp:
     app = FastAPI(
         title="placewalk",
         version=placewalk.__version__,
@@ -51,17 +51,17 @@ def make_app(keeper: Keeper, settings: Settings) -> ASGIApp:
         telemetry={"tracing": False, "metrics": False, "logs": False},  # OpenTelemetry would export positions
         generate_unique_id_function=lambda route: route.name,
     )
-    telemetry, reader = Telemetry(keeper, settings.log_reads), Reader(keeper)
-    console = console_routes(keeper, settings.tiles, settings.tiles_credit)
-    for routes in (read_routes(reader), write_routes(keeper), console):
+    telemetry, reader = Telemetry(manager, settings.log_reads), Reader(manager)
+    console = console_routes(manager, settings.tiles, settings.tiles_credit)
+    for routes in (read_routes(reader), write_routes(manager), console):
         app.include_router(routes, responses=PROBLEMS)
-    _add_probes(app, keeper, telemetry)
+    _add_probes(app, manager, telemetry)
     _add_pages(app, settings.tiles)
     _word_errors(app)
-    return Guard(with_shortcut(app, reader), settings.api_key, lambda: keeper.is_ready, telemetry)
+    return AccessMiddleware(with_shortcut(app, reader), settings.api_key, lambda: manager.is_ready, telemetry)
 
 
-def _add_probes(app: FastAPI, keeper: Keeper, telemetry: Telemetry) -> None:
+def _add_probes(app: FastAPI, manager: ModelManager, telemetry: Telemetry) -> None:
     @app.get("/healthz", tags=["Operation"])
     async def health() -> Response:
         """200 while the process runs."""
@@ -70,10 +70,10 @@ def _add_probes(app: FastAPI, keeper: Keeper, telemetry: Telemetry) -> None:
     @app.get("/readyz", tags=["Operation"], responses={503: PROBLEMS[503]})
     async def readiness() -> Response:
         """200 once warm. It stays so with the database down, since reads go on."""
-        if not keeper.is_ready:
+        if not manager.is_ready:
             return problem(503, "The service is starting.")
         return json_response(
-            {"ready": True, "database_up": keeper.database_is_up, "model_opened": keeper.edition.opened}
+            {"ready": True, "database_up": manager.database_is_up, "model_opened": manager.version.opened}
         )
 
     @app.get("/metrics", tags=["Operation"], response_class=PlainTextResponse, responses={"4XX": {}})

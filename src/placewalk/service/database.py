@@ -72,7 +72,7 @@ def _write_ahead(connection: sqlite3.Connection) -> None:
             time.sleep(0.01)
 
 
-def take_turn(connection: sa.Connection) -> None:
+def lock_for_writing(connection: sa.Connection) -> None:
     """Begins a transaction that waits for every other writer's to end, so that writes commit in the order of their
     numbers and a reader that follows the numbers misses none. A writer that freezes loses its turn."""
     if connection.dialect.name == "sqlite":

@@ -14,8 +14,8 @@ import uvicorn
 from placewalk.errors import InputError
 from placewalk.service import limits
 from placewalk.service.app import Settings, make_app
-from placewalk.service.guard import is_loopback
-from placewalk.service.keeper import Keeper
+from placewalk.service.manager import ModelManager
+from placewalk.service.middleware import is_loopback
 from placewalk.service.telemetry import log_json_lines
 
 log = logging.getLogger("placewalk.service")
@@ -35,9 +35,9 @@ def run(
         raise InputError(
             f"On {host!r} other machines could read anyone's history. Set PLACEWALK_API_KEY to a long random secret."
         )
-    with _listen(host, port) as listener, closing(Keeper(path, database, compare)) as keeper:
+    with _listen(host, port) as listener, closing(ModelManager(path, database, compare)) as manager:
         config = uvicorn.Config(
-            make_app(keeper, settings),
+            make_app(manager, settings),
             log_config=None,
             access_log=False,  # it would hold positions
             server_header=False,
@@ -54,7 +54,7 @@ def run(
 
         def warm_up() -> None:
             try:
-                keeper.start()
+                manager.start()
             except Exception as error:
                 failures.append(error)
                 stop()
@@ -63,7 +63,7 @@ def run(
                 when_ready(url)
 
         log_json_lines()
-        log.info("Warming up", extra={"fields": {"url": url, "database": keeper.store.name}})
+        log.info("Warming up", extra={"fields": {"url": url, "database": manager.store.name}})
         # A query lets go of the interpreter in every kernel, and by default waits 5 ms for it when a write has it.
         sys.setswitchinterval(0.0003)
         for number in (signal.SIGINT, signal.SIGTERM):

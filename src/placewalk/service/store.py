@@ -9,8 +9,8 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
 from placewalk.errors import InputError
-from placewalk.model.records import Kind, Write
-from placewalk.service.database import connect, flush_deleted, name_of, take_turn, url_of
+from placewalk.live.events import Event, EventType
+from placewalk.service.database import connect, flush_deleted, lock_for_writing, name_of, url_of
 
 SCHEMA_VERSION = 1
 _PAGE = 10_000
@@ -40,19 +40,19 @@ sa.Index("placewalk_writes_friend", WRITES.c.friend, sqlite_where=_IS_FRIENDSHIP
 
 _LAST = sa.select(sa.func.coalesce(sa.func.max(WRITES.c.number), 0))
 # Without the retry id: the database has dropped the retries, so a model need not remember it.
-_REPLAY = sa.select(WRITES.c.number, *(WRITES.c[field] for field in Write._fields[:-1])).order_by(WRITES.c.number)
+_REPLAY = sa.select(WRITES.c.number, *(WRITES.c[field] for field in Event._fields[:-1])).order_by(WRITES.c.number)
 
 
 class Unavailable(Exception):
     """Try again later."""
 
 
-class Page(NamedTuple):
-    writes: list[Write]
+class EventBatch(NamedTuple):
+    writes: list[Event]
     last: int  # the number to read on from
 
 
-class Store:
+class EventStore:
     def __init__(self, database: str | Path, *, create: bool = True) -> None:
         url = url_of(database)
         self.name = name_of(url)
@@ -67,14 +67,14 @@ class Store:
         dialect = sqlite if url.drivername == "sqlite" else postgresql
         self._insert = dialect.insert(WRITES).on_conflict_do_nothing(index_elements=[WRITES.c.user, WRITES.c.id])
 
-    def append(self, writes: Sequence[Write], after: int) -> tuple[Page, int]:
+    def append(self, writes: Sequence[Event], after: int) -> tuple[EventBatch, int]:
         """Commits all or none. Returns every write numbered above `after`, and how many of these were no retry.
 
         An erasure deletes all earlier writes that name the person, and stays as a marker.
         """
-        erased = [write.user for write in writes if write.kind == Kind.ERASE_USER]
+        erased = [write.user for write in writes if write.kind == EventType.ERASE_USER]
         with self._connection() as connection:
-            take_turn(connection)
+            lock_for_writing(connection)
             if (last := connection.execute(_LAST).scalar_one()) < after:
                 raise Unavailable("the database has gone back to an earlier state")
             if erased:
@@ -88,7 +88,7 @@ class Store:
                 flush_deleted(connection)
         return _page(found, after), sum(row[0] > last for row in found)
 
-    def read(self, after: int) -> Page:
+    def read(self, after: int) -> EventBatch:
         """The next writes numbered above `after`; none at the end."""
         with self._connection() as connection:
             return _page(connection.execute(_REPLAY.where(WRITES.c.number > after).limit(_PAGE)).all(), after)
@@ -100,7 +100,7 @@ class Store:
 
     def has_markers(self) -> bool:
         with self._connection() as connection:
-            markers = sa.exists().where(WRITES.c.kind.in_([Kind.ERASE_USER, Kind.CLOSE_VENUE]))
+            markers = sa.exists().where(WRITES.c.kind.in_([EventType.ERASE_USER, EventType.CLOSE_VENUE]))
             return connection.execute(sa.select(markers)).scalar_one()
 
     def vacuum(self) -> None:
@@ -127,7 +127,7 @@ class Store:
 
     def _check_schema(self, create: bool) -> None:
         with self._connection() as connection:
-            take_turn(connection)  # replicas may start together
+            lock_for_writing(connection)  # replicas may start together
             exists = sa.inspect(connection).has_table(SCHEMA.name)
             if create and not exists:
                 _tables.create_all(connection)
@@ -144,8 +144,8 @@ class Store:
             )
 
 
-def _page(rows: Sequence[sa.Row], after: int) -> Page:
-    return Page([Write(*row[1:]) for row in rows], rows[-1][0] if rows else after)
+def _page(rows: Sequence[sa.Row], after: int) -> EventBatch:
+    return EventBatch([Event(*row[1:]) for row in rows], rows[-1][0] if rows else after)
 
 
 def store_beside(model_path: Path, remembered: str | None) -> Path:
@@ -167,6 +167,6 @@ def store_beside(model_path: Path, remembered: str | None) -> Path:
 
 
 def _holds_markers(path: Path) -> bool:
-    with suppress(InputError, Unavailable), closing(Store(path)) as store:
+    with suppress(InputError, Unavailable), closing(EventStore(path)) as store:
         return store.has_markers()
     return False

@@ -9,7 +9,7 @@ from functools import cache
 
 from prometheus_client import CollectorRegistry, Gauge, Histogram, ProcessCollector
 
-from placewalk.service.keeper import Keeper
+from placewalk.service.manager import ModelManager
 
 log = logging.getLogger("placewalk.service")
 
@@ -40,7 +40,7 @@ def log_json_lines() -> None:
 
 
 class Telemetry:
-    def __init__(self, keeper: Keeper, log_reads: bool) -> None:
+    def __init__(self, manager: ModelManager, log_reads: bool) -> None:
         self.registry, self._log_reads = CollectorRegistry(), log_reads
         ProcessCollector(registry=self.registry)
         labels = ("method", "route", "status")
@@ -51,13 +51,13 @@ class Telemetry:
 
         def gauge(name: str, meaning: str, value: Callable[[], float]) -> None:
             metric = Gauge(f"placewalk_{name}", meaning, registry=self.registry)
-            metric.set_function(lambda: value() if keeper.is_ready else 0)
+            metric.set_function(lambda: value() if manager.is_ready else 0)
 
         gauge("ready", "1 once warm", lambda: 1)
-        gauge("database_up", "1 while the database answers", lambda: keeper.database_is_up)
-        gauge("last_write", "The number of the last write that was applied", lambda: keeper.edition.last)
-        gauge("model_opened_timestamp_seconds", "When the model was opened", lambda: keeper.edition.opened.timestamp())
-        gauge("model_files_refused", "New model files that were bad", lambda: keeper.refused_files)
+        gauge("database_up", "1 while the database answers", lambda: manager.database_is_up)
+        gauge("last_write", "The number of the last write that was applied", lambda: manager.version.last)
+        gauge("model_opened_timestamp_seconds", "When the model was opened", lambda: manager.version.opened.timestamp())
+        gauge("model_files_refused", "New model files that were bad", lambda: manager.refused_files)
 
     def note(self, method: str, route: str, status: int, seconds: float, is_write: bool) -> None:
         self._seconds(method, route, status).observe(seconds)

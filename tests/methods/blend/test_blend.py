@@ -7,36 +7,36 @@ import pytest
 import placewalk
 from placewalk.data.building import build_dataset, subset
 from placewalk.data.moves import moves
-from placewalk.data.simulated import CENTRE
+from placewalk.datasets.simulated import CENTRE
 from placewalk.methods.blend.examples import Examples
 from placewalk.methods.blend.lessons import splits
 from placewalk.methods.blend.method import Blend
 from placewalk.methods.blend.signals.families import CONTEXT, SIGNALS
 from placewalk.methods.blend.signals.outings import outing_links
 from placewalk.methods.blend.training import Recipe, train
-from placewalk.work.context import Context
+from placewalk.parallel.context import Context
 
 from support.tables import HERE, ids
 
 
 @pytest.fixture(scope="module")
-def town():
+def config():
     return placewalk.load(*placewalk.simulate_city(users=400, venues=400, days=90))
 
 
 @pytest.fixture(scope="module")
-def model(town):
-    return placewalk.fit(town, lessons=20_000)
+def model(config):
+    return placewalk.fit(config, lessons=20_000)
 
 
 def test_is_the_default(model):
     assert model.method.name == "blend"
 
 
-def test_learning_beats_its_priors_and_the_rule(town):
-    cut, checkins = np.quantile(town.checkins.time, 0.8), town.tables().checkins
-    past, starts = subset(town, town.checkins.time < cut), moves(town.checkins)
-    starts = starts[town.checkins.time[starts] >= cut]
+def test_learning_beats_its_priors_and_the_rule(config):
+    cut, checkins = np.quantile(config.checkins.time, 0.8), config.tables().checkins
+    past, starts = subset(config, config.checkins.time < cut), moves(config.checkins)
+    starts = starts[config.checkins.time[starts] >= cut]
     queries = checkins[starts].select("user", "lat", "lon", "time", at="venue")
 
     def reciprocal_rank(method, **parameters):
@@ -46,8 +46,8 @@ def test_learning_beats_its_priors_and_the_rule(town):
     assert reciprocal_rank("blend") > 1.03 * reciprocal_rank("blend", lessons=0) > 1.1 * reciprocal_rank("nearby")
 
 
-def test_every_signal_is_alive_and_finite(town):
-    examples = Blend(lessons=5000).examples(town, Context())[0]
+def test_every_signal_is_alive_and_finite(config):
+    examples = Blend(lessons=5000).examples(config, Context())[0]
     assert np.isfinite(examples.context).all()
     constant = [signal.name for signal, sd in zip(SIGNALS, examples.signals.std(axis=0), strict=True) if not sd]
     assert constant == ["tapped through", "has a kind"]  # nobody hurries in this town, and all venues have categories
@@ -56,16 +56,16 @@ def test_every_signal_is_alive_and_finite(town):
     ]
 
 
-def test_a_snapshot_never_holds_its_future(town):
-    for past_counts, is_future, at_one_time in splits(town, 0):
+def test_a_snapshot_never_holds_its_future(config):
+    for past_counts, is_future, at_one_time in splits(config, 0):
         is_past = past_counts > 0
         assert not (is_past & is_future).any()
-        assert at_one_time == (town.checkins.time[is_past].max() < town.checkins.time[is_future].min())
+        assert at_one_time == (config.checkins.time[is_past].max() < config.checkins.time[is_future].min())
 
 
 @pytest.mark.parametrize("time", [pl.lit(None), pl.col("time").max(), pl.col("time").min()], ids=str)
-def test_a_table_of_counts_teaches_that_people_return(town, time):
-    checkins, _, venues = town.tables()
+def test_a_table_of_counts_teaches_that_people_return(config, time):
+    checkins, _, venues = config.tables()
     counts = checkins.group_by("user", "venue").agg(pl.col("lat", "lon").first(), count=pl.len(), time=time)
     favourites = counts.sort("count", "user", "venue").unique("user", keep="last").filter(pl.col("count") >= 5)
     model = placewalk.fit(build_dataset(counts, venues=venues), lessons=20_000)
@@ -99,16 +99,16 @@ def test_the_hour_changes_the_list(model):
     assert nightlife(model, 22) > nightlife(model, 7) + 3
 
 
-def test_some_undated_rows_leave_the_hours_on(town):
-    checkins, friends, venues = town.tables()
+def test_some_undated_rows_leave_the_hours_on(config):
+    checkins, friends, venues = config.tables()
     gaps = checkins.with_columns(pl.when(pl.int_range(pl.len()) % 4 > 0).then("time"))
     model = placewalk.fit(build_dataset(gaps, friends, venues), lessons=20_000)
     assert all(np.isfinite(array).all() for name, array in model.state.arrays.items() if not name.endswith(".time"))
     assert nightlife(model, 22) > nightlife(model, 7) + 3
 
 
-def test_bare_dates_tell_nothing_of_the_hour(town):
-    checkins = town.tables().checkins.with_columns(pl.col("time").dt.date())
+def test_bare_dates_tell_nothing_of_the_hour(config):
+    checkins = config.tables().checkins.with_columns(pl.col("time").dt.date())
     model = placewalk.fit(placewalk.load(checkins, timezone="America/New_York"), lessons=5000)
     for hour in range(10, 20):
         model.check_in("u0002", checkins["venue"][hour], time=f"2024-07-01T{hour}:05")
@@ -116,15 +116,15 @@ def test_bare_dates_tell_nothing_of_the_hour(town):
         assert asked.recommend("u0001", CENTRE, time="2024-07-05T22:00") == asked.recommend("u0001", CENTRE)
 
 
-def test_a_history_makes_an_anonymous_list_personal(model, town):
-    history = town.tables().checkins.filter(user="u0001")["venue"]
+def test_a_history_makes_an_anonymous_list_personal(model, config):
+    history = config.tables().checkins.filter(user="u0001")["venue"]
     own, borrowed = ids(model.recommend("u0001", k=30)), ids(model.recommend(history=history, k=30))
     impersonal = ids(model.recommend(exclude=history, k=30))
     assert len(set(own) & set(borrowed)) > len(set(own) & set(impersonal))
 
 
-def test_the_numbers_in_reasons_are_true(model, town):
-    checkins, friendships, _ = town.tables()
+def test_the_numbers_in_reasons_are_true(model, config):
+    checkins, friendships, _ = config.tables()
     friendships = pl.concat([friendships["user", "friend"], friendships.select(user="friend", friend="user")])
     queries = checkins.sample(200, seed=0).select("user", "time", at="venue")
     places = model.recommend_many(queries, visited="include", reasons=True)

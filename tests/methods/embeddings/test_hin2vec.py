@@ -3,10 +3,10 @@ import pytest
 from scipy.special import expit
 
 from placewalk.graph.roles import FL, LU, REACHES, UF, UL
-from placewalk.kernels.lanes import padded_table
-from placewalk.learning.negative_sampling import Examples, note
-from placewalk.methods.embeddings.hin2vec import HIN2Vec, Tables, gated_step, positives
-from placewalk.work.context import Context
+from placewalk.kernels.simd import padded_table
+from placewalk.learning.embedding.negative_sampling import Examples, note
+from placewalk.methods.embeddings.hin2vec import HIN2Vec, HIN2VecParameters, gated_step, positives
+from placewalk.parallel.context import Context
 
 
 def walk_of(nodes, relations):
@@ -39,7 +39,7 @@ def test_walks_record_relations_that_exist_and_that_follow_on(city):
 @pytest.mark.parametrize("lowest", [0, -1])
 def test_a_step_learns_only_through_open_gates(lowest):
     rng, examples = np.random.default_rng(0), Examples.room_for(1)
-    tables = Tables(*(padded_table(rows, 16) for rows in (2, 1, 2)))
+    tables = HIN2VecParameters(*(padded_table(rows, 16) for rows in (2, 1, 2)))
     tables.nodes[:], tables.metapaths[:] = rng.normal(0, 0.5, (2, 16)), rng.uniform(lowest, 1, 16)
     (a, b), r = tables.nodes.copy(), tables.metapaths[0].copy()
     slope = 0.5 * (1 - expit(a @ (b * (r >= 0))))

@@ -3,7 +3,7 @@ import pytest
 
 import placewalk
 from placewalk.methods.embeddings.jlge import JLGE
-from placewalk.work.context import Context
+from placewalk.parallel.context import Context
 
 from support.tables import scores
 

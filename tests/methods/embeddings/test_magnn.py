@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 import placewalk
-from placewalk.learning.metapath_attention import codes, instance_shares, metapath_shares
+from placewalk.learning.neural.metapath_attention import codes, instance_shares, metapath_shares
 from placewalk.methods.embeddings.magnn import MAGNN, Sampler
-from placewalk.work.context import Context
+from placewalk.parallel.context import Context
 
 from support import conformance
 

@@ -11,7 +11,7 @@ from placewalk.graph.walks import room_for_walks
 from placewalk.methods.embeddings.deepwalk import DeepWalk
 from placewalk.methods.embeddings.just import JUST
 from placewalk.methods.embeddings.metapath2vec import Metapath2Vec
-from placewalk.work.context import Context
+from placewalk.parallel.context import Context
 
 from support.tables import dataset_of
 

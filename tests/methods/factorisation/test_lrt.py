@@ -13,7 +13,7 @@ def hours_of(*hours):
 
 def test_the_first_update_of_one_cell():
     hourly, venues = np.ones((2, 1, 1), np.float32)
-    LRT().update(hours_of(9), hourly, venues)
+    LRT().update_factors(hours_of(9), hourly, venues)
     assert hourly.item() == pytest.approx(0.4082, abs=1e-4)
     assert venues.item() == pytest.approx(np.sqrt(0.5 * 0.4082 / (0.4082**2 + 2)), abs=1e-4)
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from placewalk.methods.factorisation.rankgeofm import surroundings
-from placewalk.work.context import Context
+from placewalk.parallel.context import Context
 
 from support.formulas import dense, fitted
 from support.tables import dataset_of

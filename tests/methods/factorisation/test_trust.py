@@ -3,9 +3,9 @@ import pytest
 from scipy.special import expit
 
 import placewalk
-from placewalk.arrays import Links
+from placewalk.arrays import CSR
 from placewalk.methods.factorisation import trustmf, trustsvd
-from placewalk.methods.parts.trust import Ratings
+from placewalk.methods.mixins.trust import Ratings
 
 from support.formulas import fitted, score_row
 
@@ -13,14 +13,14 @@ from support.formulas import fitted, score_row
 def test_trustmf_gradients_match_finite_differences():
     rng, users, visited = np.random.default_rng(0), np.int32([0, 0, 1, 2]), np.int32([0, 1, 2, 3])
     zeros, trust = np.int32([3, 2, 0, 1]), (np.int32([0, 1]), np.int32([1, 2]))
-    tables = trustmf.Tables(*(rng.random((n, 2), np.float32) for n in (3, 3, 4)))
+    tables = trustmf.TrustMFParameters(*(rng.random((n, 2), np.float32) for n in (3, 3, 4)))
 
     def objective(raters, others, venues):
         terms = [(raters[users], venues[visited], 1, 1), (raters[users], venues[zeros], 0, 1)]
         terms.append((raters[trust[0]], others[trust[1]], 1, 2))
         return sum((w * (expit((x * y).sum(1)) - r) ** 2 + 0.1 * (x * x + y * y).sum(1)).sum() for x, y, r, w in terms)
 
-    ratings = Ratings(Links.between(users, visited, 3), zeros[:, None])
+    ratings = Ratings(CSR.between(users, visited, 3), zeros[:, None])
     slopes = trustmf.TrustMF(regularisation=0.1, trust_weight=2).gradients(tables, ratings, trust)
     for which, slope in enumerate(slopes):
         for cell in np.ndindex(slope.shape):
@@ -34,8 +34,10 @@ def test_trustsvd_adds_venues_and_trustees_to_a_taste():
     def rows(count, *values):
         return np.tile(np.float32(values), (count, 1))
 
-    tables = trustsvd.Tables(rows(2, 1, 0), rows(2, 1, 1), rows(2, 0), rows(4, 1, 1), rows(4, 0, 1), rows(4, 0))
-    visits, trust = Links.between(np.zeros(4), np.arange(4), 2), Links.between(np.zeros(1), np.int32([1]), 2)
+    tables = trustsvd.TrustSVDParameters(
+        rows(2, 1, 0), rows(2, 1, 1), rows(2, 0), rows(4, 1, 1), rows(4, 0, 1), rows(4, 0)
+    )
+    visits, trust = CSR.between(np.zeros(4), np.arange(4), 2), CSR.between(np.zeros(1), np.int32([1]), 2)
     factors = trustsvd.as_factors(tables, visits, trust, 0.5)
     assert factors["users"][0] @ factors["venues"][0] == 5.5
 

@@ -5,7 +5,7 @@ import pytest
 import placewalk
 from placewalk.data.building import build_dataset
 from placewalk.methods.geographic.tecf import TECF, most_alike
-from placewalk.work.context import Context
+from placewalk.parallel.context import Context
 
 from support import conformance
 from support.tables import dataset_of, scores

@@ -6,7 +6,7 @@ import pytest
 
 import placewalk
 from placewalk.methods.theses.sgwalk import SgWalk
-from placewalk.work.context import Context
+from placewalk.parallel.context import Context
 
 from support.tables import dataset_of, ids, scores
 

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import placewalk
-from placewalk.data.simulated import CENTRE
+from placewalk.datasets.simulated import CENTRE
 from placewalk.geo import distance_m
 
 from support.tables import HERE, dataset_of, ids, scores

@@ -6,7 +6,7 @@ from placewalk.query.block import Block
 
 
 class Favourites(Method):
-    """The asker's own venues, the most visited first."""
+    """The user's own venues, the most visited first."""
 
     def score(self, state: State, block: Block) -> Scores:
         counts = block.own_counts()

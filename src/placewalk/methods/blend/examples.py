@@ -8,11 +8,11 @@ import numpy as np
 
 from placewalk.arrays import Indices, Mask, Scores, pair_keys, row_numbers
 from placewalk.data.dataset import Dataset
-from placewalk.kernels.parcels import unwrap
+from placewalk.kernels.ref import unwrap
 from placewalk.methods.blend.lessons import STAND_INS, Lesson
 from placewalk.methods.blend.shortlist import describe_block, desk_for
 from placewalk.methods.blend.signals.families import Tables
-from placewalk.query.assembly import Queries, blocks, world_of
+from placewalk.query.assembly import Queries, blocks, query_index_of
 from placewalk.query.block import Block
 from placewalk.query.eligibility import Filters
 
@@ -44,7 +44,7 @@ class Examples(NamedTuple):
 
 def unfiltered_blocks(past: Dataset, queries: Queries) -> Iterator[tuple[int, Block]]:
     everything = Filters(np.zeros(past.venue_count, np.uint8), past.venues.category)
-    return blocks(world_of(past, np.zeros(past.user_count, bool)), everything, queries, _RADIUS_M)
+    return blocks(query_index_of(past, np.zeros(past.user_count, bool)), everything, queries, _RADIUS_M)
 
 
 def examples_of(past: Dataset, tables: Tables, lesson: Lesson) -> Examples:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from placewalk.arrays import Floats, Indices, Links, Mask
+from placewalk.arrays import CSR, Floats, Indices, Mask
 from placewalk.data.building import subset
 from placewalk.data.dataset import Dataset
 from placewalk.data.moves import LONGEST_GAP_S, PHONE_ERROR_M, moves
@@ -36,7 +36,7 @@ class Lesson(NamedTuple):
 
     occasion: int
     queries: Queries
-    answers: Links
+    answers: CSR
     weights: Floats
     stand_in: int = _REAL
 
@@ -113,7 +113,7 @@ class Snapshot:
         error_m = PHONE_ERROR_M * by_phone * rng.choice([0.2, 1, 1, 1.5], len(starts))
         position = jittered(points(checkins.lat[starts], checkins.lon[starts]), error_m, rng)
         at, time = np.where(by_phone, -1, self._venue[starts]), np.where(timeless, np.nan, time)
-        answers = Links(np.arange(len(ends) + 1), self._venue[ends])
+        answers = CSR(np.arange(len(ends) + 1), self._venue[ends])
         return Lesson(
             occasion, self._queries(starts, at, *position, time), answers, weights * (0.5 if stand_in else 1), stand_in
         )
@@ -138,7 +138,7 @@ class Snapshot:
         chosen, weights = _fair_sample(checkins.user[rows[answering[first]]], most, rng)
         groups, asking = groups[chosen], rows[answering[first[chosen]]]
         answering = answering[np.isin(group[answering], groups)]
-        answers = Links.between(np.searchsorted(groups, group[answering]), self._venue[rows[answering]], len(groups))
+        answers = CSR.between(np.searchsorted(groups, group[answering]), self._venue[rows[answering]], len(groups))
         nothing = np.full(len(groups), np.nan)
         position = nothing, nothing
         if placed and len(groups):

@@ -7,8 +7,7 @@ from pydantic import field_validator
 from placewalk.arrays import Arrays, Offsets
 from placewalk.data.dataset import Dataset
 from placewalk.errors import suggest
-from placewalk.flattening import flatten, restore
-from placewalk.kernels.parcels import Parcel, wrap
+from placewalk.kernels.ref import Ref, wrap
 from placewalk.methods.base import Method, Scored, State, parameter
 from placewalk.methods.blend.examples import Examples, examples_of
 from placewalk.methods.blend.lessons import Snapshot, splits
@@ -19,8 +18,9 @@ from placewalk.methods.blend.signals.clock import tells_hours
 from placewalk.methods.blend.signals.families import FAMILIES, SIGNALS, Tables, fit_tables, heeded
 from placewalk.methods.blend.training import Recipe, averaged, train
 from placewalk.methods.reasons import Reasons
+from placewalk.parallel.context import Context
 from placewalk.query.block import Block
-from placewalk.work.context import Context
+from placewalk.serialisation import flatten, restore
 
 
 class Blend(Method):
@@ -81,9 +81,9 @@ class Blend(Method):
         return Reasons(*strongest_reasons(state.derived(_networks), evidence, state.dataset.visitors, pairs))
 
 
-def _desk(state: State) -> Parcel[Desk]:
+def _desk(state: State) -> Ref[Desk]:
     return desk_for(state.dataset, restore(Tables, "tables", state.arrays))
 
 
-def _networks(state: State) -> Parcel[Network]:
+def _networks(state: State) -> Ref[Network]:
     return wrap(restore(Network, "networks", state.arrays))

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from placewalk.arrays import Scores
-from placewalk.kernels.compiling import kernel, single
-from placewalk.kernels.tiles import add_product
+from placewalk.kernels.compiling import f32, kernel
+from placewalk.kernels.matmul import add_product
 
 
 class Network(NamedTuple):
@@ -36,9 +36,9 @@ def forward(network: Network, signals: Scores, shared: Scores, hidden: Scores, s
             hidden[row, unit] = shared[unit]
     add_product(hidden, signals, by_signal)
     for row in range(len(hidden)):
-        total = single(0)
+        total = f32(0)
         for unit in range(len(output)):
-            total += (hidden[row, unit] if hidden[row, unit] > 0 else single(0)) * output[unit]
+            total += (hidden[row, unit] if hidden[row, unit] > 0 else f32(0)) * output[unit]
         for i in range(len(linear)):
             total += signals[row, i] * linear[i]
         scores[row] = total

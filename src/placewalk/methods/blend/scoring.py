@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from placewalk.arrays import Indices, Links, Offsets, Scores
+from placewalk.arrays import CSR, Indices, Offsets, Scores
 from placewalk.data.privacy import SMALLEST_GROUP
-from placewalk.kernels.compiling import kernel, single
-from placewalk.kernels.parcels import Parcel
+from placewalk.kernels.compiling import f32, kernel
+from placewalk.kernels.matmul import padded
+from placewalk.kernels.ref import Ref
 from placewalk.kernels.search import row_of
-from placewalk.kernels.tiles import padded
 from placewalk.methods.blend.network import Network, forward, network_for, shared_input, slopes
 from placewalk.methods.blend.shortlist import Described
 from placewalk.methods.blend.signals.base import ln
@@ -31,7 +31,7 @@ _LEAST_LIFT = 0.02
 
 
 @kernel
-def final_scores(ensembles: Parcel[Network], shortlists: Parcel[Described]) -> Scores:
+def final_scores(ensembles: Ref[Network], shortlists: Ref[Described]) -> Scores:
     """The chance that each venue is the one, were it on the shortlist; the rest keep their cheap scores, rescaled."""
     networks, described = ensembles.contents, shortlists.contents
     scores, pairs, offsets = described.rough, described.pairs, described.block.offsets
@@ -40,15 +40,15 @@ def final_scores(ensembles: Parcel[Network], shortlists: Parcel[Described]) -> S
         network = network_for(networks, described.occasions[q])
         hidden, logits = np.empty((stop - first, len(network.bias)), np.float32), np.empty(stop - first, np.float32)
         forward(network, described.signals[first:stop], shared_input(network, described.context[q]), hidden, logits)
-        top, total, gap, compared = single(-np.inf), single(0), 0.0, described.new_counts[q] or size
+        top, total, gap, compared = f32(-np.inf), f32(0), 0.0, described.new_counts[q] or size
         for row in range(size):
             top = max(top, logits[row])
         for row in range(size):
-            logit = max(logits[row] - top, single(-40))
+            logit = max(logits[row] - top, f32(-40))
             gap += (row < compared) * (logit - ln(scores[pairs[first + row]])) / compared
             logits[row] = np.exp(logit)
             total += logits[row]
-        vicinity, scale = scores[offsets[q] : offsets[q + 1]], single(math.exp(gap) / total)
+        vicinity, scale = scores[offsets[q] : offsets[q + 1]], f32(math.exp(gap) / total)
         for slot in range(len(vicinity)):
             vicinity[slot] *= scale
         for row in range(size):
@@ -58,7 +58,7 @@ def final_scores(ensembles: Parcel[Network], shortlists: Parcel[Described]) -> S
 
 @kernel
 def strongest_reasons(
-    ensembles: Parcel[Network], shortlists: Parcel[Described], visitors: Links, listed: Offsets
+    ensembles: Ref[Network], shortlists: Ref[Described], visitors: CSR, listed: Offsets
 ) -> tuple[Indices, Indices]:
     """For each listed pair, the true reason whose signals lift it most above the average of its shortlist."""
     networks, described = ensembles.contents, shortlists.contents
@@ -94,7 +94,7 @@ def _lifts(network: Network, described: Described, q: int, listed: Offsets) -> t
     for row in range(first, first + size):
         own = described.signals[row]
         for column in range(width):
-            typical[column] += own[column] * single(1 / size)
+            typical[column] += own[column] * f32(1 / size)
         for i in range(len(listed)):
             if listed[i] == described.pairs[row]:
                 rows[i] = row

@@ -7,10 +7,10 @@ import numpy as np
 
 from placewalk.arrays import Indices, Offsets, Scores
 from placewalk.data.dataset import Dataset
-from placewalk.kernels.compiling import kernel, single
-from placewalk.kernels.largest import largest
-from placewalk.kernels.parcels import Parcel, wrap
-from placewalk.kernels.tiles import padded
+from placewalk.kernels.compiling import f32, kernel
+from placewalk.kernels.matmul import padded
+from placewalk.kernels.ref import Ref, wrap
+from placewalk.kernels.top_k import top_k
 from placewalk.methods.blend.signals import people, sequence
 from placewalk.methods.blend.signals.base import Ask, Shortlist
 from placewalk.methods.blend.signals.families import CONTEXT_COUNT, SIGNAL_COUNT, Tables, describe
@@ -50,7 +50,7 @@ class Desk(NamedTuple):
     marks: Scores
 
 
-def desk_for(dataset: Dataset, tables: Tables) -> Parcel[Desk]:
+def desk_for(dataset: Dataset, tables: Tables) -> Ref[Desk]:
     return wrap(Desk(tables, np.zeros(dataset.venue_count, np.uint32), people.scratch(tables.people)))
 
 
@@ -72,7 +72,7 @@ class Described(NamedTuple):
 
 
 @kernel
-def describe_block(desk: Parcel[Desk], block: Block) -> Parcel[Described]:
+def describe_block(desk: Ref[Desk], block: Block) -> Ref[Described]:
     """Own and new venues have a quota each, so a shortlist serves every filter and depends on none."""
     count, (tables, slot_after, marks) = len(block.user), desk.contents
     occasions, room = np.empty(count, np.int32), 0
@@ -101,7 +101,7 @@ def describe_block(desk: Parcel[Desk], block: Block) -> Parcel[Described]:
         for row, slot in enumerate(shortlist.slots):
             pairs[first + row] = block.offsets[q] + slot
         sizes[q], offsets[q + 1] = len(shortlist.slots), first + padded(len(shortlist.slots))
-    return Parcel(Described(block, rough, occasions, offsets, sizes, new_counts, context, pairs, signals, facts))
+    return Ref(Described(block, rough, occasions, offsets, sizes, new_counts, context, pairs, signals, facts))
 
 
 @kernel
@@ -125,7 +125,7 @@ def _ask(block: Block, q: int, slot_after: np.ndarray, tells_hours: bool) -> Ask
 
 @kernel
 def _closeness(metres: float, softening_m: float) -> float:
-    return single(1) if math.isnan(metres) else single(softening_m) / (metres + single(softening_m))
+    return f32(1) if math.isnan(metres) else f32(softening_m) / (metres + f32(softening_m))
 
 
 @kernel(allocates=False)
@@ -135,7 +135,7 @@ def _score_roughly(
     """A mixture of where the crowd, friends and similar people go, each by closeness, and of where people go next."""
     venues, distances = ask.venues, ask.distances
     friends, haunts, here, near = circle.friends[1:], circle.haunts[1:], flow.from_here[1:], flow.from_near[1:]
-    crowd_total = friends_total = haunts_total = single(0)
+    crowd_total = friends_total = haunts_total = f32(0)
     for slot in range(len(venues)):
         rough[slot] = draw[np.uint32(venues[slot])]
     for slot in range(len(venues)):
@@ -144,10 +144,10 @@ def _score_roughly(
         friends_total += friends[slot] * closeness
         haunts_total += haunts[slot] * closeness
     by_friends, by_haunts = (
-        single(plan.friends / (friends_total + 0.3)),
-        single(plan.haunts / (haunts_total + 0.1)),
+        f32(plan.friends / (friends_total + 0.3)),
+        f32(plan.haunts / (haunts_total + 0.1)),
     )
-    by_crowd, by_here, by_near = single(1 / crowd_total), single(plan.from_here), single(plan.from_near)
+    by_crowd, by_here, by_near = f32(1 / crowd_total), f32(plan.from_here), f32(plan.from_near)
     for slot in range(len(venues)):
         liked = by_crowd * rough[slot] + by_friends * friends[slot] + by_haunts * haunts[slot]
         rough[slot] = (
@@ -165,7 +165,7 @@ def _pick(ask: Ask, plan: Plan, rough: Scores, facts: Indices) -> tuple[Shortlis
         if slot >= 0 and venue != ask.at:
             rough[slot] += 0.02 * ask.own_counts[i] * _closeness(ask.distances[slot], 3 * plan.softening_m)
             own[i], new[slot] = rough[slot], 0
-    new_slots, own_entries = largest(new, plan.new_venues), largest(own, plan.own_venues)
+    new_slots, own_entries = top_k(new, plan.new_venues), top_k(own, plan.own_venues)
     size = len(new_slots) + len(own_entries)
     slots, venues, row_of = np.empty(size, np.int32), np.empty(size, np.int32), np.full(len(rough) + 1, -1, np.int32)
     for row in range(size):

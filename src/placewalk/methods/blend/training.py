@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from placewalk.arrays import Mask, Offsets, Scores, offsets_of
-from placewalk.kernels.compiling import kernel, single
-from placewalk.kernels.tiles import ROWS, add_product, padded
+from placewalk.kernels.compiling import f32, kernel
+from placewalk.kernels.matmul import ROWS, add_product, padded
 from placewalk.methods.blend.examples import SIGNAL_UNIT, Examples
 from placewalk.methods.blend.network import Network, forward, shared_input
 
@@ -134,29 +134,29 @@ def _descend(
             rows = stored[first : first + size]
             for row in range(size):
                 for i in range(len(mean)):
-                    signals[row, i] = (rows[row, i] * single(SIGNAL_UNIT) - mean[i]) * scale[i]
+                    signals[row, i] = (rows[row, i] * f32(SIGNAL_UNIT) - mean[i]) * scale[i]
             shared = shared_input(network, context[example])
             forward(network, signals[: padded(size)], shared, hidden[: padded(size)], errors)
             _softmax_errors(errors[:size], is_answer[first : first + size], weights[example])
             _backward(network.output, gradients, signals[:size], context[example], hidden[:size], errors)
-        rate = single(_RATE * min((step + 1) / 30, 1) * (1 - step / steps) * math.sqrt(1 - 0.99 ** (step + 1)))
+        rate = f32(_RATE * min((step + 1) / 30, 1) * (1 - step / steps) * math.sqrt(1 - 0.99 ** (step + 1)))
         for i in range(len(values)):
             slope = gradient[i] + pull[i] * (values[i] - anchor[i])
-            momentum[i] += single(0.1) * (slope - momentum[i])
-            energy[i] += single(0.01) * (slope * slope + single(1e-12) - energy[i])
+            momentum[i] += f32(0.1) * (slope - momentum[i])
+            energy[i] += f32(0.01) * (slope * slope + f32(1e-12) - energy[i])
             value = values[i] - rate * momentum[i] / np.sqrt(energy[i])
             # Weights that fade away would turn denormal, which slows the processor many times over.
-            values[i], gradient[i] = value if abs(value) > single(1e-8) else single(0), 0
+            values[i], gradient[i] = value if abs(value) > f32(1e-8) else f32(0), 0
 
 
 @kernel
 def _softmax_errors(scores: Scores, is_answer: np.ndarray, weight: float) -> None:
     """Turns scores into the loss's slopes. Each further answer to one query counts for less."""
-    top, total, answers = scores[0], single(0), 0
+    top, total, answers = scores[0], f32(0), 0
     for row in range(len(scores)):
         top, answers = max(top, scores[row]), answers + is_answer[row]
     for row in range(len(scores)):
-        scores[row] = np.exp(max(scores[row] - top, single(-20)))
+        scores[row] = np.exp(max(scores[row] - top, f32(-20)))
         total += scores[row]
     for row in range(len(scores)):
         scores[row] = weight * math.sqrt(answers) * (scores[row] / total - is_answer[row] / answers)
@@ -174,7 +174,7 @@ def _backward(
         for i in range(len(linear)):
             linear[i] += error * signals[row, i]
         for unit in range(len(output)):
-            active = error if hidden[row, unit] > 0 else single(0)
+            active = error if hidden[row, unit] > 0 else f32(0)
             by_output[unit] += active * hidden[row, unit]
             hidden[row, unit] = active * output[unit]
         for unit in range(len(output)):

@@ -4,8 +4,8 @@ from placewalk.arrays import Arrays, Indices
 from placewalk.data.dataset import Dataset
 from placewalk.graph.roles import LU, TypedGraph
 from placewalk.graph.walks import along_metapath, walk_from
-from placewalk.methods.parts.embedding import OnRoleGraph, SkipGramFactors
-from placewalk.work.context import Context
+from placewalk.methods.mixins.embedding import OnRoleGraph, SkipGramFactors
+from placewalk.parallel.context import Context
 
 
 class DeepWalk(OnRoleGraph, SkipGramFactors):

@@ -7,20 +7,28 @@ from placewalk.data.dataset import Dataset
 from placewalk.graph.roles import LEAVING, REACHES, RELATIONS, L, TypedGraph, U
 from placewalk.graph.walks import walk_from
 from placewalk.kernels.compiling import kernel, signed, unsigned
-from placewalk.kernels.lanes import padded_table, prefetch
 from placewalk.kernels.randomness import below, stream
-from placewalk.learning.alias import Urns, draw
-from placewalk.learning.negative_sampling import TRAINING, Descent, Examples, note, random_table, require_finite, step
-from placewalk.learning.skipgram import Part, occurrences, rate_at, shuffled_parts
+from placewalk.kernels.simd import padded_table, prefetch
+from placewalk.learning.embedding.alias import AliasTables, draw
+from placewalk.learning.embedding.negative_sampling import (
+    TRAINING,
+    Descent,
+    Examples,
+    note,
+    random_table,
+    require_finite,
+    step,
+)
+from placewalk.learning.embedding.skipgram import Part, occurrences, rate_at, shuffled_parts
 from placewalk.methods.base import parameter
-from placewalk.methods.parts.embedding import OnRoleGraph, OnWalks
-from placewalk.methods.parts.factors import Factors
-from placewalk.work.context import Context
+from placewalk.methods.mixins.embedding import OnRoleGraph, OnWalks
+from placewalk.methods.mixins.factors import Factors
+from placewalk.parallel.context import Context
 
 _BASE = len(RELATIONS) + 1  # a metapath is a number whose digits are its relations, counted from 1
 
 
-class Tables(NamedTuple):
+class HIN2VecParameters(NamedTuple):
     nodes: Scores
     metapaths: Scores
     gated: Scores  # work space: the gated source after a step, and before
@@ -34,8 +42,10 @@ class HIN2Vec(OnRoleGraph, OnWalks, Factors):
     def fit(self, dataset: Dataset, context: Context) -> Arrays:
         graph, user_count = self.role_graph(dataset, context), dataset.user_count
         walks = self.walk(graph, user_count, context)
-        noise = Urns.of(np.split(occurrences(walks // _BASE, graph.node_count) ** self.noise_power, [user_count]))
-        tables = Tables(
+        noise = AliasTables.of(
+            np.split(occurrences(walks // _BASE, graph.node_count) ** self.noise_power, [user_count])
+        )
+        tables = HIN2VecParameters(
             random_table(graph.node_count, self.dimensions, context.seed),
             random_table(_BASE**self.longest_metapath, self.dimensions, context.seed + 1),
             padded_table(2, self.dimensions),
@@ -87,7 +97,13 @@ def positives(walk: Indices, longest: int) -> Indices:
 
 @kernel
 def _train(
-    part: Part, tables: Tables, noise: Urns, descent: Descent, longest: int, examples: Examples, rng: np.ndarray
+    part: Part,
+    tables: HIN2VecParameters,
+    noise: AliasTables,
+    descent: Descent,
+    longest: int,
+    examples: Examples,
+    rng: np.ndarray,
 ) -> None:
     for number, walk in enumerate(part.walks):
         rate, pairs = rate_at(part, number, descent.rate), positives(walk, longest)
@@ -103,7 +119,7 @@ def _train(
 
 
 @kernel(inline="always")
-def gated_step(tables: Tables, source: int, metapath: int, examples: Examples, count: int) -> None:
+def gated_step(tables: HIN2VecParameters, source: int, metapath: int, examples: Examples, count: int) -> None:
     """`step`, in only those dimensions where the metapath's vector is not negative.
 
     The gate has no slope, so that vector learns by the sigmoid's: 1 / (2 + 2 cosh z), with cosh as its series.

@@ -3,13 +3,13 @@ import numpy as np
 from placewalk.arrays import Arrays, Floats, Offsets, Scores, pair_keys
 from placewalk.data.dataset import Dataset
 from placewalk.geo import chord_m
-from placewalk.learning.edge_sampling import WeightedEdges
+from placewalk.learning.embedding.edge_sampling import WeightedEdges
 from placewalk.learning.nearest import nearest_others
 from placewalk.methods.base import State, parameter
-from placewalk.methods.parts.embedding import EdgeSampling, dimensions_of
-from placewalk.methods.parts.factors import dot_scores
+from placewalk.methods.mixins.embedding import EdgeSampling, dimensions_of
+from placewalk.methods.mixins.factors import dot_scores
+from placewalk.parallel.context import Context
 from placewalk.query.block import Block
-from placewalk.work.context import Context
 
 
 class JLGE(EdgeSampling):

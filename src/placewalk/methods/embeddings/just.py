@@ -7,8 +7,8 @@ from placewalk.graph.walks import any_neighbour, degree, walk_from
 from placewalk.kernels.compiling import kernel
 from placewalk.kernels.randomness import below, uniform
 from placewalk.methods.base import parameter
-from placewalk.methods.parts.embedding import OnRoleGraph, SkipGramFactors
-from placewalk.work.context import Context
+from placewalk.methods.mixins.embedding import OnRoleGraph, SkipGramFactors
+from placewalk.parallel.context import Context
 
 
 class JUST(OnRoleGraph, SkipGramFactors):

@@ -8,14 +8,14 @@ from placewalk.data.dataset import Dataset
 from placewalk.graph.roles import LU, RELATIONS, UF, UL, USER_METAPATHS, VENUE_METAPATHS, TypedGraph
 from placewalk.graph.walks import along_metapath
 from placewalk.kernels.randomness import stream
-from placewalk.learning.negative_sampling import require_finite
+from placewalk.learning.embedding.negative_sampling import require_finite
 from placewalk.methods.base import parameter
-from placewalk.methods.parts.embedding import OnRoleGraph
-from placewalk.methods.parts.factors import Factors
-from placewalk.work.context import Context
+from placewalk.methods.mixins.embedding import OnRoleGraph
+from placewalk.methods.mixins.factors import Factors
+from placewalk.parallel.context import Context
 
 if TYPE_CHECKING:
-    from placewalk.learning.metapath_attention import Instances, Weights
+    from placewalk.learning.neural.metapath_attention import Instances, Weights
 
 _METAPATHS = (USER_METAPATHS, VENUE_METAPATHS)
 _PLACES = 4  # nodes in the longest metapath
@@ -45,7 +45,7 @@ class Sampler:
         self.rng, self._walk_rng, self._visited = np.random.default_rng(seed), stream(seed, 0), pair_keys(*self.visits)
 
     def instances(self, nodes: np.ndarray) -> "Instances":
-        from placewalk.learning.metapath_attention import Instances
+        from placewalk.learning.neural.metapath_attention import Instances
 
         found = np.full((*nodes.shape, TURNS.shape[1], self.instance_count, _PLACES), -1, np.int32)
         usable = np.empty(found.shape[:-1], bool)
@@ -94,7 +94,7 @@ class MAGNN(OnRoleGraph, Factors):
         return self._vectors(self._train(sampler, context), sampler, context)
 
     def _train(self, sampler: Sampler, context: Context) -> "Weights":
-        from placewalk.learning import metapath_attention as network
+        from placewalk.learning.neural import metapath_attention as network
 
         rng, node_count = sampler.rng, sampler.graph.node_count
         visits = rng.permutation(sampler.visits.shape[1])
@@ -121,7 +121,7 @@ class MAGNN(OnRoleGraph, Factors):
         return best
 
     def _vectors(self, weights: "Weights", sampler: Sampler, context: Context) -> Arrays:
-        from placewalk.learning.metapath_attention import encode, mixed
+        from placewalk.learning.neural.metapath_attention import encode, mixed
 
         sides, size = np.split(np.arange(sampler.graph.node_count), [sampler.user_count]), 2 * self.batch
         parts = []

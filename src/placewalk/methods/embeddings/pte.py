@@ -3,9 +3,9 @@ import numpy as np
 from placewalk.arrays import Arrays
 from placewalk.data.dataset import Dataset
 from placewalk.graph.roles import UE, UF, UL, UT
-from placewalk.learning.edge_sampling import WeightedEdges
-from placewalk.methods.parts.embedding import EdgeSampling, OnRoleGraph
-from placewalk.work.context import Context
+from placewalk.learning.embedding.edge_sampling import WeightedEdges
+from placewalk.methods.mixins.embedding import EdgeSampling, OnRoleGraph
+from placewalk.parallel.context import Context
 
 
 class PTE(OnRoleGraph, EdgeSampling):

@@ -3,11 +3,11 @@ import numpy as np
 from placewalk.arrays import Arrays, Scores
 from placewalk.data.dataset import Dataset
 from placewalk.data.venues import Venues
+from placewalk.learning.embedding.negative_sampling import require_finite
 from placewalk.learning.least_squares import Targets, sweep
-from placewalk.learning.negative_sampling import require_finite
 from placewalk.methods.base import parameter
-from placewalk.methods.parts.factors import Factors
-from placewalk.work.context import Context
+from placewalk.methods.mixins.factors import Factors
+from placewalk.parallel.context import Context
 
 
 class CDL(Factors):
@@ -32,7 +32,7 @@ class CDL(Factors):
     rounds: int = parameter(30, "Rounds of least squares, each with an epoch of the network", ge=1, le=10_000)
 
     def fit(self, dataset: Dataset, context: Context) -> Arrays:
-        from placewalk.learning.autoencoder import Autoencoder, Objective
+        from placewalk.learning.neural.autoencoder import Autoencoder, Objective
 
         objective, widths = Objective(**self.model_dump(include=set(Objective._fields))), [self.hidden, self.dimensions]
         network = Autoencoder(_coordinates(dataset.venues), widths, objective, self.batch, context.seed)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from pydantic import model_validator
 
-from placewalk.arrays import Arrays, Floats, Indices, Links, Offsets, Scores, offsets_of, pair_keys
+from placewalk.arrays import CSR, Arrays, Floats, Indices, Offsets, Scores, offsets_of, pair_keys
 from placewalk.data.dataset import Dataset
 from placewalk.data.venues import Venues
 from placewalk.geo import EARTH_M, distance_m
@@ -14,16 +14,16 @@ from placewalk.learning.least_squares import Targets, sweep
 from placewalk.learning.pairs import dots
 from placewalk.learning.sparse import Row, dots_with, links_of
 from placewalk.methods.base import Method, State, parameter
-from placewalk.methods.parts.factors import Factors
+from placewalk.methods.mixins.factors import Factors
+from placewalk.parallel.context import Context
 from placewalk.query.block import Block, Query
-from placewalk.work.context import Context
 
 _KM_A_DEGREE = math.radians(EARTH_M) / 1000
 _MOST_CELLS_IN_REACH = 5
 
 
 class _Matrix(NamedTuple):
-    links: Links
+    links: CSR
     weights: Scores
 
 
@@ -97,7 +97,7 @@ class GeoMF(Factors):
         touched = csr_array((touches.data, (unknown, touches.row)), (len(pairs), len(visited)))
         shortfall = 1 + visits.extra * (1 - dots(users, venues, visitor, visited))
         pull = (touched @ shortfall).astype(float) - dots(users, influence.T @ venues, user, cell) - self.sparsity
-        cells = Links(offsets_of(np.bincount(user, minlength=len(users))), cell)
+        cells = CSR(offsets_of(np.bincount(user, minlength=len(users))), cell)
         matrices = (_Matrix(*links_of(matrix)) for matrix in (influence.T @ influence, touched))
         activity = _descend(cells, pull, *matrices, visits.extra, self.sweeps)
         active = activity > 0
@@ -115,7 +115,7 @@ class GeoMF(Factors):
 
 
 def _fitted(state: State, name: str) -> _Matrix:
-    return _Matrix(Links(state[f"{name}_offsets"], state[f"{name}_cells"]), state[name])
+    return _Matrix(CSR(state[f"{name}_offsets"], state[f"{name}_cells"]), state[name])
 
 
 def _cell_zeros(state: State) -> Floats:
@@ -123,7 +123,7 @@ def _cell_zeros(state: State) -> Floats:
 
 
 @kernel
-def _descend(cells: Links, pull: Floats, overlap: _Matrix, touched: _Matrix, extra: Scores, sweeps: int) -> Floats:
+def _descend(cells: CSR, pull: Floats, overlap: _Matrix, touched: _Matrix, extra: Scores, sweeps: int) -> Floats:
     """For each user, minimises x'Hx/2 - pull·x over x ≥ 0, with H = overlap + touched diag(extra) touched'."""
     activity, by_cell, by_visit = np.zeros(len(pull)), np.zeros(len(overlap.links.offsets)), np.zeros(len(extra))
     near: Indices = overlap.links.targets

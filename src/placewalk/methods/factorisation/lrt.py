@@ -6,8 +6,8 @@ from placewalk.arrays import Arrays, Indices, Scores
 from placewalk.data.dataset import Dataset
 from placewalk.learning.pairs import dots_like
 from placewalk.methods.base import parameter
-from placewalk.methods.parts.factors import Factors
-from placewalk.work.context import Context
+from placewalk.methods.mixins.factors import Factors
+from placewalk.parallel.context import Context
 
 HOURS = 24
 _SMALLEST_DIVISOR = 1e-6
@@ -38,12 +38,12 @@ class LRT(Factors):
         rng, hours = np.random.default_rng(context.seed), by_hour(dataset)
         hourly, venues = (rng.random((rows, self.dimensions), np.float32) for rows in hours.ratings.shape)
         for _ in context.rounds("Fitting factors", self.rounds):
-            self.update(hours, hourly, venues)
+            self.update_factors(hours, hourly, venues)
         users = np.zeros((dataset.user_count, self.dimensions), np.float32)
         np.add.at(users, hours.user, hourly)
         return {"users": users, "venues": venues}
 
-    def update(self, hours: Hours, hourly: Scores, venues: Scores) -> None:
+    def update_factors(self, hours: Hours, hourly: Scores, venues: Scores) -> None:
         """The hours in order, and then the venues, in place."""
         observed, fitted = hours.ratings @ venues, dots_like(hours.ratings, hourly, venues) @ venues
         for rows in map(slice, hours.starts, hours.starts[1:]):

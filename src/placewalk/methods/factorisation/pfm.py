@@ -1,4 +1,4 @@
-from placewalk.methods.parts.poisson import PoissonFactors
+from placewalk.methods.mixins.poisson import PoissonFactors
 
 
 class PFM(PoissonFactors):

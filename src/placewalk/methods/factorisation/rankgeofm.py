@@ -8,12 +8,12 @@ from placewalk.data.dataset import Dataset, Visits
 from placewalk.data.venues import Venues
 from placewalk.kernels.compiling import kernel
 from placewalk.kernels.randomness import below, stream
-from placewalk.kernels.search import locate
+from placewalk.kernels.search import find_sorted
 from placewalk.learning.nearest import nearest_others
 from placewalk.learning.pairs import dot
 from placewalk.methods.base import parameter
-from placewalk.methods.parts.factors import Factors
-from placewalk.work.context import Context
+from placewalk.methods.mixins.factors import Factors
+from placewalk.parallel.context import Context
 
 _SHORTEST_M = 500
 
@@ -79,7 +79,7 @@ def _learn(
             excess = dot(users, user, venues, rival) - to_beat
             if excess <= 0:
                 continue
-            known = locate(visits.venues, visits.offsets[user], visits.offsets[user + 1], rival)
+            known = find_sorted(visits.venues, visits.offsets[user], visits.offsets[user + 1], rival)
             if known >= 0 and visits.counts[known] >= visits.counts[visit]:
                 continue
             chance = 1 / (1 + math.exp(-excess))

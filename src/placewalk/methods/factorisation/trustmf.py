@@ -6,16 +6,16 @@ import numpy as np
 from placewalk.arrays import Arrays, Indices, Scores
 from placewalk.data.dataset import Dataset
 from placewalk.kernels.compiling import kernel
-from placewalk.learning.negative_sampling import require_finite
+from placewalk.learning.embedding.negative_sampling import require_finite
 from placewalk.learning.pairs import dot
 from placewalk.methods.base import parameter
-from placewalk.methods.parts.trust import OnTrust, Ratings
-from placewalk.work.context import Context
+from placewalk.methods.mixins.trust import OnTrust, Ratings
+from placewalk.parallel.context import Context
 
 _SLOWING = {10: 0.6, 30: 0.333, 100: 0.5}  # after so many rounds, the rate is multiplied by this
 
 
-class Tables(NamedTuple):
+class TrustMFParameters(NamedTuple):
     """One of the two models. `raters` are the users in the role that rates, and `others` in the opposite one."""
 
     raters: Scores
@@ -33,7 +33,9 @@ class TrustMF(OnTrust):
     def fit(self, dataset: Dataset, context: Context) -> Arrays:
         rng, links = np.random.default_rng(context.seed), self.trust_links(dataset, context).pairs()
         sizes = (dataset.user_count, dataset.user_count, dataset.venue_count)
-        truster, trustee = (Tables(*(rng.random((n, self.dimensions), np.float32) for n in sizes)) for _ in range(2))
+        truster, trustee = (
+            TrustMFParameters(*(rng.random((n, self.dimensions), np.float32) for n in sizes)) for _ in range(2)
+        )
         rate = self.rate
         for done in context.rounds("Fitting factors", self.rounds):
             rate *= _SLOWING.get(done, 1)
@@ -44,8 +46,10 @@ class TrustMF(OnTrust):
             require_finite(table, self.rate)
         return {"users": (truster.raters + trustee.raters) / 2, "venues": (truster.venues + trustee.venues) / 2}
 
-    def gradients(self, tables: Tables, ratings: Ratings, trust: tuple[Indices, Indices]) -> Tables:
-        slopes, penalty = Tables(*map(np.zeros_like, tables)), self.regularisation
+    def gradients(
+        self, tables: TrustMFParameters, ratings: Ratings, trust: tuple[Indices, Indices]
+    ) -> TrustMFParameters:
+        slopes, penalty = TrustMFParameters(*map(np.zeros_like, tables)), self.regularisation
         users, visited = ratings.visits.pairs()
         rated = (tables.raters, tables.venues, slopes.raters, slopes.venues)
         _add_slopes(*rated, users, visited, 1.0, 1.0, penalty)

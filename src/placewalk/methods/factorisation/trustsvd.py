@@ -2,17 +2,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from placewalk.arrays import Arrays, Floats, Indices, Links, Scores
+from placewalk.arrays import CSR, Arrays, Floats, Indices, Scores
 from placewalk.data.dataset import Dataset
 from placewalk.kernels.compiling import kernel
-from placewalk.learning.negative_sampling import require_finite
+from placewalk.learning.embedding.negative_sampling import require_finite
 from placewalk.learning.pairs import dot
 from placewalk.methods.base import State, Vectors, parameter
-from placewalk.methods.parts.trust import OnTrust, Ratings
-from placewalk.work.context import Context
+from placewalk.methods.mixins.trust import OnTrust, Ratings
+from placewalk.parallel.context import Context
 
 
-class Tables(NamedTuple):
+class TrustSVDParameters(NamedTuple):
     users: Scores  # p
     as_trustee: Scores  # w
     user_bias: Scores
@@ -40,7 +40,7 @@ class TrustSVD(OnTrust):
     def fit(self, dataset: Dataset, context: Context) -> Arrays:
         rng, trust = np.random.default_rng(context.seed), self.trust_links(dataset, context)
         shapes = [(n, k) for n in (dataset.user_count, dataset.venue_count) for k in (*[self.dimensions] * 2, 1)]
-        tables = Tables(*(0.1 * rng.standard_normal(shape, np.float32) for shape in shapes))
+        tables = TrustSVDParameters(*(0.1 * rng.standard_normal(shape, np.float32) for shape in shapes))
         penalties = _Penalties(
             self.regularisation * _damped(np.diff(dataset.visits.offsets)),
             self.trust_weight * _damped(np.diff(trust.offsets)),
@@ -59,7 +59,7 @@ class TrustSVD(OnTrust):
         return Vectors(*(np.ascontiguousarray(state[name][:, : self.dimensions]) for name in Vectors._fields))
 
 
-def as_factors(tables: Tables, visits: Links, trust: Links, mean: float) -> Arrays:
+def as_factors(tables: TrustSVDParameters, visits: CSR, trust: CSR, mean: float) -> Arrays:
     """Two more columns carry the biases, so that a score is one dot product."""
     tastes = tables.users.copy()
     for links, table in ((visits, tables.as_visited), (trust, tables.as_trustee)):
@@ -76,10 +76,10 @@ def _damped(counts: np.ndarray) -> Floats:
 
 @kernel
 def _learn(
-    tables: Tables,
+    tables: TrustSVDParameters,
     order: np.ndarray,
     ratings: Ratings,
-    trust: Links,
+    trust: CSR,
     penalties: _Penalties,
     mean: float,
     trust_weight: float,

@@ -1,20 +1,20 @@
 import numpy as np
 
-from placewalk.arrays import Arrays, Floats, Indices, Links
+from placewalk.arrays import CSR, Arrays, Floats, Indices
 from placewalk.data.dataset import Dataset
 from placewalk.data.venues import Venues
 from placewalk.geo import distance_m, eastward
 from placewalk.learning.sparse import Row, links_of, product, total, values_at
 from placewalk.methods.base import Method, State, parameter
-from placewalk.methods.parts.collaborative import venue_zeros
+from placewalk.methods.mixins.collaborative import venue_zeros
+from placewalk.parallel.context import Context
 from placewalk.query.block import Query
-from placewalk.work.context import Context
 
 _CELLS_AT_ONCE = 1 << 15
 
 
 class LORE(Method):
-    """What follows the asker's recent check-ins, times friends' visits, times a density (Zhang, Chow and Li, 2014).
+    """What follows the user's recent check-ins, times friends' visits, times a density (Zhang, Chow and Li, 2014).
 
     Most venues have a product of 0. They come after the others, with negative scores, by their density alone.
     """
@@ -40,7 +40,7 @@ class LORE(Method):
             "homes": visits.favourites(),
         }
 
-    def _transitions(self, dataset: Dataset) -> tuple[Links, np.ndarray]:
+    def _transitions(self, dataset: Dataset) -> tuple[CSR, np.ndarray]:
         """A venue that nothing follows leads to itself."""
         from scipy.sparse import coo_array
 
@@ -53,7 +53,7 @@ class LORE(Method):
     def score_query(self, state: State, query: Query) -> Floats | None:
         if not len(query.visited):
             return None
-        transitions, scratch = Links(state["offsets"], state["next_venues"]), state.scratch(venue_zeros)
+        transitions, scratch = CSR(state["offsets"], state["next_venues"]), state.scratch(venue_zeros)
         following = product(self._recency(state, query), transitions, state["chances"], scratch)
         scores = values_at(following, query.venues, scratch)
         if len(query.friends):
@@ -65,7 +65,7 @@ class LORE(Method):
         return np.where(scores > 0, scores * means / area, np.log(means) - 1)
 
     def _recency(self, state: State, query: Query) -> Row:
-        """The weights of the asker's venues. Each with check-ins since the fit is one more step of the sequence."""
+        """The weights of the user's venues. Each with check-ins since the fit is one more step of the sequence."""
         visits, scratch = state.dataset.visits, state.scratch(venue_zeros)
         known = slice(*visits.offsets[query.user : query.user + 2]) if query.user >= 0 else slice(0)
         fitted_counts = values_at(Row.ones(visits.venues[known]).scaled(visits.counts[known]), query.visited, scratch)
@@ -78,7 +78,7 @@ class LORE(Method):
 
 
 def _friends_checkins(state: State, query: Query) -> Row:
-    """The friends' mean counts. A friend weighs more the nearer their home, the most visited venue, to the asker's."""
+    """The friends' mean counts. A friend weighs more the nearer their home, the most visited venue, to the user's."""
     venues, visits = state.dataset.venues, state.dataset.visits
     home, homes = query.visited[query.counts.argmax()], state["homes"][query.friends]
     km = distance_m(venues.lat[home], venues.lon[home], venues.lat[homes], venues.lon[homes]) / 1000

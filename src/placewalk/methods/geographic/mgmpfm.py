@@ -2,8 +2,8 @@ import numpy as np
 
 from placewalk.arrays import Floats, Scores
 from placewalk.methods.base import State
-from placewalk.methods.parts.centres import OnCentres
-from placewalk.methods.parts.poisson import PoissonFactors
+from placewalk.methods.mixins.centres import OnCentres
+from placewalk.methods.mixins.poisson import PoissonFactors
 from placewalk.query.block import Block, Query
 
 

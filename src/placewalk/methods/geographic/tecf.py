@@ -3,17 +3,17 @@ from typing import Self
 import numpy as np
 from pydantic import model_validator
 
-from placewalk.arrays import Arrays, Floats, Indices, Links, Scores
+from placewalk.arrays import CSR, Arrays, Floats, Indices, Scores
 from placewalk.data.dataset import Dataset
 from placewalk.graph.walks import walk_from
 from placewalk.kernels.compiling import kernel
 from placewalk.kernels.randomness import below
-from placewalk.learning.alias import Urns, draw
+from placewalk.learning.embedding.alias import AliasTables, draw
 from placewalk.learning.neighbours import cosine_neighbours
 from placewalk.learning.power_law import fit_exponent
 from placewalk.learning.sparse import Row
 from placewalk.methods.base import State, parameter
-from placewalk.methods.parts.collaborative import (
+from placewalk.methods.mixins.collaborative import (
     Collaborative,
     closeness,
     if_positive,
@@ -22,9 +22,9 @@ from placewalk.methods.parts.collaborative import (
     user_zeros,
     votes,
 )
-from placewalk.methods.parts.embedding import SkipGram
+from placewalk.methods.mixins.embedding import SkipGram
+from placewalk.parallel.context import Context
 from placewalk.query.block import Query
-from placewalk.work.context import Context
 
 _COSINES_PER_PART = 1 << 22
 
@@ -49,7 +49,7 @@ class TECF(SkipGram, Collaborative):
 
     def walk(self, dataset: Dataset, context: Context) -> Indices:
         visits, starts = dataset.visits.links, np.arange(dataset.user_count)
-        by_company = Urns.in_rows(visits.offsets, dataset.venues.visitor_counts[visits.targets] - 1)
+        by_company = AliasTables.in_rows(visits.offsets, dataset.venues.visitor_counts[visits.targets] - 1)
         return walk_from(starts, self.walk_shape, context, _to_co_visitors, visits, by_company, dataset.visitors)
 
     def score_query(self, state: State, query: Query) -> Floats:
@@ -80,17 +80,17 @@ def most_alike(vectors: Scores, count: int, context: Context) -> tuple[Indices, 
     return people, cosines
 
 
-def _hours(state: State) -> tuple[Links, Links]:
+def _hours(state: State) -> tuple[CSR, CSR]:
     """Links from users to the (venue, hour of day) of their dated check-ins, and back."""
     checkins = state.dataset.checkins
     dated = ~np.isnan(checkins.time)
     distinct, hour = np.unique(checkins.venue[dated] * 24.0 + checkins.time[dated] // 3600 % 24, return_inverse=True)
-    hours = Links.between(checkins.user[dated], hour, state.dataset.user_count)
-    return hours, Links.between(*hours.pairs()[::-1], len(distinct))
+    hours = CSR.between(checkins.user[dated], hour, state.dataset.user_count)
+    return hours, CSR.between(*hours.pairs()[::-1], len(distinct))
 
 
 @kernel
-def _to_co_visitors(walks: Indices, rng: np.ndarray, visits: Links, by_company: Urns, visitors: Links) -> None:
+def _to_co_visitors(walks: Indices, rng: np.ndarray, visits: CSR, by_company: AliasTables, visitors: CSR) -> None:
     """A venue drawn by its number of other visitors, then one of those: so a person is reached by venues in common."""
     for walk in walks:
         for place in range(1, len(walk)):

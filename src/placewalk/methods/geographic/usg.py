@@ -9,7 +9,7 @@ from placewalk.learning.neighbours import jaccards
 from placewalk.learning.power_law import fit_exponent
 from placewalk.learning.sparse import Row
 from placewalk.methods.base import State, parameter
-from placewalk.methods.parts.collaborative import (
+from placewalk.methods.mixins.collaborative import (
     Collaborative,
     closeness,
     if_positive,
@@ -20,8 +20,8 @@ from placewalk.methods.parts.collaborative import (
     venue_zeros,
     votes,
 )
+from placewalk.parallel.context import Context
 from placewalk.query.block import Query
-from placewalk.work.context import Context
 
 
 class USG(Collaborative):

@@ -3,7 +3,7 @@ import numpy as np
 from placewalk.arrays import Floats
 from placewalk.learning.sparse import Row
 from placewalk.methods.base import State, parameter
-from placewalk.methods.parts.collaborative import (
+from placewalk.methods.mixins.collaborative import (
     Collaborative,
     if_positive,
     max_scaled,

@@ -2,15 +2,15 @@ from typing import Any
 
 import numpy as np
 
-from placewalk.arrays import Arrays, Floats, Links, Scores
+from placewalk.arrays import CSR, Arrays, Floats, Scores
 from placewalk.data.dataset import Dataset
 from placewalk.errors import InputError
 from placewalk.kernels.compiling import kernel
 from placewalk.learning.sparse import Row, dense_dots_with, total, values_at
 from placewalk.methods.base import State, parameter
-from placewalk.methods.parts.collaborative import Collaborative, venue_zeros, visitors_of
+from placewalk.methods.mixins.collaborative import Collaborative, venue_zeros, visitors_of
+from placewalk.parallel.context import Context
 from placewalk.query.block import Query
-from placewalk.work.context import Context
 
 _STRIP = 256  # rows of the square table that are filled at a time
 
@@ -86,7 +86,7 @@ def _inverse_gram(rows: Any, ridge: float, context: Context) -> Scores:
 
 
 @kernel
-def _quadratic_forms(table: Scores, sets: Links) -> Floats:
+def _quadratic_forms(table: Scores, sets: CSR) -> Floats:
     """b' table b, for each set's 0/1 vector b."""
     sums = np.zeros(len(sets.offsets) - 1)
     for i in range(len(sums)):

@@ -7,9 +7,9 @@ from placewalk.kernels.compiling import kernel
 from placewalk.learning.neighbours import sizes
 from placewalk.learning.sparse import Row, dots_with, product, total
 from placewalk.methods.base import State, parameter
-from placewalk.methods.parts.collaborative import Collaborative, if_positive, user_zeros, venue_zeros
+from placewalk.methods.mixins.collaborative import Collaborative, if_positive, user_zeros, venue_zeros
+from placewalk.parallel.context import Context
 from placewalk.query.block import Query
-from placewalk.work.context import Context
 
 
 class LFBCA(Collaborative):
@@ -21,7 +21,7 @@ class LFBCA(Collaborative):
     follow: float = parameter(0.85, "Chance that the walk goes on", gt=0, le=0.99, search=(0.1, 0.95))
     similarity_weight: float = parameter(0.8, "Weight of similar users against friends", ge=0, le=1, search=(0, 1))
     reach_km: float | None = parameter(
-        2.0, "List only venues this near one of the asker's; null for any", gt=0, search=(0.3, 50), log=True
+        2.0, "List only venues this near one of the user's; null for any", gt=0, search=(0.3, 50), log=True
     )
     tolerance: float = parameter(1e-3, "A smaller share of the walk is not passed on", ge=1e-12, lt=1)
 

@@ -1,19 +1,19 @@
 import numpy as np
 
-from placewalk.arrays import Arrays, Floats, Indices, Links, offsets_of
+from placewalk.arrays import CSR, Arrays, Floats, Indices, offsets_of
 from placewalk.data.dataset import Dataset
 from placewalk.learning.sparse import Row, dense_dots_with, product, values_at
 from placewalk.methods.base import State, parameter
-from placewalk.methods.parts.collaborative import Collaborative, if_positive, venue_zeros, visitors_of, votes
+from placewalk.methods.mixins.collaborative import Collaborative, if_positive, venue_zeros, visitors_of, votes
+from placewalk.parallel.context import Context
 from placewalk.query.block import Query
-from placewalk.work.context import Context
 
 
 class RP3beta(Collaborative):
-    """A three-step walk from the asker, damped by popularity (Christoffel, Paudel, Newell and Bernstein, 2015).
+    """A three-step walk from the user, damped by popularity (Christoffel, Paudel, Newell and Bernstein, 2015).
 
     W[i, j] is the chance of walking from venue i through a visitor to another venue j, over j's visitors ** beta.
-    A venue's score is the sum of W over the asker's venues.
+    A venue's score is the sum of W over the user's venues.
     """
 
     alpha: float = parameter(1.0, "Power of each step's probability", ge=0, le=3, search=(0.2, 1.5))
@@ -21,7 +21,7 @@ class RP3beta(Collaborative):
     neighbours: int | None = parameter(
         100, "Venues that each venue leads to; null keeps all", ge=1, search=(10, 1000), log=True
     )
-    normalise: bool = parameter(True, "Give each of the asker's venues an equal say", search=[True, False])
+    normalise: bool = parameter(True, "Give each of the user's venues an equal say", search=[True, False])
 
     def fit(self, dataset: Dataset, context: Context) -> Arrays:
         from_user: np.ndarray = np.diff(dataset.visits.offsets) ** -self.alpha
@@ -61,7 +61,7 @@ class RP3beta(Collaborative):
     def score_query(self, state: State, query: Query) -> Floats:
         if self.neighbours is None:
             return if_positive(self._walk(state, query))
-        links, scratch = Links(state["offsets"], state["targets"]), state.scratch(venue_zeros)
+        links, scratch = CSR(state["offsets"], state["targets"]), state.scratch(venue_zeros)
         reached = product(Row.ones(query.visited), links, state["weights"], scratch)
         return if_positive(values_at(reached, query.venues, scratch))
 

@@ -2,23 +2,23 @@ from typing import Any, Literal
 
 import numpy as np
 
-from placewalk.arrays import Arrays, Floats, Indices, Links, Mask, Offsets, Scores, row_numbers
+from placewalk.arrays import CSR, Arrays, Floats, Indices, Mask, Offsets, Scores, row_numbers
 from placewalk.data.dataset import Dataset
 from placewalk.data.privacy import SMALLEST_GROUP
 from placewalk.kernels.compiling import kernel
-from placewalk.kernels.search import locate
+from placewalk.kernels.search import find_sorted
 from placewalk.learning.sparse import Row, product
 from placewalk.methods.base import Method, Scored, State, parameter
-from placewalk.methods.parts.collaborative import user_zeros
+from placewalk.methods.mixins.collaborative import user_zeros
 from placewalk.methods.reasons import Reason, Reasons
+from placewalk.parallel.context import Context
 from placewalk.query.block import Block
-from placewalk.work.context import Context
 
 
 class Serendipity(Method):
-    """Little-known venues that are regular haunts of people who share the asker's places (Nadeem, 2021).
+    """Little-known venues that are regular haunts of people who share the user's places (Nadeem, 2021).
 
-    A venue's score is the sum, over those people, of the venues that they have in common with the asker.
+    A venue's score is the sum, over those people, of the venues that they have in common with the user.
     """
 
     shared_venues: int = parameter(5, "Venues in common that make two people similar", ge=1, le=10**6, search=(1, 12))
@@ -32,14 +32,14 @@ class Serendipity(Method):
         means = np.bincount(users, visits.counts) / np.diff(visits.offsets)
         is_regular = visits.counts > (means[users] if self.mean_of == "user" else visits.counts.mean())
         is_find = is_regular & dataset.venues.little_known()[visits.venues]
-        finds = Links.between(users[is_find], visits.venues[is_find], dataset.user_count)
+        finds = CSR.between(users[is_find], visits.venues[is_find], dataset.user_count)
         return {"offsets": finds.offsets, "finds": finds.targets}
 
     def admits(self, state: State) -> Mask:
         return state.dataset.venues.little_known()
 
     def score(self, state: State, block: Block) -> Scored:
-        finds = Links(state["offsets"], state["finds"])
+        finds = CSR(state["offsets"], state["finds"])
         return Scored(*_score(block, state.dataset.visitors, finds, self.shared_venues, state.scratch(user_zeros)))
 
     def explain(self, state: State, block: Block, pairs: Offsets, evidence: Any) -> Reasons:
@@ -48,7 +48,7 @@ class Serendipity(Method):
 
 
 @kernel
-def _score(block: Block, visitors: Links, finds: Links, fewest_shared: int, scratch: Floats) -> tuple[Scores, Indices]:
+def _score(block: Block, visitors: CSR, finds: CSR, fewest_shared: int, scratch: Floats) -> tuple[Scores, Indices]:
     """The scores, and for each pair the number of people behind it."""
     scores, regulars = np.full(len(block.venues), np.nan, np.float32), np.zeros(len(block.venues), np.int32)
     for q in range(len(block.user)):
@@ -60,7 +60,7 @@ def _score(block: Block, visitors: Links, finds: Links, fewest_shared: int, scra
             if shared[i] < fewest_shared or person == block.user[q]:
                 continue
             for venue in finds.targets[finds.offsets[person] : finds.offsets[person + 1]]:
-                pair = locate(block.venues, block.offsets[q], block.offsets[q + 1], venue)
+                pair = find_sorted(block.venues, block.offsets[q], block.offsets[q + 1], venue)
                 if pair >= 0:
                     scores[pair] = scores[pair] + shared[i] if regulars[pair] else shared[i]
                     regulars[pair] += 1

@@ -12,9 +12,9 @@ from placewalk.graph.subgraph import Subgraph, start_shares, venues_by_person
 from placewalk.graph.walks import room_for_walks
 from placewalk.kernels.compiling import kernel
 from placewalk.kernels.randomness import stream
-from placewalk.learning.skipgram import Embedding
+from placewalk.learning.embedding.skipgram import Embedding
 from placewalk.methods.base import State, parameter
-from placewalk.methods.parts.embedding import (
+from placewalk.methods.mixins.embedding import (
     AtPositions,
     SkipGramFactors,
     dimensions_of,
@@ -23,9 +23,9 @@ from placewalk.methods.parts.embedding import (
     venue_table_of,
     window_of,
 )
-from placewalk.methods.parts.subgraph import WalksOnSubgraph
+from placewalk.methods.mixins.subgraph import WalksOnSubgraph
+from placewalk.parallel.context import Context
 from placewalk.query.block import Block
-from placewalk.work.context import Context
 
 
 class SgWalk(AtPositions, WalksOnSubgraph, SkipGramFactors):
@@ -71,7 +71,7 @@ class SgWalk(AtPositions, WalksOnSubgraph, SkipGramFactors):
 def _walk(
     walks: Indices, rng: np.ndarray, graph: Subgraph, vicinity: Indices, user_count: int, social: float, by_edges: bool
 ) -> None:
-    """From the asker, perhaps by way of a linked person, and then to venues and people by turns."""
+    """From the user, perhaps by way of a linked person, and then to venues and people by turns."""
     if not len(graph.slots):
         return
     first, venues = start_shares(graph, social, by_edges), venues_by_person(graph)

@@ -15,21 +15,21 @@ from placewalk.graph.subgraph import (
     TRUSTED,
     Locals,
     Subgraph,
-    Town,
+    SubgraphConfig,
     choose_locals,
     find_locals,
     start_shares,
     subgraph,
 )
 from placewalk.kernels.compiling import kernel, signed
-from placewalk.kernels.parcels import Parcel, wrap
 from placewalk.kernels.randomness import stream
+from placewalk.kernels.ref import Ref, wrap
 from placewalk.methods.base import Scored, State, parameter
-from placewalk.methods.parts.subgraph import WalksOnSubgraph, subgraph_scratch
+from placewalk.methods.mixins.subgraph import WalksOnSubgraph, subgraph_scratch
 from placewalk.methods.reasons import Reason, Reasons
+from placewalk.parallel.context import Context
 from placewalk.query.block import Block
 from placewalk.query.eligibility import NO_VENUES
-from placewalk.work.context import Context
 
 
 class _Walk(NamedTuple):
@@ -41,16 +41,16 @@ class _Walk(NamedTuple):
     seed: int
 
 
-class _Desk(NamedTuple):
+class _Workspace(NamedTuple):
     """What one thread works with."""
 
-    town: Town
+    config: SubgraphConfig
     walk: _Walk
     scratch: Indices
 
 
 class TLoRW(WalksOnSubgraph):
-    """A random walk with restart among the asker, friends, local experts and trusted users (Cantürk, 2021)."""
+    """A random walk with restart among the user, friends, local experts and trusted users (Cantürk, 2021)."""
 
     restart: float = parameter(
         0.05, "Chance of starting again before each step", ge=0.001, le=1, search=(0.01, 0.9), log=True
@@ -73,19 +73,19 @@ class TLoRW(WalksOnSubgraph):
     def explain(self, state: State, block: Block, pairs: Offsets, evidence: Any) -> Reasons:
         return Reasons(np.full(len(pairs), Reason.LOCAL_GUIDES.value, np.int32), evidence[pairs])
 
-    def _desk(self, state: State) -> Parcel[_Desk]:
+    def _desk(self, state: State) -> Ref[_Workspace]:
         walk = _Walk(self.restart, self.social, self.start == "edges", self.steps or 0, self.tolerance, state.seed)
-        return wrap(_Desk(state.derived(self.fitted_town), walk, state.scratch(subgraph_scratch)))
+        return wrap(_Workspace(state.derived(self.fitted_config), walk, state.scratch(subgraph_scratch)))
 
-    def _whole_world(self, state: State) -> Parcel[Locals]:
-        """The locals of a query with no position, which are the same for every asker."""
-        town, everywhere = state.derived(self.fitted_town), np.arange(state.dataset.venue_count, dtype=np.int32)
-        graph = local_graph(town.visitors, everywhere, state.scratch(subgraph_scratch))
+    def _whole_world(self, state: State) -> Ref[Locals]:
+        """The locals of a query with no position, which are the same for every user."""
+        config, everywhere = state.derived(self.fitted_config), np.arange(state.dataset.venue_count, dtype=np.int32)
+        graph = local_graph(config.visitors, everywhere, state.scratch(subgraph_scratch))
         expertise, popularity = state["expertise"][graph.users], state["popularity"][graph.slots]
-        return wrap(choose_locals(town, everywhere, graph, expertise, popularity))
+        return wrap(choose_locals(config, everywhere, graph, expertise, popularity))
 
-    def _nowhere(self, state: State) -> Parcel[Locals]:
-        return wrap(find_locals(state.derived(self.fitted_town), NO_VENUES, state.scratch(subgraph_scratch)))
+    def _nowhere(self, state: State) -> Ref[Locals]:
+        return wrap(find_locals(state.derived(self.fitted_config), NO_VENUES, state.scratch(subgraph_scratch)))
 
 
 def _any_unplaced(lat: np.ndarray) -> bool:
@@ -93,13 +93,13 @@ def _any_unplaced(lat: np.ndarray) -> bool:
 
 
 @kernel
-def _score(block: Block, world: Parcel[Locals], desk: Parcel[_Desk]) -> tuple[Scores, Indices]:
-    """The scores; and for each pair how many guides led there, or 0 if the asker or their friends did."""
-    town, walk, scratch = desk.contents
+def _score(block: Block, world: Ref[Locals], desk: Ref[_Workspace]) -> tuple[Scores, Indices]:
+    """The scores; and for each pair how many guides led there, or 0 if the user or their friends did."""
+    config, walk, scratch = desk.contents
     scores, guides = np.full(len(block.venues), np.nan, np.float32), np.zeros(len(block.venues), np.int32)
     for q in range(len(block.user)):
         first, stop = block.offsets[q], block.offsets[q + 1]
-        around = world.contents if math.isnan(block.lat[q]) else find_locals(town, block.venues[first:stop], scratch)
+        around = world.contents if math.isnan(block.lat[q]) else find_locals(config, block.venues[first:stop], scratch)
         own_slots = block.visit_pairs[block.visits.offsets[q] : block.visits.offsets[q + 1]].copy()
         for i in range(len(own_slots)):
             own_slots[i] -= first
@@ -121,10 +121,10 @@ def _score(block: Block, world: Parcel[Locals], desk: Parcel[_Desk]) -> tuple[Sc
 
 @kernel
 def _guide_count(graph: Subgraph, row: int) -> int:
-    asker = friends = guides = 0
+    profile = friends = guides = 0
     for person in graph.people[graph.offsets[row] : graph.offsets[row + 1]]:
         role = graph.roles[person]
-        asker += role & ASKER
+        profile += role & ASKER
         friends += role & FRIEND != 0
         guides += role & (EXPERT | TRUSTED) != 0
-    return 0 if asker or friends >= SMALLEST_GROUP else guides
+    return 0 if profile or friends >= SMALLEST_GROUP else guides

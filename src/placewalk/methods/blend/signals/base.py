@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from placewalk.arrays import Floats, Indices, Offsets, Scores
-from placewalk.kernels.compiling import kernel, single, unsigned
+from placewalk.kernels.compiling import f32, kernel, unsigned
 from placewalk.kernels.prefetch import prefetch_item
 from placewalk.methods.reasons import Reason
 
@@ -71,7 +71,7 @@ def add_row(totals: Scores, slot_after: np.ndarray, rows: Rows, row: int, most: 
     """Adds a row's strongest entries to totals kept by slot plus one. Entry 0 takes what lies outside the vicinity."""
     offsets, venues, weights = rows
     for entry in range(unsigned(offsets[row]), unsigned(min(offsets[row + 1], offsets[row] + most))):
-        totals[slot_after[np.uint32(venues[entry])]] += single(weight) * weights[entry]
+        totals[slot_after[np.uint32(venues[entry])]] += f32(weight) * weights[entry]
 
 
 @kernel(allocates=False)

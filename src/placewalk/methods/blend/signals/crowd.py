@@ -44,7 +44,7 @@ class Crowd(NamedTuple):
 def fit(dataset: Dataset) -> Crowd:
     checkins, visits, end = dataset.checkins, dataset.visits, end_of(dataset)
     visitor, age = row_numbers(visits.offsets), days_before(end, checkins.time)
-    idle = days_before(end, visits.last_times)
+    inactive = days_before(end, visits.last_times)
 
     def by_visit(weights: np.ndarray) -> np.ndarray:
         return np.bincount(visits.venues, weights, dataset.venue_count)
@@ -60,8 +60,8 @@ def fit(dataset: Dataset) -> Crowd:
         return by_checkin(rows, values - overall) / (by_checkin(rows) + 3)
 
     everyone, visitors = slice(None), dataset.venues.visitor_counts
-    week, month, season = (by_visit(0.5 ** (idle / half_life)) for half_life in (7, 30, 120))
-    light = by_visit(np.diff(visits.offsets)[visitor] ** -0.5 * 0.5 ** (idle / 120))
+    week, month, season = (by_visit(0.5 ** (inactive / half_life)) for half_life in (7, 30, 120))
+    light = by_visit(np.diff(visits.offsets)[visitor] ** -0.5 * 0.5 ** (inactive / 120))
     tenure = age[checkins.offsets[checkins.user]] - age
     starts = moves(checkins)
     hops = np.log(
@@ -100,7 +100,7 @@ def fit(dataset: Dataset) -> Crowd:
             shrunk_mean(everyone, np.log1p(tenure)),
         ]
     )
-    recent_people = by_visit(idle < 30) * (share(month) > 0.1) * dataset.mostly_dated
+    recent_people = by_visit(inactive < 30) * (share(month) > 0.1) * dataset.mostly_dated
     return Crowd(
         draw.astype(np.float32),
         recent_people.astype(np.int32),

@@ -7,8 +7,8 @@ import numpy as np
 
 from placewalk.arrays import Indices, Scores
 from placewalk.data.dataset import Dataset
-from placewalk.kernels.compiling import kernel, single
-from placewalk.kernels.tiles import LANES, add_product, padded
+from placewalk.kernels.compiling import f32, kernel
+from placewalk.kernels.matmul import LANES, add_product, padded
 from placewalk.methods.blend.signals.base import Ask, Shortlist, Signal, ln, prefetch_venues, put
 from placewalk.methods.blend.signals.clock import solar_hours
 from placewalk.methods.reasons import Reason
@@ -97,7 +97,7 @@ def describe(hours: Hours, kinds: Indices, ask: Ask, shortlist: Shortlist, out: 
     add_product(sums, profiles, _windows(clock, people, ask.at))
 
     for row, venue in enumerate(shortlist.venues):
-        kind, days, squares = kinds[venue], 0.0, single(3)
+        kind, days, squares = kinds[venue], 0.0, f32(3)
         for window in range(len(_WINDOWS)):
             out[row, window] = _lift(
                 sums[row, window], sums[row, _ALL_DAY], sums[size + row, window], sums[2 * size, window]

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from placewalk.arrays import Floats, Indices, Links, Scores
+from placewalk.arrays import CSR, Floats, Indices, Scores
 from placewalk.data.dataset import Checkins, Dataset
 from placewalk.data.moves import LONGEST_GAP_S, SHORTEST_GAP_S
 from placewalk.kernels.compiling import kernel
-from placewalk.kernels.largest import largest
+from placewalk.kernels.top_k import top_k
 from placewalk.methods.blend.signals.base import Rows
 from placewalk.methods.blend.signals.clock import DAY_S, days_before, end_of
 
@@ -18,7 +18,7 @@ _MOST_PEOPLE = np.iinfo(np.uint16).max
 def outing_links(dataset: Dataset, most: int) -> tuple[Rows, np.ndarray, Scores]:
     """Each venue's `most` strongest links; the people who went straight along and against each; each venue's total."""
     checkins = dataset.checkins
-    by_venue = Links.between(checkins.venue, np.arange(len(checkins.venue)), dataset.venue_count)
+    by_venue = CSR.between(checkins.venue, np.arange(len(checkins.venue)), dataset.venue_count)
     freshness = 0.3 + 0.7 * 0.5 ** (days_before(end_of(dataset), checkins.time) / 90)
     room = int(np.minimum(2 * _STEPS * np.diff(by_venue.offsets), most).sum())
     return _link(checkins, by_venue, freshness, most, room)
@@ -26,7 +26,7 @@ def outing_links(dataset: Dataset, most: int) -> tuple[Rows, np.ndarray, Scores]
 
 @kernel
 def _link(
-    checkins: Checkins, by_venue: Links, freshness: Floats, most: int, room: int
+    checkins: Checkins, by_venue: CSR, freshness: Floats, most: int, room: int
 ) -> tuple[Rows, np.ndarray, Scores]:
     count = len(by_venue.offsets) - 1
     offsets, totals = np.zeros(count + 1, np.int64), np.zeros(count, np.float32)
@@ -35,7 +35,7 @@ def _link(
     for venue in range(count):
         rows, first = by_venue.targets[by_venue.offsets[venue] : by_venue.offsets[venue + 1]], offsets[venue]
         linked, strength, walkers = _tally(checkins, rows, freshness, entry_of)
-        kept = largest(strength, most)
+        kept = top_k(strength, most)
         for i in range(1, len(kept)):  # an insertion sort: most rows are short
             while i and strength[kept[i]] > strength[kept[i - 1]]:
                 kept[i], kept[i - 1], i = kept[i - 1], kept[i], i - 1

@@ -7,9 +7,9 @@ import numpy as np
 
 from placewalk.arrays import Indices, Scores, offsets_of, pair_keys, row_numbers
 from placewalk.data.dataset import Dataset
-from placewalk.kernels.compiling import kernel, single, unsigned
-from placewalk.kernels.largest import largest
+from placewalk.kernels.compiling import f32, kernel, unsigned
 from placewalk.kernels.prefetch import prefetch_item
+from placewalk.kernels.top_k import top_k
 from placewalk.methods.blend.signals.base import (
     Ask,
     Rows,
@@ -59,8 +59,8 @@ class Circle(NamedTuple):
 
 def fit(dataset: Dataset) -> People:
     visits = dataset.visits
-    user, idle = row_numbers(visits.offsets), days_before(end_of(dataset), visits.last_times)
-    weights = ((0.4 + 0.6 * 0.5 ** (idle / 90)) * np.minimum(visits.counts, 16) ** 0.25).astype(np.float32)
+    user, inactive = row_numbers(visits.offsets), days_before(end_of(dataset), visits.last_times)
+    weights = ((0.4 + 0.6 * 0.5 ** (inactive / 90)) * np.minimum(visits.counts, 16) ** 0.25).astype(np.float32)
     focus = np.diff(visits.offsets) ** -0.5
 
     def strongest_first(source: Indices, target: Indices, most: int, strength: np.ndarray) -> Rows:
@@ -103,9 +103,9 @@ def gather(people: People, ask: Ask, breadth: int, marks: Scores) -> Circle:
             count += unsigned(marks[user, 0] == 0)
             marks[user, 0] += rarity
     alike, likeness = alike[:count], np.empty(count, np.float32)
-    scale, top = single(1 / math.sqrt(max(len(own), 1))), single(1e-6)
+    scale, top = f32(1 / math.sqrt(max(len(own), 1))), f32(1e-6)
     for i, other in enumerate(alike):
-        likeness[i] = marks[other, 0] = marks[other, 0] * marks[other, 2] * scale * single(other != ask.user)
+        likeness[i] = marks[other, 0] = marks[other, 0] * marks[other, 2] * scale * f32(other != ask.user)
         top = max(top, likeness[i])
     if ask.at >= 0:
         for user in visitor[offsets[ask.at] : offsets[ask.at + 1]]:
@@ -118,7 +118,7 @@ def gather(people: People, ask: Ask, breadth: int, marks: Scores) -> Circle:
         add_row(
             friends, slot_after, venues, friend, depth, (0.3 + marks[friend, 0] / top) * math.sqrt(marks[friend, 2])
         )
-    neighbours, total = largest(likeness, breadth // 2), 1e-12
+    neighbours, total = top_k(likeness, breadth // 2), 1e-12
     for i in neighbours:
         total += likeness[i] ** 2
         prefetch_rows(venues, alike[i : i + 1], depth)
@@ -148,7 +148,7 @@ def describe(
     put(context, 0, (ln(1 + len(ask.friends)), ln(1 + 100 * top)))
     here = offsets[ask.at + 1] - offsets[ask.at] if ask.at >= 0 else 0
     for row, venue in enumerate(shortlist.venues):
-        total = cubes = closest = shared = single(0)
+        total = cubes = closest = shared = f32(0)
         alike, seen = 0, min(offsets[venue + 1] - offsets[venue], circle.breadth)
         for entry in range(unsigned(offsets[venue]), unsigned(offsets[venue] + seen)):
             user = np.uint32(visitor[entry])

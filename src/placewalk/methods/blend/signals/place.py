@@ -8,7 +8,7 @@ import numpy as np
 from placewalk.arrays import Floats, Indices, Scores
 from placewalk.data.dataset import Dataset
 from placewalk.data.moves import PHONE_ERROR_M
-from placewalk.kernels.compiling import kernel, single
+from placewalk.kernels.compiling import f32, kernel
 from placewalk.methods.blend.signals.base import Ask, Shortlist, Signal, ln, prefetch_venues, put
 from placewalk.methods.reasons import Reason
 
@@ -59,11 +59,11 @@ def fit(dataset: Dataset) -> Place:
 def describe(place: Place, ask: Ask, shortlist: Shortlist, out: Scores, context: Scores) -> None:
     (xyz, visitors, bustle), placed = place, not math.isnan(ask.lon)
     prefetch_venues(bustle, shortlist.venues)
-    within, nearest = np.zeros(_RINGS + 2, np.float32), single(1e5)  # within[r]: venues inside ring r
+    within, nearest = np.zeros(_RINGS + 2, np.float32), f32(1e5)  # within[r]: venues inside ring r
     if placed:
         step = len(ask.distances) // _MOST_COUNTED + 1
         for metres in ask.distances[::step]:
-            within[np.uint32(min(metres * single(1 / _RING_M), single(_RINGS))) + np.uint32(1)] += step
+            within[np.uint32(min(metres * f32(1 / _RING_M), f32(_RINGS))) + np.uint32(1)] += step
         for slot in shortlist.slots:
             nearest = min(nearest, ask.distances[slot])
         for inner in range(_RINGS + 1):
@@ -87,7 +87,7 @@ def describe(place: Place, ask: Ask, shortlist: Shortlist, out: Scores, context:
         apart = metres
         if ask.at >= 0:
             apart = math.sqrt((x - xyz[0, ask.at]) ** 2 + (y - xyz[1, ask.at]) ** 2 + (z - xyz[2, ask.at]) ** 2)
-        block, district, region = _nearness(haunts, single(x), single(y), single(z))
+        block, district, region = _nearness(haunts, f32(x), f32(y), f32(z))
         values = (
             ln(metres + 100),
             ln(metres + 10),
@@ -129,11 +129,11 @@ def _standing_chances(visitors: Indices, ask: Ask, shortlist: Shortlist) -> Scor
 @kernel(allocates=False)
 def _nearness(haunts: Scores, x: float, y: float, z: float) -> tuple[float, float, float]:
     """Soft counts of the haunts within 150 m, 1 km and 15 km, but for the venue itself."""
-    block = district = region = single(0)
+    block = district = region = f32(0)
     for i in range(haunts.shape[1]):
         squared = (haunts[0, i] - x) ** 2 + (haunts[1, i] - y) ** 2 + (haunts[2, i] - z) ** 2
-        other = single(squared > 0)
-        block += other * single(150**2) / (single(150**2) + squared)
-        district += other * single(1000**2) / (single(1000**2) + squared)
-        region += other * single(15_000**2) / (single(15_000**2) + squared)
+        other = f32(squared > 0)
+        block += other * f32(150**2) / (f32(150**2) + squared)
+        district += other * f32(1000**2) / (f32(1000**2) + squared)
+        region += other * f32(15_000**2) / (f32(15_000**2) + squared)
     return block, district, region

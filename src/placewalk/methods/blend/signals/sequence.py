@@ -7,8 +7,8 @@ import numpy as np
 
 from placewalk.arrays import Scores
 from placewalk.data.dataset import Dataset
-from placewalk.kernels.compiling import kernel, single
-from placewalk.kernels.largest import largest
+from placewalk.kernels.compiling import f32, kernel
+from placewalk.kernels.top_k import top_k
 from placewalk.methods.blend.signals.base import (
     Ask,
     Rows,
@@ -73,7 +73,7 @@ def flows(sequence: Sequence, ask: Ask) -> Flows:
             pull[slot] = totals[np.uint32(venue)]
         for slot in range(len(pull)):
             pull[slot] *= _nearness(distances[slot])
-        anchors = largest(pull, _ANCHORS)
+        anchors = top_k(pull, _ANCHORS)
         for slot in anchors:
             total += pull[slot]
             prefetch_rows(links, ask.venues[slot : slot + 1], 2 * _GLANCE)
@@ -123,5 +123,5 @@ def describe(sequence: Sequence, flow: Flows, ask: Ask, shortlist: Shortlist, ou
 
 @kernel
 def _nearness(metres: float) -> float:
-    reach = metres * single(1 / _ANCHOR_M)
-    return single(1) / (single(1) + reach * reach * reach)
+    reach = metres * f32(1 / _ANCHOR_M)
+    return f32(1) / (f32(1) + reach * reach * reach)

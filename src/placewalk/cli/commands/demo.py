@@ -1,0 +1,51 @@
+from pathlib import Path
+from shlex import quote
+from typing import Annotated
+
+import typer
+
+from placewalk.cli.console import note, progress_bars
+from placewalk.errors import InputError
+
+_REGULAR = "u0001"
+_FRIDAY_EVENING = "2024-09-27T19:00:00"
+_MARKER = "SIMULATED.txt"
+
+
+def demo(
+    folder: Annotated[Path, typer.Option("--out", help="Where to leave the files.")] = Path("placewalk-demo"),
+    serve: Annotated[bool, typer.Option("--serve", help="Then open the map in a browser.")] = False,
+) -> None:
+    """Simulate a city, fit it and ask it. Nothing is downloaded."""
+    import placewalk
+    from placewalk.data.io.export import write_parts
+    from placewalk.datasets.simulated import CENTRE, TIMEZONE
+
+    if folder.is_dir() and any(folder.iterdir()) and not (folder / _MARKER).exists():
+        raise InputError(f"{folder} holds files that the demo did not make. Name a new folder with --out.")
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / _MARKER).write_text("Simulated by `placewalk demo`, which writes these files anew each time.\n")
+    paths = [folder / name for name in ("checkins.csv", "friends.csv", "venues.csv")]
+    note("Simulating a city. Its people and places are made up.")
+    for table, path in zip(placewalk.simulate_city(), paths, strict=True):
+        write_parts([table], path)
+    model = placewalk.fit(placewalk.load(*paths, timezone=TIMEZONE), progress=progress_bars)
+    model.save(model_path := folder / "city.placewalk")
+
+    for title, user in ((f"New places for a regular, {_REGULAR}", _REGULAR), ("For a newcomer", None)):
+        print(f"\n{title}, in the centre on a Friday evening:\n")
+        print(model.recommend(user, CENTRE, time=_FRIDAY_EVENING))
+    checkins, friends, venues, saved = (quote(str(path)) for path in (*paths, model_path))
+    near = f"--near {CENTRE[0]},{CENTRE[1]}"
+    print(
+        f"\nThe files are in {folder}. Try:\n",
+        f"  placewalk recommend {saved} --user {_REGULAR} {near} --category food --surprise 0.5",
+        f"  placewalk locals {saved} {near}",
+        f"  placewalk evaluate {checkins} --friends {friends} --venues {venues} --out report",
+        f"  placewalk serve {saved}",
+        sep="\n",
+    )
+    if serve:
+        from placewalk.cli.commands.serve import serve as start_serving
+
+        start_serving(model_path, open_map=True, compare="tlorw")

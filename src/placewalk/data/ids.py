@@ -1,0 +1,97 @@
+"""Text as arrays, so that a model file can be mapped and searched without building a dict of ids."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from placewalk.arrays import Indices, Offsets, offsets_of
+from placewalk.kernels.compiling import kernel
+
+
+@dataclass(frozen=True, eq=False)
+class StringArray:
+    """Text number i is `utf8[offsets[i] : offsets[i + 1]]`. Empty stands for absent."""
+
+    utf8: np.ndarray
+    offsets: Offsets
+
+    @classmethod
+    def of(cls, texts: pl.Series | Iterable[str | None]) -> Self:
+        series = pl.Series(texts if isinstance(texts, pl.Series) else list(texts)).cast(pl.String).fill_null("")
+        joined = bytearray(series.str.join("").cast(pl.Binary).item())
+        return cls(np.frombuffer(joined, np.uint8), offsets_of(series.str.len_bytes().to_numpy()))
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __getitem__(self, number: int | np.integer) -> str:
+        return self.utf8[self.offsets[number] : self.offsets[number + 1]].tobytes().decode()
+
+    @cached_property
+    def series(self) -> pl.Series:
+        """All the texts, null where absent."""
+        utf8, offsets = self.utf8.tobytes(), self.offsets.tolist()
+        pieces = [utf8[start:stop] or None for start, stop in pairwise(offsets)]
+        return pl.Series(pieces, dtype=pl.Binary).cast(pl.String)
+
+    def take(self, numbers: np.ndarray) -> pl.Series:
+        if "series" not in self.__dict__ and 10 * len(numbers) < len(self):
+            return pl.Series([self[number] or None for number in numbers], dtype=pl.String)
+        return self.series.gather(numbers)
+
+
+@dataclass(frozen=True, eq=False)
+class Vocabulary(StringArray):
+    """Distinct texts that can be looked up.
+
+    >>> ids = Vocabulary.of(["b", "007", "a"])
+    >>> ids.find("007"), ids.find("7"), ids[2]
+    (1, -1, 'a')
+    """
+
+    order: Indices  # the numbers, in the byte order of their ids
+
+    @classmethod
+    def of(cls, texts: pl.Series | Iterable[str | None], order: Indices | None = None) -> Self:
+        """The `order` is worked out unless it is given."""
+        series = pl.Series(texts if isinstance(texts, pl.Series) else list(texts)).cast(pl.String)
+        plain = StringArray.of(series)
+        return cls(plain.utf8, plain.offsets, series.arg_sort().to_numpy().astype(np.int32) if order is None else order)
+
+    def find(self, text: str) -> int:
+        """The id's number, or -1."""
+        return _find(self.utf8, self.offsets, self.order, text.encode("utf-8", "surrogatepass"))
+
+    def find_all(self, texts: pl.Series | Iterable[str | None]) -> Indices:
+        wanted = StringArray.of(texts)
+        return _find_all(self.utf8, self.offsets, self.order, wanted.utf8, wanted.offsets)
+
+
+@kernel
+def _find(utf8: np.ndarray, offsets: Offsets, order: Indices, wanted: bytes | np.ndarray) -> int:
+    low, high = 0, len(order)
+    while low < high:
+        middle = (low + high) // 2
+        start, stop = offsets[order[middle]], offsets[order[middle] + 1]
+        difference = stop - start - len(wanted)
+        for i in range(min(stop - start, len(wanted))):
+            if utf8[start + i] != wanted[i]:
+                difference = np.int64(utf8[start + i]) - np.int64(wanted[i])
+                break
+        if difference == 0:
+            return order[middle]
+        low, high = (middle + 1, high) if difference < 0 else (low, middle)
+    return -1
+
+
+@kernel
+def _find_all(utf8: np.ndarray, offsets: Offsets, order: Indices, wanted: np.ndarray, bounds: Offsets) -> Indices:
+    numbers = np.empty(len(bounds) - 1, np.int32)
+    for i in range(len(numbers)):
+        numbers[i] = _find(utf8, offsets, order, wanted[bounds[i] : bounds[i + 1]])
+    return numbers

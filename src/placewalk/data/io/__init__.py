@@ -1,0 +1,1 @@
+"""From bytes and databases to raw tables, and from results back to files."""

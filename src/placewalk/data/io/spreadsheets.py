@@ -1,0 +1,55 @@
+"""Spreadsheets: xlsx, xls and ods."""
+
+import re
+from pathlib import Path
+from typing import Any
+from zipfile import ZipFile
+
+import polars as pl
+
+from placewalk.data.io.compression import check_growth, choose_part
+from placewalk.data.io.headers import HEAD_ROWS, ColumnSpec, Header
+from placewalk.errors import InputError
+
+MOST_CELLS = 20_000_000
+
+
+def is_workbook(archive: ZipFile) -> bool:
+    return bool({"xl/workbook.xml", "xl/workbook.bin", "content.xml"} & set(archive.namelist()))
+
+
+def check_size(archive: ZipFile) -> None:
+    """A sheet is held as a full rectangle, so one stray cell in a far corner would take all the memory."""
+    members = archive.infolist()
+    check_growth(sum(member.file_size for member in members), sum(member.compress_size for member in members))
+    for member in members:
+        with archive.open(member) as content:
+            corner = re.search(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', content.read(4096))
+        if corner:
+            width = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(corner[1])))
+            if width * int(corner[2]) > MOST_CELLS:
+                raise InputError(f"a sheet spans over {MOST_CELLS:,} cells, which is the limit. Save the data as CSV.")
+
+
+def read_workbook(path: Path, part: str | None, wanted: ColumnSpec) -> tuple[str, Header, pl.DataFrame]:
+    """The sheet's name, its header, and its cells under that."""
+    import fastexcel
+
+    def cells(sheet: str, **options: Any) -> pl.DataFrame:
+        return pl.DataFrame(book.load_sheet(sheet, header_row=None, **options))
+
+    def head(sheet: str) -> list[tuple[str, ...]]:
+        return cells(sheet, skip_rows=0, dtypes="string").head(HEAD_ROWS).fill_null("").rows()
+
+    try:
+        book = fastexcel.read_excel(path.read_bytes())
+        heads = {sheet: head(sheet) for sheet in book.sheet_names if part in (None, sheet)}
+        likely = [sheet for sheet in heads if any(map(wanted.is_header, heads[sheet]))]
+        filled = [sheet for sheet in heads if heads[sheet]]
+        sheet = choose_part(likely or filled or book.sheet_names, part, wanted.kind, "sheet")
+        header = wanted.above(heads[sheet])
+        if len(heads[sheet]) == header.first_row:
+            return sheet, header, pl.DataFrame()
+        return sheet, header, cells(sheet, skip_rows=header.first_row, schema_sample_rows=None)
+    except fastexcel.FastExcelError:
+        raise InputError("it is damaged, or locked with a password. Save it again as xlsx or CSV.") from None

@@ -1,0 +1,89 @@
+"""The settings of an evaluation, from keywords or a TOML file."""
+
+import tomllib
+from os import PathLike
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+
+from placewalk.errors import InputError, suggest, validating
+from placewalk.evaluation.metrics import FORMULAS
+from placewalk.query.options import LONGEST_LIST
+
+_USUAL: dict[str, dict[str, Any]] = {
+    "replay": {"metric": "ndcg", "k": 10, "cutoffs": (1, 3, 5, 10, 20), "forms": ("exact", "phone", "anonymous")},
+    "vicinity": {"metric": "f", "k": 5, "cutoffs": (3, 5, 8, 10, 15, 20), "forms": ("exact",)},
+    "holdout": {"metric": "f", "k": 10, "cutoffs": (5, 10, 20), "forms": ("exact",)},
+}
+
+Task = Literal["any", "new"]
+Form = Literal["exact", "phone", "anonymous"]
+_Seed = Annotated[int, Field(ge=0, lt=2**32)]
+_Cutoff = Annotated[int, Field(ge=1, le=LONGEST_LIST)]
+_ONE_OR_MORE = BeforeValidator(lambda given: [given] if isinstance(given, str | int) else given)
+_DISTINCT = AfterValidator(lambda values: tuple(dict.fromkeys(values)))
+_SOME = Field(min_length=1, max_length=100)
+
+
+class EvaluationConfig(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    title: str = "Evaluation"
+    protocol: Literal["replay", "vicinity", "holdout"] = "replay"
+    part: Literal["test", "validation"] = "test"  # validation: the protocol applied again, to its training part
+    folds: int = Field(1, ge=1, le=20)
+    split_seed: _Seed = 0
+    min_user_checkins: int = Field(1, ge=0)  # counted in the training part, since the rest is the future
+    min_venue_checkins: int = Field(1, ge=0)
+    tasks: Annotated[tuple[Task, ...], _SOME, _ONE_OR_MORE, _DISTINCT] = ("any", "new")
+    forms: Annotated[tuple[Form, ...], _SOME, _ONE_OR_MORE, _DISTINCT]
+    cutoffs: Annotated[tuple[_Cutoff, ...], _SOME, _ONE_OR_MORE]
+    metric: str  # with k, the figure that decides
+    k: _Cutoff
+    seeds: Annotated[tuple[_Seed, ...], _SOME, _ONE_OR_MORE, _DISTINCT] = (0,)
+    privacy: bool = True
+    fallback: bool = False
+    baselines: bool = True
+    by_distance: bool = False
+
+    def shaping_the_lists(self) -> dict[str, Any]:
+        return self.model_dump(exclude={"title", "metric", "k", "seeds", "fallback", "baselines", "by_distance"})
+
+    @property
+    def main_form(self) -> str:
+        return self.forms[0]
+
+    @property
+    def verdict_form(self) -> str:
+        """An app knows a rough position, not the venue, so that is the form in which to choose a method."""
+        return "phone" if "phone" in self.forms else self.main_form
+
+
+def config_of(settings: dict[str, Any], ready_made: bool = False) -> EvaluationConfig:
+    """What is not given is as the protocol usually has it."""
+    protocol = str(settings.get("protocol", "holdout" if ready_made else "replay"))
+    if protocol not in _USUAL:
+        raise InputError(f"There is no protocol {protocol!r:.80}. {suggest(protocol, _USUAL)}")
+    with validating("setting", EvaluationConfig.model_fields):
+        config = EvaluationConfig(**_USUAL[protocol] | settings | {"protocol": protocol})
+    if config.metric not in FORMULAS:
+        raise InputError(f"Methods cannot be compared by {config.metric!r:.80}. {suggest(config.metric, FORMULAS)}")
+    if ready_made and (protocol != "holdout" or config.folds > 1):
+        raise InputError("A ready-made test set needs the protocol holdout, without folds.")
+    if protocol == "replay" and config.folds > 1:
+        raise InputError("The protocol replay has one cut in time, and no folds. For folds, use vicinity or holdout.")
+    if protocol != "replay" and config.forms != ("exact",):
+        raise InputError(f"The protocol {protocol} has one form of query. Leave out the forms, or use replay.")
+    return config.model_copy(update={"cutoffs": tuple(sorted({*config.cutoffs, config.k}))})
+
+
+def settings_of(config: str | PathLike[str] | None, given: dict[str, Any]) -> dict[str, Any]:
+    """The file's settings, overruled by those given. None means absent."""
+    try:
+        saved = {} if config is None else tomllib.loads(Path(config).read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"Cannot read {config}: {error.strerror}. Check the path.") from None
+    except ValueError as error:
+        raise InputError(f"{config} is not TOML in UTF-8: {error}. Mend it and try again.") from None
+    return saved | {name: value for name, value in given.items() if value is not None}

@@ -1,0 +1,88 @@
+"""Finished lists on disk, under a hash of all that they depend on, so that a run resumes and is never stale."""
+
+import hashlib
+import json
+import platform
+from dataclasses import dataclass
+from functools import cache, cached_property
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+import placewalk
+from placewalk.atomic import replacing
+from placewalk.data.dataset import Dataset
+from placewalk.errors import InputError
+from placewalk.evaluation.runner.jobs import Outcome
+
+_LIBRARIES = ("numpy", "scipy", "numba", "polars", "jax", "optax")
+
+
+@dataclass(frozen=True)
+class DataFingerprint:
+    data: Dataset
+    test: Dataset | None
+
+    @cached_property
+    def hashes(self) -> dict[str, str | None]:
+        """SHA-256 of each table as loaded, so the order of rows and the file's format play no part."""
+        tables = self.data.tables()._asdict() | ({"test": self.test.tables().checkins} if self.test else {})
+        return {name: _hash(table.write_csv()) for name, table in tables.items()} | {"timezone": self.data.timezone}
+
+
+@cache
+def versions() -> dict[str, str]:
+    """`source` is a hash of placewalk's code, which can change while its version does not."""
+    sources = sorted(Path(placewalk.__file__).parent.rglob("*.py"))
+    found = {
+        "placewalk": placewalk.__version__,
+        "source": _hash("".join(path.read_text(encoding="utf-8") for path in sources)),
+        "python": platform.python_version(),
+    }
+    for library in _LIBRARIES:
+        try:
+            found[library] = version(library)
+        except PackageNotFoundError:
+            continue
+    return found
+
+
+def make_folder(folder: Path) -> Path:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot make the folder {folder}: {error.strerror}. Name another.") from None
+    return folder
+
+
+class ResultCache:
+    def __init__(self, folder: Path, common: Any) -> None:
+        """`common` is any JSON: what every list of the run depends on."""
+        self.folder, self.common = make_folder(folder), [common, versions()]
+
+    def path(self, particular: Any) -> Path:
+        return self.folder / f"{_hash(json.dumps([self.common, particular], sort_keys=True))[:32]}.parquet"
+
+
+def is_kept(path: Path) -> bool:
+    """A file that cannot be read is as good as none."""
+    try:
+        return "timings" in pl.read_parquet_metadata(path)
+    except (OSError, pl.exceptions.PolarsError):
+        return False
+
+
+def keep(outcome: Outcome, path: Path) -> None:
+    with replacing(path) as draft:
+        outcome.lists.write_parquet(draft, metadata={"timings": json.dumps(outcome[1:])})
+
+
+def fetch(path: Path) -> Outcome:
+    with path.open("rb") as file:  # given a name, polars would take brackets in it for a pattern
+        return Outcome(pl.read_parquet(file), *json.loads(pl.read_parquet_metadata(path)["timings"]))
+
+
+def _hash(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()

@@ -1,0 +1,1 @@
+"""Training node embeddings: skip-gram, edge sampling and what they share."""

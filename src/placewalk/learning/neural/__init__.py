@@ -1,0 +1,1 @@
+"""Neural networks in JAX, which need the extra `neural`."""

@@ -1,0 +1,1 @@
+"""The one ranking path, from a caller's ids to lists with reasons."""

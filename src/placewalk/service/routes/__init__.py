@@ -1,0 +1,1 @@
+"""The routes of the HTTP interface, with their request and response schemas."""
