@@ -12,9 +12,9 @@ import sqlalchemy as sa
 import placewalk
 from placewalk.data.building import build_dataset
 from placewalk.service import limits
-from placewalk.service.database import connect, lock_for_writing, url_of
 from placewalk.service.refitting import refit_file
-from placewalk.service.store import WRITES
+from placewalk.storage.database import connect, lock_for_writing, url_of
+from placewalk.storage.store import WRITES
 
 from support.serving import Relay, eventually, listed, serving, visits
 from support.tables import HERE

@@ -21,8 +21,8 @@ from placewalk.service.routes.map import console_routes
 from placewalk.service.routes.reads import Reader, read_routes, with_shortcut
 from placewalk.service.routes.validation import describe
 from placewalk.service.routes.writes import write_routes
-from placewalk.service.store import Unavailable
 from placewalk.service.telemetry import Telemetry
+from placewalk.storage.store import Unavailable
 
 _STATIC = Path(__file__).with_name("static")
 _PAGES = Path(__file__).with_name("pages")  # apart from the static files, so that none is served without its policy

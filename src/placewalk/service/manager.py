@@ -12,10 +12,10 @@ from placewalk.live.operations import LiveWrites
 from placewalk.live.overlay import Overlay
 from placewalk.methods.registry import method_class
 from placewalk.model.model import Model
-from placewalk.service.database import WAIT_S
 from placewalk.service.model_version import ModelVersion, open_copy
 from placewalk.service.refitting import store_of
-from placewalk.service.store import Unavailable
+from placewalk.storage.database import WAIT_S
+from placewalk.storage.store import Unavailable
 
 log = logging.getLogger("placewalk.service")
 

@@ -10,7 +10,7 @@ from placewalk.errors import InputError
 from placewalk.live.events import Event, EventType
 from placewalk.live.overlay import Overlay
 from placewalk.model.model import Model, fit, open_model
-from placewalk.service.store import EventBatch, EventStore
+from placewalk.storage.store import EventBatch, EventStore
 
 
 def open_copy(path: Path) -> Model:

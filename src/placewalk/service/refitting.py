@@ -7,7 +7,7 @@ from placewalk.errors import InputError
 from placewalk.model.model import Model, open_model
 from placewalk.parallel.context import Progress, no_progress
 from placewalk.service.model_version import ModelVersion
-from placewalk.service.store import EventStore, Unavailable, store_beside
+from placewalk.storage.store import EventStore, Unavailable, store_beside
 
 _LABEL = "database"  # the name of the SQLite file beside it that a model was refitted from
 

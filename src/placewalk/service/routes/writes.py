@@ -13,7 +13,7 @@ from placewalk.live.schemas import CheckIn, Friendship, NewVenue
 from placewalk.service import limits
 from placewalk.service.manager import ModelManager
 from placewalk.service.routes.validation import checked_later, one_or_many
-from placewalk.service.store import Unavailable
+from placewalk.storage.store import Unavailable
 
 CheckIns: Any = one_or_many(checked_later(CheckIn), limits.CHECKINS_IN_BATCH)
 

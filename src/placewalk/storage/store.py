@@ -10,7 +10,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from placewalk.errors import InputError
 from placewalk.live.events import Event, EventType
-from placewalk.service.database import connect, flush_deleted, lock_for_writing, name_of, url_of
+from placewalk.storage.database import connect, flush_deleted, lock_for_writing, name_of, url_of
 
 SCHEMA_VERSION = 1
 _PAGE = 10_000

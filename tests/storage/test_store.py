@@ -9,8 +9,8 @@ import sqlalchemy as sa
 
 from placewalk import InputError
 from placewalk.live.events import Event, EventType
-from placewalk.service.database import connect, url_of
-from placewalk.service.store import SCHEMA, EventStore, Unavailable, store_beside
+from placewalk.storage.database import connect, url_of
+from placewalk.storage.store import SCHEMA, EventStore, Unavailable, store_beside
 
 from support.serving import eventually
 
@@ -125,7 +125,8 @@ def test_a_missing_database_is_named_without_its_password(postgres_url):
     assert "hunter2" not in str(refusal.value)
 
 
-def test_another_file_is_not_taken_for_a_database(path):
+def test_another_file_is_not_taken_for_a_database(tmp_path):
+    (path := tmp_path / "notes.txt").write_text("These are notes, and no database. " * 10)
     before = path.read_bytes()
     with pytest.raises(InputError, match="not a database"):
         EventStore(path)
