@@ -1,15 +1,12 @@
 """The web application: routes, pages and errors, behind the guard."""
 
 from dataclasses import dataclass, field
-from pathlib import Path
-from urllib.parse import urlsplit
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.exceptions import HTTPException
-from starlette.responses import FileResponse, PlainTextResponse
-from starlette.staticfiles import StaticFiles
+from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp
 
 import placewalk
@@ -18,14 +15,13 @@ from placewalk.service.manager import ModelManager
 from placewalk.service.middleware import AccessMiddleware
 from placewalk.service.responses import PROBLEMS, json_response, problem
 from placewalk.service.routes.map import console_routes
+from placewalk.service.routes.pages import add_pages
 from placewalk.service.routes.reads import Reader, read_routes, with_shortcut
 from placewalk.service.routes.validation import describe
 from placewalk.service.routes.writes import write_routes
 from placewalk.service.telemetry import Telemetry
 from placewalk.storage.store import Unavailable
 
-_STATIC = Path(__file__).with_name("static")
-_PAGES = Path(__file__).with_name("pages")  # apart from the static files, so that none is served without its policy
 _DESCRIPTION = (
     "Which places near here should this person go to? If the service has an API key, send it as"
     " `Authorization: Bearer KEY`. The key can read anyone's history: keep it on a server, never in an app."
@@ -56,7 +52,7 @@ def make_app(manager: ModelManager, settings: Settings) -> ASGIApp:
     for routes in (read_routes(reader), write_routes(manager), console):
         app.include_router(routes, responses=PROBLEMS)
     _add_probes(app, manager, telemetry)
-    _add_pages(app, settings.tiles)
+    add_pages(app, settings.tiles)
     _word_errors(app)
     return AccessMiddleware(with_shortcut(app, reader), settings.api_key, lambda: manager.is_ready, telemetry)
 
@@ -80,30 +76,6 @@ def _add_probes(app: FastAPI, manager: ModelManager, telemetry: Telemetry) -> No
     async def metrics() -> Response:
         """For Prometheus."""
         return Response(generate_latest(telemetry.registry), media_type=CONTENT_TYPE_LATEST)
-
-
-def _add_pages(app: FastAPI, tiles: str | None) -> None:
-    policy = f"default-src 'self'; img-src 'self' data: {_tile_origin(tiles)}; base-uri 'none'; frame-ancestors 'none'"
-    headers = {"Content-Security-Policy": policy, "Referrer-Policy": "strict-origin"}  # the URL holds a position
-
-    @app.get("/", include_in_schema=False)
-    async def map_page() -> Response:
-        return FileResponse(_PAGES / "map.html", headers=headers)
-
-    @app.get("/docs", include_in_schema=False)
-    async def api_page() -> Response:
-        return FileResponse(_PAGES / "api.html", headers=headers)
-
-    app.mount("/static", StaticFiles(directory=_STATIC))
-
-
-def _tile_origin(tiles: str | None) -> str:
-    if tiles is None:
-        return ""
-    url = urlsplit(tiles)
-    if url.scheme not in ("http", "https") or not all(f"{{{part}}}" in tiles for part in "zxy"):
-        raise InputError("Cannot use those tiles. Give a URL like https://tiles.example.org/{z}/{x}/{y}.png.")
-    return f"{url.scheme}://{url.netloc.replace('{s}', '*')}"
 
 
 def _word_errors(app: FastAPI) -> None:

@@ -2,16 +2,19 @@
 
 import gc
 import logging
+import secrets
 import threading
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any, NamedTuple
 
-from placewalk.errors import InputError
+from placewalk.errors import InputError, suggest
 from placewalk.live.events import Event
 from placewalk.live.operations import LiveWrites
 from placewalk.live.overlay import Overlay
 from placewalk.methods.registry import method_class
 from placewalk.model.model import Model
+from placewalk.ranking.places import Places
 from placewalk.service.model_version import ModelVersion, open_copy
 from placewalk.service.refitting import store_of
 from placewalk.storage.database import WAIT_S
@@ -20,6 +23,15 @@ from placewalk.storage.store import Unavailable
 log = logging.getLogger("placewalk.service")
 
 _POLL_S = 0.2
+
+
+class Choice(NamedTuple):
+    """Names the model that answers one query."""
+
+    model: Model
+    method: str
+    model_id: str
+    variant: str | None
 
 
 class ModelManager(LiveWrites):
@@ -76,6 +88,20 @@ class ModelManager(LiveWrites):
         finally:
             self._write_lock.release()
         return count
+
+    def choose(self, user: str | None, method: str | None) -> Choice:
+        """Returns the model that answers a user, who may ask for a method by name."""
+        version = self.version
+        method = method or version.model.method.name
+        if (model := version.models.get(method)) is None:
+            raise InputError(
+                f"The service has no method {method!r:.80}; --compare adds one. {suggest(method, version.models)}"
+            )
+        return Choice(model, method, version.opened.isoformat(), None)
+
+    def observe(self, choice: Choice, user: str | None, places: Places, first_rank: int = 1) -> dict[str, Any]:
+        """Returns the fields that identify an answer."""
+        return {"id": secrets.token_hex(16), "model": choice.model_id, "variant": choice.variant}
 
     def _swap_in(self, model: Model) -> None:
         version = ModelVersion(model, self._compare)

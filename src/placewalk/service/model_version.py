@@ -1,6 +1,7 @@
 """One model file in service: its model, those fitted beside it, and how far they have read the log."""
 
 import shutil
+from collections import defaultdict
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
@@ -37,7 +38,7 @@ class ModelVersion:
                 self.models[name] = fit(
                     model.dataset, name, seed=model.state.seed, privacy=model.privacy, defaults=model.defaults
                 )
-        self.cost_s = dict.fromkeys(self.models, 0.0)  # of an ordinary query, lately
+        self.cost_s = defaultdict[str, float](float)  # of an ordinary query, lately
 
     def apply(self, page: EventBatch) -> None:
         for model in self.models.values():

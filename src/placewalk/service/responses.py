@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from pydantic_core import to_json
 from starlette.responses import Response
 
@@ -11,7 +11,17 @@ _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
 
 
 class Problem(BaseModel):
+    """Says why a request was refused, and what cures it."""
+
     error: str
+
+
+class AnswerFields(BaseModel):
+    """Identifies a list, and the model that made it."""
+
+    id: str = Field(description="Unique to this answer")
+    model: str = Field(description="The id of the model, as `GET /v1/model` gives it")
+    variant: str | None = Field(description="The user's side of the running experiment, if there is one")
 
 
 PROBLEMS: dict[int | str, dict[str, Any]] = {

@@ -15,6 +15,7 @@ _MARKER = "SIMULATED.txt"
 def demo(
     folder: Annotated[Path, typer.Option("--out", help="Where to leave the files.")] = Path("placewalk-demo"),
     serve: Annotated[bool, typer.Option("--serve", help="Then open the map in a browser.")] = False,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="The port for --serve; 0 takes a free one.")] = 8000,
 ) -> None:
     """Simulate a city, fit it and ask it. Nothing is downloaded."""
     import placewalk
@@ -48,4 +49,4 @@ def demo(
     if serve:
         from placewalk.cli.commands.serve import serve as start_serving
 
-        start_serving(model_path, open_map=True, compare="tlorw")
+        start_serving(model_path, port=port, open_map=True, compare="tlorw")
