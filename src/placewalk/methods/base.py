@@ -82,6 +82,11 @@ class Method(BaseModel):
 
     needs_times: ClassVar[bool] = False
     needs_extra: ClassVar[tuple[str, str] | None] = None  # to fit: the extra, and a module that it brings
+    # False for a rule that scores a venue only by its own crowd, its distance and the user's own visits to it.
+    # Such a rule can give nobody away, so privacy withholds no check-in from it.
+    learns_taste: ClassVar[bool] = True
+    # True to be given a `Ref[Block]` in `score` and `explain`, which kernels take more cheaply than a `Block`.
+    takes_ref: ClassVar[bool] = False
 
     @property
     def name(self) -> str:

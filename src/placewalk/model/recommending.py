@@ -29,6 +29,7 @@ class Recommending(Fitted):
         *,
         at: Id | None = None,
         time: datetime | str | None = None,
+        arrive: datetime | str | None = None,
         **options: Any,
     ) -> Places:
         """The places that `user` should go to, `near` a (latitude, longitude) or standing `at` a venue.
@@ -37,7 +38,7 @@ class Recommending(Fitted):
         exclude, named_only, max_per_category, surprise, distance_decay and fallback.
         """
         chosen, catalogue = options_of(self.defaults, options), self.live.catalogue
-        queries = one_query(self.live, catalogue, user, near, at, time, chosen.history)
+        queries = one_query(self.live, catalogue, user, near, at, time, chosen.history, arrive)
         ranking = Ranking.of(self, catalogue, chosen, queries, with_reasons=True)
         ranking.fill(0, 1)
         places = places_of(ranking)

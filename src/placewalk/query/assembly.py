@@ -78,6 +78,7 @@ class Queries(NamedTuple):
     time: Floats
     override_row: Indices  # the row of `overrides` that replaces the user's fitted one, or -1
     overrides: UserProfiles = NOBODY
+    arrive: Floats = np.empty(0)  # empty if no query has one
 
 
 class QueryIndex(NamedTuple):
@@ -150,10 +151,14 @@ def assemble(ref: Ref[QueryIndex], filters: Filters, queries: Queries, start: in
         queries.lat[these],
         queries.lon[these],
         queries.time[these],
+        queries.arrive[these] if len(queries.arrive) else np.full(size, np.nan),
+        np.full(size, filters.depth, np.int32),
+        np.zeros(size, np.bool_),
         offsets,
         venues[:pair_count],
         distances[:pair_count],
         np.empty(pair_count, np.bool_),
+        np.empty(0, np.int64),
         visits,
         visit_pairs,
         _friends(index, queries, start, size, friend_room),

@@ -10,13 +10,14 @@ from placewalk.data.dataset import Visits
 
 
 class Query(NamedTuple):
-    """One query of a block, with the block's meanings."""
+    """One query of a block. Its fields mean what those of `Block` do."""
 
     user: int
     at: int
     lat: float
     lon: float
     time: float
+    arrive: float
     venues: Indices
     distance_m: Scores
     eligible: Mask
@@ -27,35 +28,45 @@ class Query(NamedTuple):
 
 
 class Block(NamedTuple):
-    """Query q owns the (query, venue) pairs from `offsets[q]` to `offsets[q + 1]`: its whole vicinity."""
+    """A block holds queries, and a (query, venue) pair for each venue of their vicinities.
 
-    # One entry a query
-    user: Indices  # -1 for a newcomer, who may still have visits and friends
+    Query q owns the pairs from `offsets[q]` to `offsets[q + 1]`. A vicinity is a circle, a box, the venues that the
+    caller named, or else every venue. So a query with no position may still have only some of the venues.
+    """
+
+    # One entry for each query
+    user: Indices  # -1 for someone whom the method does not know, who may still have visits and friends
     at: Indices  # the venue that the user stands in, or -1
-    lat: Floats  # NaN with no position; the vicinity is then every venue
+    lat: Floats  # NaN with no position
     lon: Floats
-    time: Floats  # seconds since 1970 in UTC, or NaN
+    time: Floats  # when the user asks, in seconds since 1970 in UTC, or NaN
+    arrive: Floats  # when the user will be there, or NaN
+    depth: Indices  # how many of the eligible pairs need a score, for a method that scores only a shortlist
+    companion: Mask  # asked for a user's companion, whose private, sensitive and last-day visits must not count
     offsets: Offsets
-    # One entry a pair
+    # One entry for each pair
     venues: Indices  # ascending within a query
     distance_m: Scores  # NaN with no position
-    eligible: Mask  # only these scores are read, but no score may depend on this mask
-    # One row a query: fitted, live and `history` together
+    eligible: Mask  # only these scores are read
+    # Eligible pairs, ascending, that every shortlist must hold. There are seldom any.
+    required: Offsets
+    # One row for each query, with fitted visits, live visits and `history` together
     visits: Visits
     visit_pairs: Offsets  # for each entry of `visits`, its pair, or -1 outside the vicinity
     friends: CSR
 
     def query_numbers(self) -> Indices:
-        """For each pair, its query."""
+        """Returns the query of each pair."""
         return row_numbers(self.offsets)
 
     def own_counts(self) -> Scores:
-        """For each pair, the user's check-ins at the venue."""
+        """Returns, for each pair, the number of the user's check-ins at the venue."""
         counts, inside = np.zeros(len(self.venues), np.float32), self.visit_pairs >= 0
         counts[self.visit_pairs[inside]] = self.visits.counts[inside]
         return counts
 
     def queries(self) -> Iterator[Query]:
+        """Yields the queries one at a time, as views of the block's arrays."""
         visits = self.visits
         for q in range(len(self.user)):
             pairs, own = slice(*self.offsets[q : q + 2]), slice(*visits.offsets[q : q + 2])
@@ -65,6 +76,7 @@ class Block(NamedTuple):
                 float(self.lat[q]),
                 float(self.lon[q]),
                 float(self.time[q]),
+                float(self.arrive[q]),
                 self.venues[pairs],
                 self.distance_m[pairs],
                 self.eligible[pairs],

@@ -15,6 +15,7 @@ PRIVATE = 1  # for its own visitors only
 CLOSED = 2
 NAMELESS = 4
 INADMISSIBLE = 8  # to the model's method
+SENSITIVE = 16  # a visit says something about the visitor
 
 EXCLUDE_VISITED, INCLUDE_VISITED, ONLY_VISITED = range(3)
 NO_VENUES = np.empty(0, np.int32)
@@ -28,6 +29,7 @@ class Filters(NamedTuple):
     forbidden: int = CLOSED  # flags that rule a venue out even for its own visitors
     excluded: Indices = NO_VENUES
     allowed_categories: Mask = ANY_CATEGORY  # by category; the last entry is for venues with none
+    depth: int = 10
 
 
 def flags_of(venues: Venues, privacy: bool) -> np.ndarray:

@@ -27,6 +27,8 @@ _WORDS = {
     Reason.CLOSE: "close by",
     Reason.OWN_KIND: "the kind of place that you go to",
     Reason.OWN_ROUTE: "you have gone here next {times}",
+    Reason.LIKE_OWN_VENUE: "like a place that you go to",
+    Reason.NEW_AND_RISING: "new, and filling up",
 }
 _SMALLEST_NUMBER = np.array([SMALLEST_GROUP if reason in ABOUT_OTHERS else 0 for reason in Reason])
 

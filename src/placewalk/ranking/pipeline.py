@@ -42,7 +42,7 @@ class Ranking:
     @classmethod
     def of(cls, model: Fitted, catalogue: Catalogue, options: Options, queries: Queries, with_reasons: bool) -> Self:
         """With empty lists. `catalogue` is the one by which the queries were numbered."""
-        count, filters = len(queries.user), catalogue.filters(options)
+        count, filters = len(queries.user), catalogue.filters(options)._replace(depth=options.k)
         lists = Lists.empty(count, min(options.k, len(catalogue)))
         reasons: list[list[str]] | None = [[]] * count if with_reasons else None
         return cls(model.method, model.state, model.live, catalogue, options, filters, queries, lists, reasons)

@@ -20,7 +20,14 @@ from placewalk.query.inputs import id_text, position_of, seconds_of
 
 
 def one_query(
-    live: Overlay, catalogue: Catalogue, user: Any, near: Any, at: Any, time: Any, history: Sequence[str]
+    live: Overlay,
+    catalogue: Catalogue,
+    user: Any,
+    near: Any,
+    at: Any,
+    time: Any,
+    history: Sequence[str],
+    arrive: Any = None,
 ) -> Queries:
     user_id = None if user is None else id_text(user)
     lat, lon = (math.nan, math.nan) if near is None else position_of(near)
@@ -37,7 +44,7 @@ def one_query(
     )
     if at is not None and math.isnan(queries.lat[0]):
         raise InputError(_unknown_venue(at))
-    return queries
+    return queries if arrive is None else queries._replace(arrive=np.array([seconds_of(arrive, live.dataset.timezone)]))
 
 
 def many_queries(
@@ -62,7 +69,7 @@ def many_queries(
     )
     for row in np.flatnonzero(at.is_not_null().to_numpy() & np.isnan(queries.lat))[:1].tolist():
         raise InputError(f"Query {first_row + row} (counting from 0): {_unknown_venue(at[row])}")
-    return queries
+    return queries._replace(arrive=seconds(column("arrive", INSTANT)))
 
 
 def _unknown_venue(venue: Any) -> str:
