@@ -97,6 +97,11 @@ class Method(BaseModel):
         """Whether the method defines `update`, and so scores new venues and follows every check-in."""
         return type(self).update is not Method.update
 
+    @property
+    def learns_users(self) -> bool:
+        """Whether the method scores from what its fit learned of the user, and not only from the block's visits."""
+        return type(self).vectors is not Method.vectors
+
     def check(self, dataset: Dataset) -> None:
         """Refuses, before any work starts, what cannot be fitted."""
         if self.needs_times and not dataset.dated:

@@ -1,12 +1,12 @@
 """From queries to blocks."""
 
 import math
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple, Self
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from placewalk.arrays import CSR, Floats, Indices, Mask, offsets_of
+from placewalk.arrays import CSR, Floats, Indices, Mask
 from placewalk.data.dataset import Dataset, Visits
 from placewalk.data.venues import Venues
 from placewalk.geo import SpatialIndex, fill_within, run_length, runs_near
@@ -14,55 +14,10 @@ from placewalk.kernels.compiling import kernel
 from placewalk.kernels.ref import Ref, wrap
 from placewalk.kernels.search import find_sorted
 from placewalk.query.block import Block
-from placewalk.query.eligibility import NO_VENUES, Filters, mark_eligible
+from placewalk.query.eligibility import Filters, mark_eligible
+from placewalk.query.profiles import UserProfile, UserProfiles  # noqa: F401
 
 PAIR_LIMIT = 1 << 18  # enough to bury the cost of a call, and few enough to stay in the processor's cache
-
-
-class UserProfile(NamedTuple):
-    """One person's visits and friends, each in ascending order."""
-
-    venues: Indices
-    counts: Indices
-    last_times: Floats
-    friends: Indices
-
-    @classmethod
-    def fitted(cls, dataset: Dataset, user: int) -> Self:
-        """A user as the dataset knows them; -1 is a newcomer."""
-        visits = dataset.visits
-        own = slice(*visits.offsets[user : user + 2]) if user >= 0 else slice(0)
-        friends = dataset.friends.row(user) if user >= 0 else dataset.friends.targets[:0]
-        return cls(visits.venues[own], visits.counts[own], visits.last_times[own], friends)
-
-    def with_visits(self, venues: Indices, counts: Indices, last_times: Floats) -> Self:
-        """With these visits added; they may repeat, and come in any order."""
-        merged, where = np.unique(np.concatenate([self.venues, venues]), return_inverse=True)
-        totals = np.bincount(where, np.concatenate([self.counts, counts]), len(merged))
-        latest = np.full(len(merged), np.nan)
-        np.fmax.at(latest, where, np.concatenate([self.last_times, last_times]))
-        counts = np.minimum(totals, np.iinfo(np.int32).max).astype(np.int32)
-        return self._replace(venues=merged.astype(np.int32), counts=counts, last_times=latest)
-
-
-class UserProfiles(NamedTuple):
-    """One row a person."""
-
-    visits: Visits
-    friends: CSR
-
-    @classmethod
-    def of(cls, profiles: Sequence[UserProfile]) -> Self:
-        if len(profiles) == 1:  # a single query, which should not pay for copies
-            venues, counts, last_times, friends = profiles[0]
-            visits = Visits(np.array([0, len(venues)]), venues, counts, last_times)
-            return cls(visits, CSR(np.array([0, len(friends)]), friends))
-        empty = UserProfile(NO_VENUES, NO_VENUES, np.empty(0), NO_VENUES)
-        venues, counts, last_times, friends = map(np.concatenate, zip(empty, *profiles, strict=True))
-        return cls(
-            Visits(offsets_of([len(profile.venues) for profile in profiles]), venues, counts, last_times),
-            CSR(offsets_of([len(profile.friends) for profile in profiles]), friends),
-        )
 
 
 NOBODY = UserProfiles.of([])

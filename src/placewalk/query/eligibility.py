@@ -38,6 +38,24 @@ def flags_of(venues: Venues, privacy: bool) -> np.ndarray:
 
 
 @kernel(allocates=False)
+def may_see(flags: np.ndarray, visited: Indices, venue: int) -> bool:
+    """Returns whether a venue exists for someone. A private one does only for its own visitors, and -1 never does.
+
+    `visited` holds the person's venues in ascending order, as their profile does. Pass `NO_VENUES` for the public.
+    """
+    return venue >= 0 and (flags[venue] & PRIVATE == 0 or find_sorted(visited, 0, len(visited), venue) >= 0)
+
+
+@kernel
+def may_see_each(flags: np.ndarray, visited: Indices, venues: Indices) -> Mask:
+    """Returns `may_see` for each of the venues."""
+    seen = np.empty(len(venues), np.bool_)
+    for i, venue in enumerate(venues):
+        seen[i] = may_see(flags, visited, venue)
+    return seen
+
+
+@kernel(allocates=False)
 def mark_eligible(block: Block, filters: Filters, first_venue: int) -> None:
     """Fills `block.wanted`. The block's venue 0 is number `first_venue` to the filters.
 

@@ -14,9 +14,10 @@ from placewalk.kernels.compiling import kernel
 from placewalk.kernels.search import find_sorted
 from placewalk.live.catalogue import Catalogue
 from placewalk.live.overlay import Overlay
-from placewalk.query.assembly import NOBODY, Queries, UserProfile, UserProfiles
+from placewalk.query.assembly import NOBODY, Queries
 from placewalk.query.eligibility import PRIVATE
 from placewalk.query.inputs import id_text, position_of, seconds_of
+from placewalk.query.profiles import UserProfile, UserProfiles
 
 
 def one_query(

@@ -14,6 +14,8 @@ SOFTENING_M = 100.0
 class Nearby(Method):
     """The rule that an engineer writes in SQL: (20 × own check-ins + visitors) / (metres + 100)."""
 
+    learns_taste = False
+
     own_weight: float = parameter(
         OWN_WEIGHT, "Visitors that one own check-in is worth", ge=0, search=(1, 200), log=True
     )

@@ -11,6 +11,8 @@ from placewalk.query.block import Block
 class Nearest(Method):
     """The closest venues. With no position it has no answer."""
 
+    learns_taste = False
+
     def score(self, state: State, block: Block) -> Scores:
         return np.reciprocal(block.distance_m + 100)
 

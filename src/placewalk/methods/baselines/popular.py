@@ -8,5 +8,7 @@ from placewalk.query.block import Block
 class Popular(Method):
     """The venues with the most distinct visitors."""
 
+    learns_taste = False
+
     def score(self, state: State, block: Block) -> Scores:
         return state.dataset.venues.visitor_counts.take(block.venues).astype(np.float32)
