@@ -47,7 +47,7 @@ def test_a_refit_is_a_fit_of_the_changed_tables():
     model.erase_user("idle")
 
     refitted = model.refit()
-    checkins, friends, venues = refitted.dataset.tables()
+    checkins, friends, venues = refitted.dataset.tables()[:3]
     assert sorted(checkins.select("user", "venue").rows()) == [
         ("bob", "a"), ("cat", "b"), ("dan", "a"), ("dan", "c"), ("dan", "found"), ("dan", "new")
     ]  # fmt: skip

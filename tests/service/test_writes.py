@@ -91,7 +91,7 @@ def test_refits_and_a_rollback_count_each_write_once(path, village, database):
         for _ in range(2):
             take_up(client, lambda: refit_file(path, path, database))
             assert_each_counts_once(client)
-            checkins, friends, _ = placewalk.open_model(path).dataset.tables()
+            checkins, friends = placewalk.open_model(path).dataset.tables()[:2]
             assert checkins.filter(user="ann")["venue"].to_list() == ["e"]
             assert sorted(checkins.filter(user="bob")["venue"]) == ["a", "a", "c", "new/1"]
             assert friends.select("user", "friend").rows() == [("cat", "dan")]
@@ -101,7 +101,7 @@ def test_refits_and_a_rollback_count_each_write_once(path, village, database):
 
 def test_a_nightly_fit_from_the_apps_own_tables(path, database):
     """They hold one of the recorded check-ins, by the app's clock, and still hold the erased user."""
-    checkins, friends, venues = placewalk.open_model(path).dataset.tables()
+    checkins, friends, venues = placewalk.open_model(path).dataset.tables()[:3]
     with serving(path, database) as client:
         write_of_each_kind(client)
         own = pl.DataFrame({"user": "bob", "venue": "a", "time": datetime.now(UTC).replace(microsecond=0)})

@@ -15,7 +15,7 @@ log = logging.getLogger("placewalk")
 
 
 def merged_dataset(live: Overlay) -> Dataset:
-    checkins, friends, venues = live.dataset.tables()
+    checkins, friends, venues = live.dataset.tables()[:3]
     with live.lock:
         checkins = pl.concat([_not_erased(checkins, live, "user"), _new_checkins(live)])
         friends = _changed(_not_erased(friends, live, "user", "friend"), live)
