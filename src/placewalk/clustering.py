@@ -18,7 +18,7 @@ _REACH = 2  # a cube's diagonal is the radius, so neighbours are at most this ma
 
 
 class Clusters(NamedTuple):
-    """Numbered by their first check-in, and so by user."""
+    """Holds the clusters, which are numbered by their first check-in, and so by user."""
 
     of_checkin: Indices  # -1 is noise
     user: Indices
@@ -27,7 +27,7 @@ class Clusters(NamedTuple):
 
 
 class _Grid(NamedTuple):
-    """Each user's distinct positions, called spots, in the order of their cubes."""
+    """Holds each user's distinct positions, called spots, in the order of their cubes."""
 
     cubes: Indices  # rows of user, x, y and z, ascending
     offsets: Offsets  # cube -> spots
@@ -39,9 +39,10 @@ class _Grid(NamedTuple):
 def cluster_checkins(
     offsets: Offsets, lat: Floats, lon: Floats, counts: Indices, radius_m: float = 2000, min_points: int = 3
 ) -> Clusters:
-    """User u has the rows `offsets[u] : offsets[u + 1]`, and a row stands for `counts` check-ins.
+    """Clusters each user's check-ins.
 
-    A check-in on the border of two clusters joins the nearer.
+    User u has the rows `offsets[u] : offsets[u + 1]`, and a row stands for `counts` check-ins. A check-in on the border
+    of two clusters joins the nearer.
 
     >>> lat = np.array([40.0, 40.001, 41.0])
     >>> cluster_checkins(np.array([0, 3]), lat, np.zeros(3), np.array([2, 1, 1])).of_checkin.tolist()
@@ -61,7 +62,7 @@ def cluster_checkins(
 
 
 def _grid(user: Indices, xyz: Floats, counts: Indices, chord: float) -> tuple[_Grid, Indices]:
-    """The grid, and each check-in's spot."""
+    """Returns the grid, and each check-in's spot."""
     cubes = np.column_stack([user, *(np.floor(axis * math.sqrt(3) / chord).astype(np.int32) for axis in xyz.T)])
     keys = pl.DataFrame(cubes, orient="row").with_columns(within=xyz[:, 0])
     order = keys.select(pl.arg_sort_by(keys.columns)).to_series().to_numpy()
@@ -75,7 +76,7 @@ def _grid(user: Indices, xyz: Floats, counts: Indices, chord: float) -> tuple[_G
 
 
 def _differs(rows: np.ndarray) -> Mask:
-    """Whether each row differs from the one before."""
+    """Marks the rows that differ from the one before."""
     differs = np.ones(len(rows), np.bool_)
     differs[1:] = (rows[1:] != rows[:-1]).any(axis=1)
     return differs
@@ -104,7 +105,7 @@ def _squared(xyz: Floats, one: int, other: int) -> float:
 
 @kernel
 def _cores(grid: _Grid, min_points: float) -> Mask:
-    """The spots with at least `min_points` check-ins within the radius, their own included."""
+    """Marks the spots with at least `min_points` check-ins within the radius, their own included."""
     core, near = np.empty(len(grid.xyz), np.bool_), np.empty((2 * _REACH + 1) ** 3, np.int32)
     for cube in range(len(grid.cubes)):
         near_count = _cubes_near(grid.cubes, cube, near)
@@ -121,7 +122,7 @@ def _cores(grid: _Grid, min_points: float) -> Mask:
 
 @kernel
 def _nearest_core(grid: _Grid, core: Mask, spot: int, cube: int) -> float:
-    """The squared distance from a spot to the cube's nearest core spot."""
+    """Returns the squared distance from a spot to the cube's nearest core spot."""
     nearest = math.inf
     for other in range(grid.offsets[cube], grid.offsets[cube + 1]):
         if core[other]:
@@ -139,7 +140,7 @@ def _root(parent: Indices, cube: int) -> int:
 
 @kernel
 def _roots(grid: _Grid, core: Mask) -> Indices:
-    """For each spot, the cube that stands for its cluster, or -1. All core spots of a cube share a cluster."""
+    """Returns, for each spot, the cube that stands for its cluster, or -1. A cube's core spots share a cluster."""
     parent, near = np.empty(len(grid.cubes), np.int32), np.empty((2 * _REACH + 1) ** 3, np.int32)
     for cube in range(len(parent)):
         parent[cube] = cube

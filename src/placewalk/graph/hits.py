@@ -15,7 +15,7 @@ TOLERANCE = 1e-5
 
 @kernel
 def hits(graph: LocalGraph, rounds: int, tolerance: float) -> tuple[Floats, Floats]:
-    """Each person's expertise and each row's popularity, both of unit length."""
+    """Returns each person's expertise and each row's popularity, both scaled to unit length."""
     expertise, updated = np.ones(len(graph.users)), np.empty(len(graph.users))
     popularity, unweighted = np.empty(len(graph.slots)), np.ones(len(graph.slots))
     for _ in range(rounds):
@@ -43,7 +43,7 @@ def _to_unit_length(vector: Floats) -> None:
 
 @kernel(fastmath=False)
 def top_share(scores: Floats, things: Indices, id_rank: Indices, share: float) -> Mask:
-    """The first ceil(share × n) of n things, by score rounded to 12 decimals; ties go to the id that sorts first.
+    """Marks the first ceil(share × n) of n things, by score rounded to 12 decimals and then by id.
 
     An empty `id_rank` says that the things are numbered by id.
     """

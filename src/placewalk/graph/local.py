@@ -11,7 +11,10 @@ _SHORT_ROW = 16
 
 
 class LocalGraph(NamedTuple):
-    """Row r is the venue `vicinity[slots[r]]`, and its visitors are `people[offsets[r] : offsets[r + 1]]`."""
+    """Holds the visits inside one vicinity.
+
+    Row r is the venue `vicinity[slots[r]]`, and its visitors are `people[offsets[r] : offsets[r + 1]]`.
+    """
 
     slots: Indices
     offsets: Offsets
@@ -20,13 +23,16 @@ class LocalGraph(NamedTuple):
 
 
 def user_scratch(user_count: int) -> Indices:
-    """The world-sized work space that `local_graph` takes, and leaves as it found it."""
+    """Returns the world-sized work space that `local_graph` takes, and leaves as it found it."""
     return np.full(user_count, -1, np.int32)
 
 
 @kernel
 def local_graph(visitors: CSR, vicinity: Indices, local_number: Indices) -> LocalGraph:
-    """Rows are ordered by length, so that the processor can predict the loops over them: that halves a walk's time."""
+    """Builds the graph of the vicinity's venues and their visitors.
+
+    Rows are ordered by length, so that the processor can predict the loops over them: that halves a walk's time.
+    """
     bounds, visitor = visitors.offsets, visitors.targets
     starts, edge_count = np.zeros(_SHORT_ROW + 2, np.int64), 0
     for venue in vicinity:
@@ -69,7 +75,7 @@ def local_graph(visitors: CSR, vicinity: Indices, local_number: Indices) -> Loca
 def spread(
     offsets: Offsets, people: np.ndarray, weights: Floats, given: Floats, sums: Floats, received: Floats
 ) -> None:
-    """One step to the venues and one back: `sums` = E' given, and `received` = E (weights × sums)."""
+    """Takes one step to the venues and one back: `sums` = E' given, and `received` = E (weights × sums)."""
     for person in range(len(received)):
         received[person] = 0
     for row in range(len(offsets) - 1):

@@ -1,4 +1,4 @@
-"""Where each user is wont to be, and their subgraph there (Cantürk, 2021)."""
+"""The positions where each user usually is, and their subgraph there (Cantürk, 2021)."""
 
 from typing import NamedTuple
 
@@ -13,13 +13,15 @@ from placewalk.kernels.compiling import kernel, signed
 
 
 class Positions(NamedTuple):
+    """Lists the usual positions of all users, of whom each has at least one."""
+
     user: Indices
     lat: Floats
     lon: Floats
 
 
 class PositionIndex(NamedTuple):
-    """All that `subgraph_at` needs."""
+    """Holds all that `subgraph_at` reads."""
 
     positions: Positions
     radius_m: float
@@ -30,7 +32,7 @@ class PositionIndex(NamedTuple):
 
 
 def usual_positions(dataset: Dataset, radius_m: float, min_points: int) -> Positions:
-    """The centre of each cluster of a user's check-ins; for a user with no cluster, their most visited venue."""
+    """Returns the centre of each cluster of a user's check-ins, or their most visited venue if they have none."""
     checkins, visits, venues = dataset.checkins, dataset.visits, dataset.venues
     clusters = cluster_checkins(checkins.offsets, checkins.lat, checkins.lon, checkins.counts, radius_m, min_points)
     scattered = np.setdiff1d(np.arange(dataset.user_count, dtype=np.int32), clusters.user)
@@ -43,13 +45,14 @@ def usual_positions(dataset: Dataset, radius_m: float, min_points: int) -> Posit
 
 
 @kernel
-def subgraph_at(survey: PositionIndex, position: int, scratch: Indices) -> tuple[Subgraph, Indices]:
-    """The subgraph at one of the positions, and the vicinity that its slots refer to."""
-    positions, visits, friends = survey.positions, survey.visits, survey.friends
-    user, lat, lon = signed(positions.user[position]), positions.lat[position], positions.lon[position]
-    runs = runs_near(survey.spatial, lat, lon, survey.radius_m)
+def subgraph_at(index: PositionIndex, position: int, scratch: Indices) -> tuple[Subgraph, Indices]:
+    """Returns the subgraph at one of the positions, and the vicinity that its slots refer to."""
+    positions, visits, friends = index.positions, index.visits, index.friends
+    user = signed(positions.user[position])
+    lat, lon = positions.lat[position], positions.lon[position]
+    runs = runs_near(index.spatial, lat, lon, index.radius_m)
     room, distances = np.empty(run_length(runs), np.int32), np.empty(run_length(runs), np.float32)
-    vicinity = room[: fill_within(survey.spatial, runs, lat, lon, survey.radius_m, room, distances)]
+    vicinity = room[: fill_within(index.spatial, runs, lat, lon, index.radius_m, room, distances)]
 
     own = visits.targets[visits.offsets[user] : visits.offsets[user + 1]]
     own_slots, slot = np.empty(len(own), np.int64), 0
@@ -58,4 +61,4 @@ def subgraph_at(survey: PositionIndex, position: int, scratch: Indices) -> tuple
             slot += 1
         own_slots[i] = slot if slot < len(vicinity) and vicinity[slot] == venue else -1
     own_friends = friends.targets[friends.offsets[user] : friends.offsets[user + 1]]
-    return subgraph(find_locals(survey.config, vicinity, scratch), user, own_slots, own_friends, scratch), vicinity
+    return subgraph(find_locals(index.config, vicinity, scratch), user, own_slots, own_friends, scratch), vicinity

@@ -53,7 +53,10 @@ def limit_shares(graph: Subgraph, first: Floats, restart: float, tolerance: floa
 
 @kernel
 def simulated_shares(graph: Subgraph, first: Floats, restart: float, steps: int, rng: np.ndarray) -> Floats:
-    shares, venues, row = np.zeros(len(graph.slots)), venues_by_person(graph), -1
+    """Returns each row's share of the visits of one simulated walk of so many `steps`."""
+    shares = np.zeros(len(graph.slots))
+    venues = venues_by_person(graph)
+    row = -1
     for _ in range(steps):
         person = first_person(first, rng) if row < 0 or uniform(rng) < restart else any_visitor(graph, row, rng)
         row = any_venue(venues, person, rng)
@@ -63,15 +66,17 @@ def simulated_shares(graph: Subgraph, first: Floats, restart: float, steps: int,
 
 @kernel
 def first_person(first: Floats, rng: np.ndarray) -> int:
-    """A draw from `start_shares`, in which all but the user are alike."""
+    """Draws a person from `start_shares`, in which all but the user are equally likely."""
     return 0 if len(first) == 1 or uniform(rng) < first[0] else 1 + below(rng, len(first) - 1)
 
 
 @kernel(inline="always")
 def any_visitor(graph: Subgraph, row: int, rng: np.ndarray) -> int:
+    """Draws one of the people linked to a row, uniformly."""
     return signed(graph.people[graph.offsets[row] + below(rng, graph.offsets[row + 1] - graph.offsets[row])])
 
 
 @kernel(inline="always")
 def any_venue(venues: CSR, person: int, rng: np.ndarray) -> int:
+    """Draws one of a person's rows, uniformly."""
     return venues.targets[venues.offsets[person] + below(rng, venues.offsets[person + 1] - venues.offsets[person])]

@@ -27,41 +27,42 @@ Edges = tuple[Indices, Indices]
 
 
 class TypedGraph(NamedTuple):
-    """A node's neighbours under a relation are the row `node × relation_count + relation` of `links`."""
+    """Holds a graph with typed edges. A node's neighbours are row `node × relation_count + relation` of `links`."""
 
     links: CSR
     relation_count: int
 
     @classmethod
     def of(cls, relations: list[Edges], node_count: int) -> Self:
-        """From each relation's sources and targets."""
+        """Builds the graph from each relation's sources and targets."""
         count = len(relations)
         rows = np.concatenate([sources * count + relation for relation, (sources, _) in enumerate(relations)])
         return cls(CSR.between(rows, np.concatenate([ends for _, ends in relations]), node_count * count), count)
 
     @property
     def node_count(self) -> int:
+        """Returns the number of nodes."""
         return (len(self.links.offsets) - 1) // self.relation_count
 
 
-def role_edges(dataset: Dataset, survey: PositionIndex, context: Context) -> list[Edges]:
-    """The edges of each of RELATIONS."""
+def role_edges(dataset: Dataset, index: PositionIndex, context: Context) -> list[Edges]:
+    """Returns the edges of each of RELATIONS."""
     visits = (row_numbers(dataset.visits.offsets), dataset.visits.venues + dataset.user_count)
-    trusted, experts = _guides(survey, dataset.user_count, context)
+    trusted, experts = _guides(index, dataset.user_count, context)
     return [visits, dataset.friends.pairs(), trusted.pairs(), experts.pairs(), visits[::-1], visits, visits, visits]
 
 
-def _guides(survey: PositionIndex, user_count: int, context: Context) -> list[CSR]:
-    """Each user's trusted users, and their experts, in any of their subgraphs."""
+def _guides(index: PositionIndex, user_count: int, context: Context) -> list[CSR]:
+    """Returns each user's trusted users, and their experts, in any of their subgraphs."""
 
     def find(start: int, stop: int) -> list[tuple[Indices, Indices]]:
         scratch = user_scratch(user_count)
-        graphs = (subgraph_at(survey, position, scratch)[0] for position in range(start, stop))
+        graphs = (subgraph_at(index, position, scratch)[0] for position in range(start, stop))
         return [(graph.users[graph.roles & TRUSTED != 0], graph.users[graph.roles & EXPERT != 0]) for graph in graphs]
 
-    profiles = survey.positions.user
-    parts = context.in_parts("Finding experts and trusted users", find, len(profiles), POSITIONS_PER_PART)
+    users = index.positions.user
+    parts = context.in_parts("Finding experts and trusted users", find, len(users), POSITIONS_PER_PART)
     return [
-        CSR.between(np.repeat(profiles, [len(people) for people in role]), np.concatenate(role), user_count)
+        CSR.between(np.repeat(users, [len(people) for people in role]), np.concatenate(role), user_count)
         for role in zip(*(found for part in parts for found in part), strict=True)
     ]

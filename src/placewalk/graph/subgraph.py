@@ -10,11 +10,12 @@ from placewalk.graph.local import LocalGraph, local_graph
 from placewalk.kernels.compiling import kernel, unsigned
 
 # The bits of a person's roles
-EXPERT, TRUSTED, FRIEND, ASKER = 1, 2, 4, 8
+EXPERT, TRUSTED, FRIEND, QUERY_USER = 1, 2, 4, 8
+ASKER = QUERY_USER
 
 
 class SubgraphConfig(NamedTuple):
-    """What is known of everyone, and the rules by which locals are chosen."""
+    """Holds everyone's visits and trust, and the rules by which experts and trusted users are chosen."""
 
     visitors: CSR
     venue_id_rank: Indices
@@ -27,7 +28,7 @@ class SubgraphConfig(NamedTuple):
 
 
 class Locals(NamedTuple):
-    """All that depends on the vicinity and not on the user."""
+    """Holds the part of a subgraph that depends on the vicinity and not on the user."""
 
     graph: LocalGraph
     roles: np.ndarray  # uint8, by person of the graph: EXPERT and TRUSTED
@@ -37,9 +38,10 @@ class Locals(NamedTuple):
 
 
 class Subgraph(NamedTuple):
-    """Row r is the venue `vicinity[slots[r]]`, linked to `people[offsets[r] : offsets[r + 1]]`.
+    """Holds one user's subgraph.
 
-    Person 0 is the user, who alone may have no venue.
+    Row r is the venue `vicinity[slots[r]]`, linked to `people[offsets[r] : offsets[r + 1]]`. Person 0 is the user, who
+    alone may have no venue.
     """
 
     slots: Indices
@@ -52,6 +54,7 @@ class Subgraph(NamedTuple):
 
 @kernel
 def find_locals(config: SubgraphConfig, vicinity: Indices, scratch: Indices) -> Locals:
+    """Runs HITS on the vicinity, and picks its experts, trusted users and popular venues."""
     graph = local_graph(config.visitors, vicinity, scratch)
     guided = config.expert_share > 0 or config.trusted_share > 0
     expertise, popularity = hits(graph, config.hits_rounds if guided else 1, config.hits_tolerance)
@@ -62,6 +65,7 @@ def find_locals(config: SubgraphConfig, vicinity: Indices, scratch: Indices) -> 
 def choose_locals(
     config: SubgraphConfig, vicinity: Indices, graph: LocalGraph, expertise: Floats, popularity: Floats
 ) -> Locals:
+    """Picks the experts, trusted users and popular venues, given the scores of HITS."""
     users, no_ranks = graph.users, config.venue_id_rank[:0]
     trust, venues = np.empty(len(users)), np.empty(len(vicinity), np.int32)
     for person, user in enumerate(users):
@@ -79,7 +83,10 @@ def choose_locals(
 
 @kernel
 def subgraph(around: Locals, user: int, own_slots: Offsets, friends: Indices, scratch: Indices) -> Subgraph:
-    """The user's venues are given as `own_slots` (negative ones are skipped), since the fit may not know them all."""
+    """Builds the subgraph of one user.
+
+    The user's venues are given as `own_slots` (negative ones are skipped), since the fit may not know them all.
+    """
     graph = around.graph
     for friend in friends:
         scratch[friend] = FRIEND
@@ -94,13 +101,13 @@ def subgraph(around: Locals, user: int, own_slots: Offsets, friends: Indices, sc
             is_own[slot] = True
 
     # The user stands in as one past the last local until people are renumbered.
-    profile, bounds, visitor = len(roles), graph.offsets, graph.people
+    own_number, bounds, visitor = len(roles), graph.offsets, graph.people
     slots, offsets = np.empty(len(graph.slots) + 1, np.int32), np.zeros(len(graph.slots) + 2, np.int64)
     people = np.empty(len(visitor) + len(own_slots) + 1, np.uint32)
     edge_count, row_count = unsigned(0), 0
     for row, slot in enumerate(graph.slots):
         linking = FRIEND | (EXPERT | TRUSTED) * around.popular[row]
-        people[edge_count] = profile
+        people[edge_count] = own_number
         edge_count += unsigned(is_own[slot])
         for edge in range(unsigned(bounds[row]), unsigned(bounds[row + 1])):
             people[edge_count] = visitor[edge]
@@ -108,16 +115,16 @@ def subgraph(around: Locals, user: int, own_slots: Offsets, friends: Indices, sc
         slots[row_count], offsets[row_count + 1] = slot, edge_count
         row_count += offsets[row_count + 1] > offsets[row_count]
 
-    number = np.zeros(profile + 1, np.int32)
+    number = np.zeros(own_number + 1, np.int32)
     for edge in range(edge_count):
         number[people[edge]] += 1
-    users, kept_roles, degrees = (
-        np.empty(profile + 1, np.int32),
-        np.empty(profile + 1, np.uint8),
-        np.empty(profile + 1, np.int32),
-    )
-    users[0], kept_roles[0], degrees[0], number[profile], count = user, ASKER, number[profile], 0, 1
-    for person in range(profile):
+    users = np.empty(own_number + 1, np.int32)
+    kept_roles = np.empty(own_number + 1, np.uint8)
+    degrees = np.empty(own_number + 1, np.int32)
+    users[0], kept_roles[0], degrees[0] = user, QUERY_USER, number[own_number]
+    number[own_number] = 0
+    count = 1
+    for person in range(own_number):
         users[count], kept_roles[count], degrees[count] = graph.users[person], roles[person], number[person]
         number[person] = count
         count += degrees[count] > 0
@@ -135,7 +142,7 @@ def subgraph(around: Locals, user: int, own_slots: Offsets, friends: Indices, sc
 
 @kernel
 def start_shares(graph: Subgraph, social: float, by_edges: bool) -> Floats:
-    """The chance that a walk's first venue is drawn from each person's venues.
+    """Returns, for each person, the chance that a walk's first venue is drawn from their venues.
 
     The linked people share `social`; or, `by_edges`, each of the user's edges is as likely as any other.
     """
@@ -149,7 +156,7 @@ def start_shares(graph: Subgraph, social: float, by_edges: bool) -> Floats:
 
 @kernel
 def venues_by_person(graph: Subgraph) -> CSR:
-    """For each person, their rows."""
+    """Returns each person's rows."""
     offsets = np.zeros(len(graph.users) + 2, np.int64)
     for person, degree in enumerate(graph.degrees):
         offsets[person + 2] = offsets[person + 1] + degree

@@ -11,7 +11,7 @@ from placewalk.graph.local import local_graph, user_scratch
 
 
 class TrustScores(NamedTuple):
-    """Over the whole dataset: by user, except for popularity."""
+    """Holds scores over the whole dataset. Popularity is by venue, and the others are by user."""
 
     objectivity: Floats
     consistency: Floats
@@ -20,10 +20,11 @@ class TrustScores(NamedTuple):
     popularity: Floats
 
 
-def standing(dataset: Dataset, rounds: int = ROUNDS, tolerance: float = TOLERANCE) -> TrustScores:
-    """Objectivity is the mean over all venues of |visited - popularity| / sd, with sd = sqrt(p (1 - p)).
+def trust_scores(dataset: Dataset, rounds: int = ROUNDS, tolerance: float = TOLERANCE) -> TrustScores:
+    """Computes every user's trust, and the scores that it rests on.
 
-    Consistency is its distance from the mean in standard deviations, and trust is 1 - sigmoid(consistency).
+    Objectivity is the mean over all venues of |visited - popularity| / sd, with sd = sqrt(p (1 - p)). Consistency is
+    its distance from the mean in standard deviations, and trust is 1 - sigmoid(consistency).
     """
     everywhere = np.arange(dataset.venue_count, dtype=np.int32)
     graph = local_graph(dataset.visitors, everywhere, user_scratch(dataset.user_count))

@@ -1,4 +1,4 @@
-"""A person's haunts as a few Gaussians on the map (Cheng, Yang, King and Lyu, 2012)."""
+"""A person's centres of activity, as a few Gaussians on the map (Cheng, Yang, King and Lyu, 2012)."""
 
 import math
 from typing import NamedTuple
@@ -15,7 +15,7 @@ _NEGLIGIBLE = -40.0  # the log of a density, relative to the greatest
 
 
 class Centres(NamedTuple):
-    """One entry a centre. Means and covariances are in degrees."""
+    """Holds one entry for each centre. Means and covariances are in degrees."""
 
     checkins: Floats
     lat: Floats
@@ -28,7 +28,10 @@ class Centres(NamedTuple):
 def find_centres(
     venues: Venues, visited: Indices, counts: Indices, reach_m: float, least_share: float, least_variance: float
 ) -> Centres:
-    """The most visited venue left gathers all within `reach_m`; a group with enough check-ins is a centre."""
+    """Groups a person's venues, and returns the groups that have enough check-ins as centres.
+
+    The most visited venue that is left opens a group, which takes all others within `reach_m`.
+    """
     order = np.lexsort((venues.tie_rank[visited], -counts))
     visited, counts = visited[order], counts[order]
     openers, groups = np.unique(_openers(venues.spatial.xyz, visited, reach_m), return_inverse=True)
@@ -57,7 +60,7 @@ def _openers(xyz: Floats, visited: Indices, reach_m: float) -> Indices:
 
 
 def centre_scores(centres: Centres, power: float, venues: Venues, candidates: Indices) -> Floats:
-    """The sum over centres of (share of checkins ** power) × (share of the density) / (1 + km)."""
+    """Scores venues by the sum over centres of (share of checkins ** power) × (share of density) / (1 + km)."""
     weights = centres.checkins**power
     means = points(centres.lat, centres.lon)
     return _scores(centres, means, weights / weights.sum(), venues.lat, venues.lon, venues.spatial.xyz, candidates)

@@ -11,15 +11,15 @@ from placewalk.parallel.context import Context
 
 
 class Targets(NamedTuple):
-    """A 0/1 matrix to fit. Every cell weighs `base`, and each linked one its `extra` as well."""
+    """Describes a 0/1 matrix to fit. Every cell weighs `base`, and each linked one its `extra` as well."""
 
     links: CSR
     extra: Scores
     base: float
 
 
-def sweep(targets: Targets, fixed: Scores, ridge: float, context: Context, prior: Scores | None = None) -> Scores:
-    """The rows z that minimise the weighted squared error of z @ fixed.T, plus ridge × |z - prior|²."""
+def solve_rows(targets: Targets, fixed: Scores, ridge: float, context: Context, prior: Scores | None = None) -> Scores:
+    """Returns the rows z that minimise the weighted squared error of z @ fixed.T, plus ridge × |z - prior|²."""
     row_count, width = len(targets.links.offsets) - 1, fixed.shape[1]
     shared = targets.base * _gram(fixed) + ridge * np.eye(width)
     rows = np.zeros((row_count, width), np.float32) if prior is None else ridge * prior
@@ -30,7 +30,7 @@ def sweep(targets: Targets, fixed: Scores, ridge: float, context: Context, prior
 
 @kernel
 def _gram(table: Scores) -> Floats:
-    """Not by BLAS, whose rounding depends on its threads."""
+    """Returns table.T @ table without BLAS, whose rounding depends on its threads."""
     gram = np.zeros((table.shape[1], table.shape[1]))
     for row in range(len(table)):
         _add_outer(gram, table, row, 1.0)
@@ -47,7 +47,7 @@ def _add_outer(square: Floats, table: Scores, row: int, weight: float) -> None:
 
 @kernel
 def _solve(targets: Targets, fixed: Scores, shared: Floats, rows: Scores, start: int, stop: int) -> None:
-    """`rows` comes in holding the prior's pull."""
+    """Solves for some of the `rows` in place. They come in holding ridge × prior."""
     offsets, columns = targets.links
     for row in range(start, stop):
         system, solution = shared.copy(), rows[row].astype(np.float64)
@@ -62,7 +62,7 @@ def _solve(targets: Targets, fixed: Scores, shared: Floats, rows: Scores, start:
 
 @kernel
 def _cholesky_solve(system: Floats, vector: Floats) -> None:
-    """In place."""
+    """Overwrites `vector` with the solution, and `system` with its Cholesky factor."""
     for j in range(len(vector)):
         for i in range(j, len(vector)):
             rest = system[i, j]

@@ -8,7 +8,7 @@ from placewalk.parallel.context import Context
 
 
 def nearest_others(venues: Venues, most: int, context: Context) -> tuple[Indices, Scores]:
-    """A row for each venue: up to `most` others, nearest first, and the straight lines to them in metres."""
+    """Returns each venue's `most` nearest others, nearest first, and the straight lines to them in metres."""
     from scipy.spatial import KDTree
 
     tree, count = KDTree(venues.spatial.xyz.T), min(most, len(venues) - 1)

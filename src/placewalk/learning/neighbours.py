@@ -1,4 +1,4 @@
-"""How alike one set, such as a person's venues, is to others. No table of similarities is ever stored."""
+"""The similarity of one set, such as a person's venues, to others. No table of similarities is ever stored."""
 
 import numpy as np
 
@@ -7,11 +7,12 @@ from placewalk.learning.sparse import Row, dots_with, product
 
 
 def sizes(offsets: Offsets, rows: Indices) -> Offsets:
+    """Returns the lengths of the chosen rows."""
     return offsets[rows + 1] - offsets[rows]
 
 
 def cosine_neighbours(members: Indices, holders: CSR, set_offsets: Offsets, scratch: Floats) -> Row:
-    """The cosine between `members` and each set that shares one.
+    """Returns the cosine between `members` and each set that shares one.
 
     `holders` links a member to the sets that hold it, and `set_offsets` are those of the links the other way.
     """
@@ -20,6 +21,6 @@ def cosine_neighbours(members: Indices, holders: CSR, set_offsets: Offsets, scra
 
 
 def jaccards(members: Indices, sets: CSR, chosen: Indices, scratch: Floats) -> Floats:
-    """For each chosen set, the size of its intersection with `members` over that of their union."""
+    """Returns, for each chosen set, the size of its intersection with `members` over that of their union."""
     shared = dots_with(Row.ones(members), sets, None, chosen, scratch)
     return shared / np.maximum(len(members) + sizes(sets.offsets, chosen) - shared, 1)

@@ -11,26 +11,32 @@ from placewalk.learning.pairs import dots_like
 _SMALLEST_FACTOR = 1e-9
 
 
-class Prior(NamedTuple):
+class GammaPrior(NamedTuple):
+    """Describes the Gamma distribution that every factor is drawn from."""
+
     shape: float
     scale: float
 
     def draw(self, rng: np.random.Generator, rows: int, dimensions: int) -> Scores:
+        """Returns a table of small starting factors."""
         return (0.5 * np.sqrt(rng.gamma(*self, (rows, dimensions))) / dimensions).astype(np.float32)
 
     def gradient(self, factors: Scores) -> Scores:
+        """Returns the gradient of the log density at the factors."""
         return (self.shape - 1) / factors - 1 / self.scale
 
 
-def gradients(counts: Any, expected: Any, users: Scores, venues: Scores, prior: Prior) -> tuple[Scores, Scores]:
-    """Of the log posterior over visited cells. `counts` and `expected` are CSR arrays with the same cells."""
+def gradients(counts: Any, expected: Any, users: Scores, venues: Scores, prior: GammaPrior) -> tuple[Scores, Scores]:
+    """Returns the gradients of the log posterior. `counts` and `expected` are CSR arrays of the visited cells."""
     residuals = counts.copy()
     residuals.data = counts.data / expected.data - 1
     return residuals @ venues + prior.gradient(users), residuals.T @ users + prior.gradient(venues)
 
 
-def ascend(counts: Any, users: Scores, venues: Scores, prior: Prior, rates: Iterable[float]) -> tuple[Scores, Scores]:
-    """A step of gradient ascent at each rate, until one would raise the squared error."""
+def ascend(
+    counts: Any, users: Scores, venues: Scores, prior: GammaPrior, rates: Iterable[float]
+) -> tuple[Scores, Scores]:
+    """Takes a step of gradient ascent at each rate, until one would raise the squared error."""
 
     def error(expected: Any) -> float:
         return np.square(counts.data - expected.data, dtype=np.float64).sum()

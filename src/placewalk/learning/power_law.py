@@ -16,7 +16,7 @@ _FACTORS_A_LOG = 32  # so many squared distances multiply without leaving the ra
 
 
 def fit_exponent(dataset: Dataset, context: Context) -> float:
-    """The slope of log share on log distance, over pairs of one user's venues binned by whole kilometres."""
+    """Returns the slope of log share on log distance, over pairs of one user's venues binned by kilometre."""
 
     def count(start: int, stop: int) -> Offsets:
         return _pairs_by_km(dataset.visits.links, dataset.venues.spatial.xyz, start, stop)
@@ -42,7 +42,7 @@ def _pairs_by_km(visits: CSR, xyz: Floats, start: int, stop: int) -> Offsets:
 
 
 def log_distance_sums(xyz: Floats, visited: Indices, candidates: Indices) -> Floats:
-    """For each candidate, the sum of ln(km) to the visited venues.
+    """Returns, for each candidate, the sum of ln(km) to the visited venues.
 
     Distances are straight lines, which are 0.1% short of the great circle at 1,000 km and need no trigonometry.
     """

@@ -13,32 +13,37 @@ from placewalk.kernels.compiling import kernel
 
 
 class Row(NamedTuple):
-    """A sparse vector, in any order."""
+    """Holds a sparse vector, whose entries are in any order."""
 
     indices: Indices
     values: Floats
 
     @classmethod
     def ones(cls, indices: Indices) -> Self:
+        """Returns the vector that is 1 at these indices."""
         return cls(indices, np.ones(len(indices)))
 
     @classmethod
     def of(cls, links: CSR, weights: np.ndarray, row: int) -> Self:
+        """Returns one row of a weighted matrix."""
         entries = slice(*links.offsets[row : row + 2])
         return cls(links.targets[entries], weights[entries].astype(np.float64))
 
     def scaled(self, factors: float | np.ndarray) -> Self:
+        """Returns the vector times one factor, or times a factor for each entry."""
         return self._replace(values=self.values * factors)
 
     def where(self, kept: np.ndarray) -> Self:
+        """Returns the entries that a mask or an array of places selects."""
         return self._replace(indices=self.indices[kept], values=self.values[kept])
 
     def without(self, index: int) -> Self:
+        """Returns the vector without its entry at `index`."""
         return self.where(self.indices != index)
 
 
 def links_of(matrix: object) -> tuple[CSR, np.ndarray]:
-    """A SciPy sparse array as its links and their float32 weights."""
+    """Converts a SciPy sparse array to its links and their float32 weights."""
     from scipy.sparse import csr_array
 
     rows = csr_array(matrix).sorted_indices()
@@ -47,7 +52,7 @@ def links_of(matrix: object) -> tuple[CSR, np.ndarray]:
 
 @kernel(fastmath=False)
 def product(row: Row, links: CSR, weights: np.ndarray | None, scratch: Floats) -> Row:
-    """`row @ matrix`, with no zeros. `scratch` is as long as the matrix is wide."""
+    """Returns `row @ matrix`, with no zeros. `scratch` is as long as the matrix is wide."""
     offsets, targets = links
     room = 0
     for source in row.indices:
@@ -64,7 +69,7 @@ def product(row: Row, links: CSR, weights: np.ndarray | None, scratch: Floats) -
 
 
 def total(rows: list[Row], scratch: Floats) -> Row:
-    """The sum, with no zeros."""
+    """Returns the sum of the rows, with no zeros."""
     indices, values = map(np.concatenate, zip(*rows, strict=True))
     np.add.at(scratch, indices, values)
     return _collect(indices, scratch)
@@ -81,6 +86,7 @@ def _collect(touched: Indices, scratch: Floats) -> Row:
 
 
 def values_at(row: Row, indices: Indices, scratch: Floats) -> Floats:
+    """Returns the vector's values at these indices, with 0 where it has no entry."""
     scratch[row.indices] = row.values
     found = scratch[indices]
     scratch[row.indices] = 0
@@ -89,7 +95,7 @@ def values_at(row: Row, indices: Indices, scratch: Floats) -> Floats:
 
 @kernel
 def dots_with(row: Row, links: CSR, weights: np.ndarray | None, chosen: Indices, scratch: Floats) -> Floats:
-    """`matrix[chosen] @ row`."""
+    """Returns `matrix[chosen] @ row`."""
     for i, index in enumerate(row.indices):
         scratch[index] = row.values[i]
     sums = dense_dots_with(scratch, links, weights, chosen)
@@ -100,7 +106,7 @@ def dots_with(row: Row, links: CSR, weights: np.ndarray | None, chosen: Indices,
 
 @kernel(fastmath=False)  # equal rows must tie exactly
 def dense_dots_with(vector: Floats, links: CSR, weights: np.ndarray | None, chosen: Indices) -> Floats:
-    """`matrix[chosen] @ vector`."""
+    """Returns `matrix[chosen] @ vector`."""
     offsets, targets = links
     sums = np.empty(len(chosen))
     for i, source in enumerate(chosen):

@@ -44,6 +44,7 @@ METHODS = {
 
 
 def method_class(name: str) -> type[Method]:
+    """Returns the class of the method with that name. Raises InputError if there is none."""
     if (row := METHODS.get(str(name).casefold())) is None:
         raise InputError(f"There is no method {name!r}. {suggest(str(name), METHODS)}")
     module, _, attribute = row.partition(":")
@@ -51,11 +52,12 @@ def method_class(name: str) -> type[Method]:
 
 
 def is_built_in(method: Method) -> bool:
+    """Says whether the method is one of placewalk's own."""
     return method.name in METHODS and type(method) is method_class(method.name)
 
 
 def make_method(method: str | Method | type[Method], parameters: dict[str, Any]) -> Method:
-    """The method of that name, or a user's own, with `parameters` checked and applied."""
+    """Returns the method of that name, or a user's own, with `parameters` checked and applied."""
     if isinstance(method, Method):
         parameters = dict(method) | parameters
         method = type(method)

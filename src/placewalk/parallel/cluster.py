@@ -21,22 +21,22 @@ from placewalk.errors import InputError
 log = logging.getLogger("placewalk")
 
 _PATIENCE_S = 4
-_LARGEST_CARGO = 2**31 - 2**20  # Dask's limit on one value in a message, less room for the wrapping
+_LARGEST_BROADCAST = 2**31 - 2**20  # Dask's limit on one value in a message, less room for the wrapping
 _SAME_INSTALL = "Install the same placewalk on the scheduler and every worker."
 _unpacking = threading.Lock()
 
 
 class _Broadcast(WorkerPlugin):
-    """What the jobs share. Unlike scattered data, a plugin outlives any worker and reaches those that join later."""
+    """Carries what the jobs share. Unlike scattered data, a plugin outlives a worker and reaches later ones."""
 
     def __init__(self, shared: Any) -> None:
         self.version = placewalk.__version__
         self.packed: bytes | None = cloudpickle.dumps(shared, protocol=5)
-        if len(self.packed) > _LARGEST_CARGO:
+        if len(self.packed) > _LARGEST_BROADCAST:
             raise InputError("The model or data is over 2 GB, which Dask cannot send. Split it by region.")
 
     def unpacked(self) -> Any:
-        """The first job unpacks it. `setup` would do so on the worker's event loop, and stop its heartbeat."""
+        """Returns the shared value. A job unpickles it, since `setup` would stop the worker's heartbeat."""
         if self.version != placewalk.__version__:
             raise InputError(f"A worker has placewalk {placewalk.__version__}, not {self.version}. {_SAME_INSTALL}")
         with _unpacking:
@@ -46,7 +46,7 @@ class _Broadcast(WorkerPlugin):
 
 
 class _Cleanup(SchedulerPlugin):
-    """Takes the cargo, which is personal data, off the cluster if its client dies."""
+    """Takes the shared value, which is personal data, off the cluster if its client dies."""
 
     def __init__(self, name: str, owner: str) -> None:
         self.name, self.owner = name, owner
@@ -59,6 +59,7 @@ class _Cleanup(SchedulerPlugin):
 
 @contextmanager
 def cluster_pool(cluster: Any, shared: Any) -> Iterator[Callable[[Callable, Iterable], Iterator]]:
+    """Sends `shared` to the cluster's workers, yields a `Pool` that runs jobs there, and then removes it."""
     name = f"placewalk-{uuid4().hex}"
     with _connected(cluster) as client:
         try:
@@ -75,7 +76,7 @@ def cluster_pool(cluster: Any, shared: Any) -> Iterator[Callable[[Callable, Iter
 
 @contextmanager
 def _connected(cluster: Any) -> Iterator[Client]:
-    """A caller's own client is left open."""
+    """Yields a connected client. A caller's own client is left open."""
     if isinstance(cluster, Client):
         if cluster.status != "running":
             raise InputError("The Dask client is closed. Give one that is connected, or a scheduler's address.")
@@ -116,9 +117,9 @@ def _in_order(client: Client, name: str, work: Callable, jobs: Iterable) -> Iter
 
 def _run(name: str, task: bytes) -> Any:
     """Bad input is handed back, not raised: the worker would log it, with the ids that it names."""
-    cargo: Any = get_worker().plugins[name]
+    broadcast: Any = get_worker().plugins[name]
     try:
-        shared = cargo.unpacked()
+        shared = broadcast.unpacked()
         work, job = pickle.loads(task)
         return work(shared, job)
     except InputError as error:

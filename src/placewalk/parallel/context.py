@@ -12,12 +12,13 @@ Progress = Callable[[str, int], AbstractContextManager[Callable[[int], object]]]
 
 
 def no_progress(label: str, total: int) -> AbstractContextManager[Callable[[int], object]]:
+    """Reports nothing; it is the default `Progress`."""
     return nullcontext(lambda steps: None)
 
 
 @dataclass(frozen=True)
 class Context:
-    """What a piece of long work is given. Its result may depend on the seed, but never on the threads."""
+    """Carries the seed, threads and progress of long work, whose result must not depend on the threads."""
 
     seed: int = 0
     threads: int = field(default_factory=core_count)
@@ -25,7 +26,7 @@ class Context:
     privacy: bool = True  # whether the model that is being fitted obeys the privacy rule
 
     def in_parts(self, label: str, work: Callable[[int, int], Result], total: int, part_size: int) -> list[Result]:
-        """`work(start, stop)` for each part of range(total), on all threads; the results are in order."""
+        """Calls `work(start, stop)` on all threads for each part of range(total), and returns results in order."""
         parts = [(start, min(start + part_size, total)) for start in range(0, total, part_size)]
         finished = in_threads(lambda part: work(*part), parts, max(1, min(self.threads, len(parts))))
         results = []
@@ -36,7 +37,7 @@ class Context:
         return results
 
     def rounds(self, label: str, count: int) -> Iterator[int]:
-        """range(count), with a progress bar."""
+        """Yields range(count), and moves a progress bar."""
         with self.progress(label, count) as advance:
             for number in range(count):
                 yield number
@@ -44,7 +45,7 @@ class Context:
 
 
 def context_of(seed: int, threads: int | None, progress: Progress) -> Context:
-    """From a caller's arguments; no `threads` means all cores."""
+    """Checks a caller's arguments and returns their Context. No `threads` means all cores."""
     if threads is not None and not (isinstance(threads, int) and 1 <= threads <= 1024):
         raise InputError(f"threads cannot be {threads!r}: it should be a whole number from 1 to 1024.")
     return Context(seed, threads or core_count(), progress)

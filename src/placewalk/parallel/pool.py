@@ -14,7 +14,7 @@ Pool = Callable[[Callable[[Any, Any], Any], Iterable], Iterator]
 
 @contextmanager
 def pool_sharing(shared: Any, cluster: Any, threads: int) -> Iterator[Pool]:
-    """`cluster` is a scheduler's address or a `distributed.Client`; with None, the jobs run here on `threads`.
+    """Yields a `Pool` on a Dask scheduler's address or client or, if `cluster` is None, on local `threads`.
 
     >>> with pool_sharing(2, None, threads=2) as pool:
     ...     list(pool(pow, range(4)))

@@ -11,11 +11,12 @@ Result = TypeVar("Result")
 
 
 def core_count() -> int:
+    """Returns the number of cores that this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def in_threads(work: Callable[[Job], Result], jobs: Iterable[Job], threads: int) -> Iterator[Result]:
-    """Like `map`. Only a few jobs run ahead, so memory stays small and an interruption is prompt."""
+    """Maps `work` over the jobs, in order. Only a few run ahead, so memory stays small and stopping is prompt."""
     if threads == 1:
         yield from map(work, jobs)
         return

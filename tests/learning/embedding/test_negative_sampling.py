@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from placewalk.learning.embedding.negative_sampling import Examples, note, random_table, sigmoid, step
+from placewalk.learning.embedding.negative_sampling import StepTargets, random_table, set_target, sigmoid, step
 
 
 @pytest.mark.parametrize("dimensions", [1, 16, 17, 200])
@@ -14,9 +14,9 @@ def test_a_step_follows_the_gradient(dimensions):
     expected_sources[3] += slopes @ targets[rows]
     expected_targets[rows] += np.outer(slopes, sources[3])
 
-    examples = Examples.room_for(5)
+    examples = StepTargets.empty(5)
     for place, example in enumerate(zip(rows, labels, rates, strict=True)):
-        note(examples, place, *example)
+        set_target(examples, place, *example)
     step(sources, 3, targets, examples, 3)
     np.testing.assert_allclose(sources, expected_sources, atol=2e-3)
     np.testing.assert_allclose(targets, expected_targets, atol=2e-3)

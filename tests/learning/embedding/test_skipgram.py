@@ -9,11 +9,11 @@ from scipy.special import expit
 from placewalk.errors import InputError
 from placewalk.kernels.simd import padded_table
 from placewalk.learning.embedding.huffman import huffman_tree
-from placewalk.learning.embedding.negative_sampling import Descent, Examples, step
-from placewalk.learning.embedding.skipgram import note_forks, skipgram
+from placewalk.learning.embedding.negative_sampling import SGDConfig, StepTargets, step
+from placewalk.learning.embedding.skipgram import set_fork_targets, skipgram
 from placewalk.parallel.context import Context
 
-DESCENT = Descent(dimensions=16, negatives=5, rate=0.025, noise_power=0.75)
+DESCENT = SGDConfig(dimensions=16, negatives=5, rate=0.025, noise_power=0.75)
 NODES = 8
 
 
@@ -65,10 +65,10 @@ def test_products_agree_with_gensim(walks):
 
 
 def test_hierarchical_softmax_learns_the_chance_of_each_node():
-    counts, examples = np.array([10, 1, 5, 4]), Examples.room_for(3)
+    counts, examples = np.array([10, 1, 5, 4]), StepTargets.empty(3)
     tree, source, forks = huffman_tree(counts), padded_table(1, 4) + 0.25, padded_table(7, 4)
     for node in np.random.default_rng(0).permutation(np.arange(4).repeat(400 * counts)):
-        step(source, 0, forks, examples, note_forks(examples, tree, node, 0.003))
+        step(source, 0, forks, examples, set_fork_targets(examples, tree, node, 0.003))
     for node, count in enumerate(counts):
         chance = 1
         while tree[node] >= 0:

@@ -4,7 +4,7 @@ from scipy.special import expit
 
 from placewalk.graph.roles import FL, LU, REACHES, UF, UL
 from placewalk.kernels.simd import padded_table
-from placewalk.learning.embedding.negative_sampling import Examples, note
+from placewalk.learning.embedding.negative_sampling import StepTargets, set_target
 from placewalk.methods.embeddings.hin2vec import HIN2Vec, HIN2VecParameters, gated_step, positives
 from placewalk.parallel.context import Context
 
@@ -38,12 +38,12 @@ def test_walks_record_relations_that_exist_and_that_follow_on(city):
 
 @pytest.mark.parametrize("lowest", [0, -1])
 def test_a_step_learns_only_through_open_gates(lowest):
-    rng, examples = np.random.default_rng(0), Examples.room_for(1)
+    rng, examples = np.random.default_rng(0), StepTargets.empty(1)
     tables = HIN2VecParameters(*(padded_table(rows, 16) for rows in (2, 1, 2)))
     tables.nodes[:], tables.metapaths[:] = rng.normal(0, 0.5, (2, 16)), rng.uniform(lowest, 1, 16)
     (a, b), r = tables.nodes.copy(), tables.metapaths[0].copy()
     slope = 0.5 * (1 - expit(a @ (b * (r >= 0))))
-    note(examples, 0, 1, 1, 0.5)
+    set_target(examples, 0, 1, 1, 0.5)
     gated_step(tables, 0, 0, examples, 1)
     np.testing.assert_allclose(tables.nodes, [a + slope * b * (r >= 0), b + slope * a * (r >= 0)], atol=2e-3)
     np.testing.assert_allclose(tables.metapaths[0], r + slope * a * b * expit(r) * expit(-r), atol=5e-4)

@@ -57,6 +57,7 @@ def test_signs_are_true_and_no_instance_shows_the_answer(city, batch):
             assert all({user, venue} != {*path[n : n + 2]} for n in range(3))
 
 
+@pytest.mark.slow
 def test_a_fitted_model_answers_without_jax_and_a_fit_asks_for_it(city, tmp_path, monkeypatch):
     conformance.fit("magnn", city).save(path := tmp_path / "city.placewalk")
     ask = "placewalk.open_model(sys.argv[1]).recommend('u0001', fallback=False)"

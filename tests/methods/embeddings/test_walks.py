@@ -7,7 +7,7 @@ import pytest
 
 import placewalk
 from placewalk.graph.roles import EL, FL, LU, UE, UF, UL, UT
-from placewalk.graph.walks import room_for_walks
+from placewalk.graph.walks import empty_walks
 from placewalk.methods.embeddings.deepwalk import DeepWalk
 from placewalk.methods.embeddings.just import JUST
 from placewalk.methods.embeddings.metapath2vec import Metapath2Vec
@@ -47,7 +47,7 @@ def test_settings_of_a_walk_on_a_subgraph_are_refused(city):
 
 def test_too_many_walks_are_refused():
     with pytest.raises(placewalk.InputError, match="Lower walks or walk_length"):
-        room_for_walks(2001, 1000, 1000)
+        empty_walks(2001, 1000, 1000)
 
 
 def test_deepwalk_starts_everywhere_and_follows_any_edge_either_way(city, edges):

@@ -20,5 +20,5 @@ def test_the_first_update_of_one_cell():
 
 def test_midnight_follows_eleven():
     hours = hours_of(0, 5, 23)
-    assert hours.likeness.tolist() == [1, 0, 0]
+    assert hours.similarity.tolist() == [1, 0, 0]
     assert hours.previous[0] == 2

@@ -4,7 +4,7 @@ import pytest
 
 import placewalk
 from placewalk.data.building import build_dataset
-from placewalk.methods.geographic.tecf import TECF, most_alike
+from placewalk.methods.geographic.tecf import TECF, most_similar
 from placewalk.parallel.context import Context
 
 from support import conformance
@@ -21,7 +21,7 @@ def test_a_step_reaches_people_by_venues_in_common():
 
 def test_trust_is_the_largest_positive_cosines_with_others():
     vectors = np.array([[1, 0], [3, 4], [0, 2], [-1, 0], [np.nan, np.nan]], np.float32)
-    people, cosines = most_alike(vectors, 2, Context())
+    people, cosines = most_similar(vectors, 2, Context())
     trust = np.zeros((5, 5))
     np.put_along_axis(trust, people, cosines, axis=1)
     expected = np.zeros((5, 5))

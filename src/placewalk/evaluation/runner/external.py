@@ -92,8 +92,9 @@ def _check_cases(lists: pl.DataFrame, cases: Cases, where: str) -> None:
 
 
 def _write_split(split: Split, privacy: bool, folder: Path) -> None:
-    for name, table in split.train.tables()._asdict().items():
-        table.write_parquet(folder / f"{name}.parquet")
+    tables = split.train.tables()
+    for name in ("checkins", "friends", "venues"):
+        getattr(tables, name).write_parquet(folder / f"{name}.parquet")
     asked = [cases.labelled(cases.table.select("case", *cases.queries(), "answers")) for cases in split.cases]
     pl.concat(asked).write_parquet(folder / "cases.parquet")
     live, eligible = Overlay(split.train, privacy, None), make_folder(folder / "eligible")

@@ -14,27 +14,28 @@ _HALF = unsigned(32)  # of the 64 random bits: one half picks a cell, and the ot
 
 
 class AliasTables(NamedTuple):
-    """Several distributions. Urn r has the cells from `offsets[r]` to `offsets[r + 1]`, one for each outcome."""
+    """Holds several distributions. Table r has the cells `offsets[r] : offsets[r + 1]`, one for each outcome."""
 
     offsets: Offsets
     cells: np.ndarray  # uint32 pairs: the chance, out of 2**32, that a cell gives its own outcome; and its other one
 
     @classmethod
     def of(cls, weights: Sequence[np.ndarray]) -> Self:
-        return cls.in_rows(offsets_of([len(urn) for urn in weights]), np.concatenate(weights))
+        """Builds a table for each array of weights."""
+        return cls.in_rows(offsets_of([len(table) for table in weights]), np.concatenate(weights))
 
     @classmethod
     def in_rows(cls, offsets: Offsets, weights: np.ndarray) -> Self:
-        """An urn with no weight in it gives all of its outcomes alike."""
+        """Builds a table for each row of weights. One with no weight gives all of its outcomes equally often."""
         return cls(offsets, _cells(offsets, weights.astype(np.float64)))
 
 
 @kernel(inline="always")
-def draw(urns: AliasTables, urn: int, rng: np.ndarray) -> int:
-    """The outcome's place in its urn, from 0."""
-    first, bits = unsigned(urns.offsets[urn]), random_bits(rng)
-    place = ((bits >> _HALF) * (unsigned(urns.offsets[urn + 1]) - first)) >> _HALF
-    chance, other = urns.cells[first + place, 0], unsigned(urns.cells[first + place, 1])
+def draw(tables: AliasTables, table: int, rng: np.ndarray) -> int:
+    """Draws an outcome, and returns its place in the table, from 0."""
+    first, bits = unsigned(tables.offsets[table]), random_bits(rng)
+    place = ((bits >> _HALF) * (unsigned(tables.offsets[table + 1]) - first)) >> _HALF
+    chance, other = tables.cells[first + place, 0], unsigned(tables.cells[first + place, 1])
     return signed(other + (place - other) * unsigned(np.uint32(bits) < chance))  # a branch could not be predicted
 
 
@@ -42,8 +43,8 @@ def draw(urns: AliasTables, urn: int, rng: np.ndarray) -> int:
 def _cells(offsets: Offsets, weights: Floats) -> np.ndarray:
     """Each light outcome fills the rest of its cell from a heavy one. Overwrites `weights`."""
     cells, waiting = np.empty((len(weights), 2), np.uint32), np.empty(len(weights), np.int32)
-    for urn in range(len(offsets) - 1):
-        first, size = offsets[urn], offsets[urn + 1] - offsets[urn]
+    for table in range(len(offsets) - 1):
+        first, size = offsets[table], offsets[table + 1] - offsets[table]
         shares, total = weights[first : first + size], 0.0
         for share in shares:
             total += share

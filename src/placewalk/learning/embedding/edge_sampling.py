@@ -10,12 +10,12 @@ from placewalk.kernels.randomness import stream
 from placewalk.kernels.simd import prefetch
 from placewalk.learning.embedding.alias import AliasTables, draw
 from placewalk.learning.embedding.negative_sampling import (
-    Descent,
-    Examples,
+    SGDConfig,
+    StepTargets,
     falling_rate,
-    note,
     random_table,
     require_finite,
+    set_target,
     step,
 )
 from placewalk.parallel.context import Context
@@ -25,13 +25,15 @@ _SAMPLES_PER_PART = 1 << 16
 
 
 class WeightedEdges(NamedTuple):
+    """Lists the directed edges of one graph."""
+
     sources: np.ndarray
     targets: np.ndarray
     weights: np.ndarray
 
 
-class Graphs(NamedTuple):
-    """Graph g draws its edges from urn g of `edges`, and its negatives from urn g of `noise`."""
+class EdgeSampler(NamedTuple):
+    """Draws from several graphs: graph g's edges by table g of `edges`, and its negatives by that of `noise`."""
 
     edges: AliasTables
     ends: Indices  # a source and a target for each cell of `edges`
@@ -40,7 +42,7 @@ class Graphs(NamedTuple):
 
     @classmethod
     def of(cls, graphs: list[WeightedEdges], noise_power: float) -> Self:
-        """Empty graphs are left out."""
+        """Builds the sampler, leaving out empty graphs."""
         graphs = [graph for graph in graphs if len(graph.weights)]
         degrees = [np.bincount(graph.targets, graph.weights) for graph in graphs]
         return cls(
@@ -52,28 +54,29 @@ class Graphs(NamedTuple):
 
 
 def embed_edges(
-    graphs: list[WeightedEdges], node_count: int, descent: Descent, context: Context, *, samples: int
+    graphs: list[WeightedEdges], node_count: int, sgd: SGDConfig, context: Context, *, samples: int
 ) -> Scores:
-    """A vector for each node. Other threads draw the samples while this one trains."""
-    urns, table = Graphs.of(graphs, descent.noise_power), random_table(node_count, descent.dimensions, context.seed)
-    examples = Examples.room_for(1 + descent.negatives)
+    """Trains and returns a vector for each node. Other threads draw the samples while this one trains."""
+    sampler = EdgeSampler.of(graphs, sgd.noise_power)
+    table = random_table(node_count, sgd.dimensions, context.seed)
+    examples = StepTargets.empty(1 + sgd.negatives)
     firsts = range(0, samples, _SAMPLES_PER_PART)
 
     def drawn(first: int) -> Indices:
         count = min(_SAMPLES_PER_PART, samples - first)
-        return draw_samples(urns, first, count, descent.negatives, stream(context.seed, first))
+        return draw_samples(sampler, first, count, sgd.negatives, stream(context.seed, first))
 
     with context.progress("Training", samples) as advance:
         for first, part in zip(firsts, in_threads(drawn, firsts, min(context.threads, 2)), strict=True):
-            _train(table, part, first, samples, descent.rate, examples)
+            _train(table, part, first, samples, sgd.rate, examples)
             advance(len(part))
-    require_finite(table, descent.rate)
-    return table[:, : descent.dimensions]
+    require_finite(table, sgd.rate)
+    return table[:, : sgd.dimensions]
 
 
 @kernel
-def draw_samples(graphs: Graphs, first: int, count: int, negatives: int, rng: np.ndarray) -> Indices:
-    """Rows of a source, its target and the negatives. The graphs take turns, whatever their size."""
+def draw_samples(graphs: EdgeSampler, first: int, count: int, negatives: int, rng: np.ndarray) -> Indices:
+    """Draws rows of a source, its target and the negatives. The graphs take turns, whatever their size."""
     samples = np.empty((count, 2 + negatives), np.int32)
     for i in range(count):
         graph = (first + i) % (len(graphs.edges.offsets) - 1)
@@ -85,12 +88,12 @@ def draw_samples(graphs: Graphs, first: int, count: int, negatives: int, rng: np
 
 
 @kernel
-def _train(table: Scores, samples: Indices, first: int, total: int, first_rate: float, examples: Examples) -> None:
+def _train(table: Scores, samples: Indices, first: int, total: int, first_rate: float, examples: StepTargets) -> None:
     for i in range(len(samples)):
         for j in range(samples.shape[1]):
             prefetch(table, samples[min(i + 1, len(samples) - 1), j])
         rate, target = falling_rate(first_rate, (first + i) / total), samples[i, 1]
-        note(examples, 0, target, 1, rate)
+        set_target(examples, 0, target, 1, rate)
         for j in range(2, samples.shape[1]):
-            note(examples, j - 1, samples[i, j], 0, rate * np.float32(samples[i, j] != target))
+            set_target(examples, j - 1, samples[i, j], 0, rate * np.float32(samples[i, j] != target))
         step(table, samples[i, 0], table, examples, samples.shape[1] - 1)

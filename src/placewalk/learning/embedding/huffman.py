@@ -7,7 +7,9 @@ from placewalk.kernels.compiling import kernel
 
 
 def huffman_tree(counts: Offsets) -> Indices:
-    """For each of n leaves and then n - 1 forks: twice its parent, plus 1 if it is the second child. The root has -1.
+    """Builds the tree as an array over its n leaves and then its n - 1 forks.
+
+    An entry is twice the node's parent, plus 1 if it is the second child. The root has -1.
 
     >>> huffman_tree(np.array([5, 1, 2])).tolist()
     [9, 6, 7, 8, -1]

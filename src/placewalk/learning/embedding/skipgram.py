@@ -14,12 +14,12 @@ from placewalk.learning.embedding.alias import AliasTables, draw
 from placewalk.learning.embedding.huffman import huffman_tree
 from placewalk.learning.embedding.negative_sampling import (
     TRAINING,
-    Descent,
-    Examples,
+    SGDConfig,
+    StepTargets,
     falling_rate,
-    note,
     random_table,
     require_finite,
+    set_target,
     step,
 )
 from placewalk.parallel.context import Context
@@ -33,15 +33,15 @@ _DEEPEST_LEAF = 96  # a deeper Huffman tree needs more occurrences than 64 bits 
 
 
 class Embedding(NamedTuple):
-    """One entry a node. A node that is in no walk has rows of NaN."""
+    """Holds the two vectors of each node. A node that is in no walk has rows of NaN."""
 
     inputs: Scores
     outputs: Scores
     counts: Offsets  # occurrences in the walks
 
 
-class Part(NamedTuple):
-    """Some walks, and the shares of the whole training that are done before and after them."""
+class WalkBatch(NamedTuple):
+    """Holds some walks, and the shares of the whole training that are done before and after them."""
 
     walks: Indices
     start: float
@@ -49,7 +49,7 @@ class Part(NamedTuple):
 
 
 class Shard(NamedTuple):
-    """The rows that one thread may change: in each table, those whose number has these bits under `mask`."""
+    """Selects the rows that one thread may change: in each table, those whose index has these bits under `mask`."""
 
     mask: int
     inputs: int
@@ -59,7 +59,7 @@ class Shard(NamedTuple):
 def skipgram(
     walks: Indices,
     node_count: int,
-    descent: Descent,
+    sgd: SGDConfig,
     context: Context,
     *,
     window: int,
@@ -67,38 +67,37 @@ def skipgram(
     passes: int = 1,
     hierarchical: bool = False,
 ) -> Embedding:
-    """`walks` has a row for each walk, padded with -1.
+    """Trains skip-gram on `walks`, which has a row for each walk, padded with -1.
 
     With many nodes, each half of the inputs meets each half of the outputs in turn, as in Gemulla et al. (2011).
     So two threads never share a row, and give what one thread gives.
     """
-    counts, dimensions = occurrences(walks, node_count), descent.dimensions
+    counts, dimensions = occurrences(walks, node_count), sgd.dimensions
     tree = huffman_tree(counts) if hierarchical else np.empty(0, np.int32)
     inputs = random_table(node_count, dimensions, context.seed)
     outputs = padded_table(max(node_count, len(tree)), dimensions)  # the tree's forks follow the nodes
     seen = np.flatnonzero(counts).astype(np.int32)
-    noise, halves = (
-        AliasTables.of([counts[seen] ** descent.noise_power]),
-        (0, _HALF) if len(seen) > _MANY_NODES else (0,),
-    )
+    noise = AliasTables.of([counts[seen] ** sgd.noise_power])
+    halves = (0, _HALF) if len(seen) > _MANY_NODES else (0,)
     streams = {half: stream(context.seed, TRAINING - half) for half in halves}
 
-    def train(part: Part, turn: Shard) -> None:
-        examples, rng = Examples.room_for(max(sharing + descent.negatives, _DEEPEST_LEAF)), streams[turn.inputs]
-        _train(part, turn, inputs, outputs, seen, noise, tree, descent, window, sharing, examples, rng)
+    def train(part: WalkBatch, shard: Shard) -> None:
+        examples = StepTargets.empty(max(sharing + sgd.negatives, _DEEPEST_LEAF))
+        rng = streams[shard.inputs]
+        _train(part, shard, inputs, outputs, seen, noise, tree, sgd, window, sharing, examples, rng)
 
     for part in shuffled_parts(walks, passes, context):
         for shift in halves:
-            turns = [Shard(max(halves), half, half ^ shift) for half in halves]
-            list(in_threads(partial(train, part), turns, min(context.threads, len(turns))))
+            shards = [Shard(max(halves), half, half ^ shift) for half in halves]
+            list(in_threads(partial(train, part), shards, min(context.threads, len(shards))))
     for table in (inputs, outputs[:node_count]):
-        require_finite(table, descent.rate)
+        require_finite(table, sgd.rate)
         table[counts == 0] = np.nan
     return Embedding(inputs[:, :dimensions], outputs[:node_count, :dimensions], counts)
 
 
-def shuffled_parts(walks: Indices, passes: int, context: Context) -> Iterator[Part]:
-    """All the walks, `passes` times, in a new order each time."""
+def shuffled_parts(walks: Indices, passes: int, context: Context) -> Iterator[WalkBatch]:
+    """Yields all the walks in batches, `passes` times, in a new order each time."""
     rng, size = np.random.default_rng([context.seed, 1]), max(_NODES_PER_PART // walks.shape[1], 1)
     done, total = 0, passes * len(walks)
     with context.progress("Training", total) as advance:
@@ -106,12 +105,14 @@ def shuffled_parts(walks: Indices, passes: int, context: Context) -> Iterator[Pa
             order = rng.permutation(len(walks))
             for first in range(0, len(walks), size):
                 chosen = walks[order[first : first + size]]
-                yield Part(chosen, done / total, (done := done + len(chosen)) / total)
+                yield WalkBatch(chosen, done / total, (done + len(chosen)) / total)
+                done += len(chosen)
                 advance(len(chosen))
 
 
 @kernel
 def occurrences(walks: Indices, node_count: int) -> Offsets:
+    """Counts how often each node is in the walks."""
     counts = np.zeros(node_count, np.int64)
     for node in walks.flat:
         if node >= 0:
@@ -121,6 +122,7 @@ def occurrences(walks: Indices, node_count: int) -> Offsets:
 
 @kernel(inline="always")
 def walk_length(walk: Indices) -> int:
+    """Returns the number of nodes before a walk's padding."""
     length = len(walk)
     while length and walk[length - 1] < 0:
         length -= 1
@@ -128,61 +130,62 @@ def walk_length(walk: Indices) -> int:
 
 
 @kernel(inline="always")
-def rate_at(part: Part, number: int, first_rate: float) -> np.float32:
+def rate_at(part: WalkBatch, number: int, first_rate: float) -> np.float32:
+    """Returns the learning rate for one walk of a batch."""
     return falling_rate(first_rate, part.start + (part.stop - part.start) * number / len(part.walks))
 
 
 @kernel
 def _train(
-    part: Part,
-    turn: Shard,
+    part: WalkBatch,
+    shard: Shard,
     inputs: Scores,
     outputs: Scores,
     seen: Indices,
     noise: AliasTables,
     tree: Indices,
-    descent: Descent,
+    sgd: SGDConfig,
     window: int,
     sharing: int,
-    examples: Examples,
+    examples: StepTargets,
     rng: np.ndarray,
 ) -> None:
     """Up to `sharing` of a centre's contexts share one set of negatives, weighted by their number.
 
     The expected gradient is that of drawing a set for each context, and far fewer rows are touched.
     """
-    supply, used = np.empty((_SETS_AHEAD, descent.negatives), np.int32), _SETS_AHEAD - 1
+    supply, used = np.empty((_SETS_AHEAD, sgd.negatives), np.int32), _SETS_AHEAD - 1
     _draw_sets(supply, seen, noise, rng)
     nodes = part.walks.ravel()
     for number, walk in enumerate(part.walks):
-        length, rate = walk_length(walk), rate_at(part, number, descent.rate)
+        length, rate = walk_length(walk), rate_at(part, number, sgd.rate)
         for centre in range(length):
             coming = nodes[min(number * len(walk) + centre + window + 2, len(nodes) - 1)]
-            _prefetch_own(inputs, coming, turn.mask, turn.inputs)
-            _prefetch_own(outputs, coming, turn.mask, turn.outputs)
-            if walk[centre] & turn.mask != turn.inputs:
+            _prefetch_own(inputs, coming, shard.mask, shard.inputs)
+            _prefetch_own(outputs, coming, shard.mask, shard.outputs)
+            if walk[centre] & shard.mask != shard.inputs:
                 continue
             reach = 1 + below(rng, window)
             first, stop = max(centre - reach, 0), min(centre + reach, length - 1)  # places, the centre's left out
             for start in range(first, stop, sharing):
                 count = min(sharing, stop - start)
                 for i in range(count):
-                    note(examples, i, walk[unsigned(start + i + (start + i >= centre))], 1, rate)
-                for i in range(descent.negatives):
+                    set_target(examples, i, walk[unsigned(start + i + (start + i >= centre))], 1, rate)
+                for i in range(sgd.negatives):
                     negative, weight = supply[used, i], 0
                     for j in range(unsigned(count)):
                         weight += examples.rows[j] != negative
-                    note(examples, count + i, negative, 0, rate * np.float32(weight))
+                    set_target(examples, count + i, negative, 0, rate * np.float32(weight))
                 used = (used + 1) % _SETS_AHEAD
                 if not used:
                     _draw_sets(supply, seen, noise, rng)
-                for i in range(descent.negatives):
-                    _prefetch_own(outputs, supply[used, i], turn.mask, turn.outputs)
-                step(inputs, walk[centre], outputs, examples, _keep_own(examples, count + descent.negatives, turn))
+                for i in range(sgd.negatives):
+                    _prefetch_own(outputs, supply[used, i], shard.mask, shard.outputs)
+                step(inputs, walk[centre], outputs, examples, _keep_own(examples, count + sgd.negatives, shard))
             if len(tree):
                 for place in range(first, stop):
-                    depth = note_forks(examples, tree, walk[place + (place >= centre)], rate)
-                    step(inputs, walk[centre], outputs, examples, _keep_own(examples, depth, turn))
+                    depth = set_fork_targets(examples, tree, walk[place + (place >= centre)], rate)
+                    step(inputs, walk[centre], outputs, examples, _keep_own(examples, depth, shard))
 
 
 @kernel(inline="always")
@@ -192,15 +195,15 @@ def _prefetch_own(table: Scores, row: int, mask: int, own: int) -> None:
 
 
 @kernel(inline="always")
-def _keep_own(examples: Examples, count: int, turn: Shard) -> int:
-    """Drops the examples that belong to another turn, and counts the rest."""
-    if not turn.mask:
+def _keep_own(examples: StepTargets, count: int, shard: Shard) -> int:
+    """Drops the examples that belong to another shard, and counts the rest."""
+    if not shard.mask:
         return count
     (rows, labels, rates), kept = examples, 0
     for i in range(unsigned(count)):
         row = rows[i]
-        note(examples, kept, row, labels[i], rates[i])
-        kept += row & turn.mask == turn.outputs
+        set_target(examples, kept, row, labels[i], rates[i])
+        kept += row & shard.mask == shard.outputs
     return kept
 
 
@@ -212,10 +215,10 @@ def _draw_sets(supply: Indices, seen: Indices, noise: AliasTables, rng: np.ndarr
 
 
 @kernel
-def note_forks(examples: Examples, tree: Indices, node: int, rate: float) -> int:
-    """Hierarchical softmax: an example for each fork on the way from the root to `node`. Returns their number."""
+def set_fork_targets(examples: StepTargets, tree: Indices, node: int, rate: float) -> int:
+    """Writes a target of hierarchical softmax for each fork between the root and `node`, and counts them."""
     depth, link = 0, tree[node]
     while link >= 0:
-        note(examples, depth, link >> 1, link & 1, rate)
+        set_target(examples, depth, link >> 1, link & 1, rate)
         depth, link = depth + 1, tree[link >> 1]
     return depth

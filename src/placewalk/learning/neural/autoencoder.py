@@ -12,6 +12,8 @@ Layers = list[tuple[Any, Any]]  # weights and biases; the first half encodes
 
 
 class Objective(NamedTuple):
+    """Holds the noise, the weights of the loss and the learning rate."""
+
     masking: float
     dropout: float
     reconstruction_weight: float
@@ -20,24 +22,35 @@ class Objective(NamedTuple):
 
 
 class Autoencoder:
+    """Trains the network, one epoch at a time."""
+
     def __init__(self, content: Scores, widths: list[int], objective: Objective, batch: int, seed: int) -> None:
         """`widths` are those of the hidden layers, down to the code."""
-        self.content, self.objective, self.batch, self.rng = content, objective, batch, np.random.default_rng(seed)
+        self.content, self.objective, self.batch = content, objective, batch
+        self.rng = np.random.default_rng(seed)
         self.layers = [
             (self.rng.normal(0, (2 / sum(shape)) ** 0.5, shape).astype(np.float32), np.zeros(shape[1], np.float32))
             for shape in pairwise([content.shape[1], *widths, *widths[-2::-1], content.shape[1]])
         ]
-        self.moments = optax.adam(objective.rate).init(self.layers)
+        self.optimiser_state = optax.adam(objective.rate).init(self.layers)
 
     def codes(self) -> Scores:
+        """Returns the code of each row of the content."""
         return np.array(_encode(self.layers, self.content))
 
     def train(self, targets: Scores, pull: float) -> None:
-        """One epoch, with the codes drawn toward `targets`."""
+        """Runs one epoch, with the codes drawn toward `targets`."""
         order = self.rng.permutation(len(self.content))
         batches = np.pad(order, (0, -len(order) % self.batch), constant_values=-1).reshape(-1, self.batch)
-        self.layers, self.moments = _epoch(
-            self.layers, self.moments, self.content, targets, pull, batches, self.objective, self.rng.integers(2**31)
+        self.layers, self.optimiser_state = _epoch(
+            self.layers,
+            self.optimiser_state,
+            self.content,
+            targets,
+            pull,
+            batches,
+            self.objective,
+            self.rng.integers(2**31),
         )
 
 
@@ -50,7 +63,14 @@ def _encode(layers: Layers, values: Any) -> Any:
 
 @jax.jit
 def _epoch(
-    layers: Layers, moments: Any, content: Any, targets: Any, pull: float, batches: Any, objective: Objective, seed: int
+    layers: Layers,
+    optimiser_state: Any,
+    content: Any,
+    targets: Any,
+    pull: float,
+    batches: Any,
+    objective: Objective,
+    seed: int,
 ) -> tuple[Layers, Any]:
     middle, optimiser = len(layers) // 2 - 1, optax.adam(objective.rate)
 
@@ -71,8 +91,10 @@ def _epoch(
         return ((errors * (rows >= 0)).sum() + objective.weight_penalty * size / len(batches)) / 2
 
     def step(carried: tuple[Layers, Any], batch: tuple[Any, Any]) -> tuple[tuple[Layers, Any], None]:
-        layers, moments = carried
-        updates, moments = optimiser.update(jax.grad(loss)(layers, *batch), moments)
-        return (optax.apply_updates(layers, updates), moments), None
+        layers, optimiser_state = carried
+        updates, optimiser_state = optimiser.update(jax.grad(loss)(layers, *batch), optimiser_state)
+        return (optax.apply_updates(layers, updates), optimiser_state), None
 
-    return jax.lax.scan(step, (layers, moments), (batches, jax.random.split(jax.random.key(seed), len(batches))))[0]
+    return jax.lax.scan(
+        step, (layers, optimiser_state), (batches, jax.random.split(jax.random.key(seed), len(batches)))
+    )[0]

@@ -13,7 +13,9 @@ from placewalk.learning.neural.repeatable_jax import jax, jnp, optax
 _TABLE_ROWS_STEP = 1024  # datasets of about the same size then share one compiled program
 
 
-class Weights(NamedTuple):
+class MAGNNWeights(NamedTuple):
+    """Holds all that the network learns."""
+
     nodes: Any  # (node, d): the real parts, then the imaginary ones
     angles: Any  # (r, d / 2): each relation's rotation
     attention: Any  # (s, p, h, d)
@@ -27,6 +29,7 @@ class Weights(NamedTuple):
     def random(
         cls, node_count: int, turns: np.ndarray, size: int, heads: int, votes: int, rng: np.random.Generator
     ) -> Self:
+        """Returns random starting weights."""
         sides, metapaths, _, relations = turns.shape
 
         def normal(deviation: float, *shape: int) -> np.ndarray:
@@ -45,20 +48,22 @@ class Weights(NamedTuple):
 
 
 class Instances(NamedTuple):
+    """Holds sampled walks along each metapath from each node of a batch."""
+
     nodes: Any  # (s, b, p, i, n); -1 past the end of a short metapath
     usable: Any  # (s, b, p, i)
     turns: Any  # (s, p, n, r): how often each relation's rotation applies on the way to place n; negative in reverse
 
 
 class Dropout(NamedTuple):
-    """Factors of 0 or 1 / (1 - rate)."""
+    """Holds the masks of dropout, whose factors are 0 or 1 / (1 - rate)."""
 
     nodes: Any = 1.0
     attention: Any = 1.0
 
 
 def codes(table: Any, angles: Any, instances: Instances) -> Any:
-    """(s, b, p, i, d): the mean of each instance's nodes, rotated by the relations between them and its first."""
+    """Returns, as (s, b, p, i, d), the mean of each instance's nodes, rotated by the relations from its first."""
     angle = (instances.turns @ angles)[:, None, :, None]
     present = (instances.nodes >= 0)[..., None]
     real, imaginary = jnp.split(jnp.asarray(table)[instances.nodes] * present, 2, axis=-1)
@@ -69,62 +74,67 @@ def codes(table: Any, angles: Any, instances: Instances) -> Any:
 
 
 def instance_shares(attention: Any, coded: Any, usable: Any) -> Any:
-    """(s, b, p, i, h): a softmax over the usable instances; all 0 if there is none."""
+    """Returns, as (s, b, p, i, h), a softmax over the usable instances, or zeros if there is none."""
     logits = jax.nn.leaky_relu(jnp.einsum("sbpid,sphd->sbpih", coded, attention), 0.01)
     return jax.nn.softmax(jnp.where(usable[..., None], logits, -1e9), axis=3) * usable[..., None]
 
 
 def metapath_shares(votes: np.ndarray) -> Any:
-    """From (..., b, p) to (..., 1, p, 1): all the nodes of a side share one softmax over the metapaths."""
+    """Turns votes (..., b, p) into one softmax over the metapaths (..., 1, p, 1), shared by a side's nodes."""
     return jax.nn.softmax(votes.mean(axis=-2))[..., None, :, None]
 
 
-def _summaries(weights: Weights, instances: Instances, dropout: Dropout) -> tuple[Any, Any]:
-    """What each metapath says of each node, (s, b, p, h × d), and the node's vote for that metapath."""
+def _summaries(weights: MAGNNWeights, instances: Instances, dropout: Dropout) -> tuple[Any, Any]:
+    """Returns each metapath's summary of each node, (s, b, p, h × d), and the node's vote for that metapath."""
     coded = codes(weights.nodes * dropout.nodes, weights.angles, instances)
     shares = instance_shares(weights.attention, coded, instances.usable) * dropout.attention
-    said = jax.nn.elu(jnp.einsum("sbpih,sbpid->sbphd", shares, coded)).reshape(*coded.shape[:3], -1)
-    hidden = jnp.tanh(jnp.einsum("sbpk,skv->sbpv", said, weights.vote_layer) + weights.vote_bias[:, None, None])
-    return said, jnp.einsum("sbpv,sv->sbp", hidden, weights.vote)
+    summaries = jax.nn.elu(jnp.einsum("sbpih,sbpid->sbphd", shares, coded)).reshape(*coded.shape[:3], -1)
+    hidden = jnp.tanh(jnp.einsum("sbpk,skv->sbpv", summaries, weights.vote_layer) + weights.vote_bias[:, None, None])
+    return summaries, jnp.einsum("sbpv,sv->sbp", hidden, weights.vote)
 
 
-def _output(weights: Weights, said: Any) -> Any:
-    return jnp.einsum("sbpk,skd->sbpd", said, weights.output_layer) + weights.output_bias[:, None, None]
+def _output(weights: MAGNNWeights, summaries: Any) -> Any:
+    return jnp.einsum("sbpk,skd->sbpd", summaries, weights.output_layer) + weights.output_bias[:, None, None]
 
 
 @jax.jit
-def encode(weights: Weights, instances: Instances) -> tuple[Any, Any]:
-    """An output for each metapath, and the votes. The last layer is linear, so `mixed` may come after it."""
-    said, votes = _summaries(weights, instances, Dropout())
-    return _output(weights, said), votes
+def encode(weights: MAGNNWeights, instances: Instances) -> tuple[Any, Any]:
+    """Returns an output for each metapath, and the votes. The last layer is linear, so `mixed` may come after it."""
+    summaries, votes = _summaries(weights, instances, Dropout())
+    return _output(weights, summaries), votes
 
 
 def mixed(by_metapath: Any, votes: Any) -> Any:
+    """Returns the mean over metapaths, weighted by the votes."""
     return (by_metapath * metapath_shares(votes)).sum(axis=-2)
 
 
 def link_loss(outputs: Any, signs: Any) -> Any:
-    """Pair b joins node b of each side. Its sign is 1 for a visit, -1 for none, and 0 to leave it out."""
+    """Returns the logistic loss of the pairs. A pair's sign is 1 for a visit, -1 for none, and 0 to leave it out."""
     return (jax.nn.softplus(-signs * (outputs[0] * outputs[1]).sum(axis=-1)) * abs(signs)).mean()
 
 
-def optimiser_state(weights: Weights) -> Any:
+def optimiser_state(weights: MAGNNWeights) -> Any:
+    """Returns AdamW's starting state."""
     return optax.adamw(0.0).init(weights)
 
 
 @jax.jit
-def improved(
-    weights: Weights, state: Any, instances: Instances, signs: Any, dropout: Dropout, rate: float, decay: float
-) -> tuple[Weights, Any]:
-    def loss(weights: Weights) -> Any:
-        said = mixed(*_summaries(weights, instances, dropout))
-        return link_loss(_output(weights, said[:, :, None])[:, :, 0], signs)
+def train_step(
+    weights: MAGNNWeights, state: Any, instances: Instances, signs: Any, dropout: Dropout, rate: float, decay: float
+) -> tuple[MAGNNWeights, Any]:
+    """Takes one step of AdamW, and returns the new weights and state."""
+
+    def loss(weights: MAGNNWeights) -> Any:
+        summaries = mixed(*_summaries(weights, instances, dropout))
+        return link_loss(_output(weights, summaries[:, :, None])[:, :, 0], signs)
 
     updates, state = optax.adamw(rate, weight_decay=decay).update(jax.grad(loss)(weights), state, weights)
     return optax.apply_updates(weights, updates), state
 
 
-def checked_loss(weights: Weights, instances: Instances, signs: Any) -> float:
+def validation_loss(weights: MAGNNWeights, instances: Instances, signs: Any) -> float:
+    """Returns the loss without dropout."""
     return float(_mixed_loss(*encode(weights, instances), signs))
 
 

@@ -1,3 +1,5 @@
+"""The method `hin2vec`."""
+
 from typing import NamedTuple
 
 import numpy as np
@@ -12,14 +14,14 @@ from placewalk.kernels.simd import padded_table, prefetch
 from placewalk.learning.embedding.alias import AliasTables, draw
 from placewalk.learning.embedding.negative_sampling import (
     TRAINING,
-    Descent,
-    Examples,
-    note,
+    SGDConfig,
+    StepTargets,
     random_table,
     require_finite,
+    set_target,
     step,
 )
-from placewalk.learning.embedding.skipgram import Part, occurrences, rate_at, shuffled_parts
+from placewalk.learning.embedding.skipgram import WalkBatch, occurrences, rate_at, shuffled_parts
 from placewalk.methods.base import parameter
 from placewalk.methods.mixins.embedding import OnRoleGraph, OnWalks
 from placewalk.methods.mixins.factors import Factors
@@ -29,17 +31,20 @@ _BASE = len(RELATIONS) + 1  # a metapath is a number whose digits are its relati
 
 
 class HIN2VecParameters(NamedTuple):
+    """Holds the vectors of nodes and of metapaths."""
+
     nodes: Scores
     metapaths: Scores
     gated: Scores  # work space: the gated source after a step, and before
 
 
 class HIN2Vec(OnRoleGraph, OnWalks, Factors):
-    """Vectors that tell which pattern of relations joins two nodes of a walk (Fu, Lee and Lei, 2017)."""
+    """Learns vectors that tell which pattern of relations joins two nodes of a walk (Fu, Lee and Lei, 2017)."""
 
     longest_metapath: int = parameter(3, "Most steps between the two nodes", ge=1, le=5, search=(1, 4))
 
     def fit(self, dataset: Dataset, context: Context) -> Arrays:
+        """Walks the role graph and trains the vectors."""
         graph, user_count = self.role_graph(dataset, context), dataset.user_count
         walks = self.walk(graph, user_count, context)
         noise = AliasTables.of(
@@ -51,15 +56,15 @@ class HIN2Vec(OnRoleGraph, OnWalks, Factors):
             padded_table(2, self.dimensions),
         )
         tables.metapaths[:] += 0.5 / self.dimensions  # every gate starts open
-        examples, rng = Examples.room_for(1 + self.negatives), stream(context.seed, TRAINING)
+        examples, rng = StepTargets.empty(1 + self.negatives), stream(context.seed, TRAINING)
         for part in shuffled_parts(walks, self.passes, context):
-            _train(part, tables, noise, self.descent, self.longest_metapath, examples, rng)
+            _train(part, tables, noise, self.sgd, self.longest_metapath, examples, rng)
         require_finite(tables.nodes, self.rate)
         users, venues = np.split(tables.nodes[:, : self.dimensions], [user_count])
         return {"users": users, "venues": venues}
 
     def walk(self, graph: TypedGraph, user_count: int, context: Context) -> Indices:
-        """Each entry is a node, followed by one digit for the relation that led to it."""
+        """Returns walks from every node. An entry is a node, followed by one digit for the relation that led to it."""
         starts = np.arange(graph.node_count) * _BASE
         return walk_from(starts, self.walk_shape, context, _along_any_edge, graph, user_count)
 
@@ -82,7 +87,7 @@ def _along_any_edge(walks: Indices, rng: np.ndarray, graph: TypedGraph, user_cou
 
 @kernel
 def positives(walk: Indices, longest: int) -> Indices:
-    """Rows of a node, a later node that does not also lie between them, and the metapath that joins the two."""
+    """Returns rows of a node, a later node that does not also lie between them, and the metapath joining them."""
     found, count = np.empty((len(walk) * longest, 3), np.int32), 0
     for start in range(len(walk)):
         metapath = 0
@@ -97,30 +102,30 @@ def positives(walk: Indices, longest: int) -> Indices:
 
 @kernel
 def _train(
-    part: Part,
+    part: WalkBatch,
     tables: HIN2VecParameters,
     noise: AliasTables,
-    descent: Descent,
+    sgd: SGDConfig,
     longest: int,
-    examples: Examples,
+    examples: StepTargets,
     rng: np.ndarray,
 ) -> None:
     for number, walk in enumerate(part.walks):
-        rate, pairs = rate_at(part, number, descent.rate), positives(walk, longest)
+        rate, pairs = rate_at(part, number, sgd.rate), positives(walk, longest)
         for i in range(len(pairs)):
             target = pairs[i, 1]
             kind = signed(target >= noise.offsets[1])
-            note(examples, 0, target, 1, rate)
-            for j in range(1, 1 + descent.negatives):
+            set_target(examples, 0, target, 1, rate)
+            for j in range(1, 1 + sgd.negatives):
                 negative = noise.offsets[kind] + draw(noise, kind, rng)
                 prefetch(tables.nodes, negative)
-                note(examples, j, negative, 0, rate * np.float32(negative != target))
-            gated_step(tables, pairs[i, 0], pairs[i, 2], examples, 1 + descent.negatives)
+                set_target(examples, j, negative, 0, rate * np.float32(negative != target))
+            gated_step(tables, pairs[i, 0], pairs[i, 2], examples, 1 + sgd.negatives)
 
 
 @kernel(inline="always")
-def gated_step(tables: HIN2VecParameters, source: int, metapath: int, examples: Examples, count: int) -> None:
-    """`step`, in only those dimensions where the metapath's vector is not negative.
+def gated_step(tables: HIN2VecParameters, source: int, metapath: int, examples: StepTargets, count: int) -> None:
+    """Takes a `step` in only those dimensions where the metapath's vector is not negative.
 
     The gate has no slope, so that vector learns by the sigmoid's: 1 / (2 + 2 cosh z), with cosh as its series.
     """

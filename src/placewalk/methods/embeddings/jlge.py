@@ -1,3 +1,5 @@
+"""The method `jlge`."""
+
 import numpy as np
 
 from placewalk.arrays import Arrays, Floats, Offsets, Scores, pair_keys
@@ -13,7 +15,7 @@ from placewalk.query.block import Block
 
 
 class JLGE(EdgeSampling):
-    """Users, venues and months embedded together from six weighted graphs (Christoforidis et al., 2018)."""
+    """Embeds users, venues and months together from six weighted graphs (Christoforidis et al., 2018)."""
 
     needs_times = True
 
@@ -23,20 +25,22 @@ class JLGE(EdgeSampling):
     neighbour_radius_m: float = parameter(2000.0, "Farthest that these may be", gt=0)
 
     def fit(self, dataset: Dataset, context: Context) -> Arrays:
-        months, nodes = np.unique(_months(dataset.checkins.time)), dataset.user_count + dataset.venue_count
+        """Builds the graphs and trains the vectors."""
+        months = np.unique(_months(dataset.checkins.time))
+        nodes = dataset.user_count + dataset.venue_count
         table = self.embed(list(self.graphs(dataset, context).values()), nodes + len(months), context)
         users, venues, periods = np.split(table, [dataset.user_count, nodes])
         return {"users": users, "venues": venues, "periods": periods, "months": months}
 
     def score(self, state: State, block: Block) -> Scores:
-        """The month counts only if the query has a time, and the fit saw that month."""
+        """Adds the month's product to the user's, if the query has a time and the fit saw that month."""
         months, asked = state["months"], _months(block.time)
         period = np.where(np.isin(asked, months), np.searchsorted(months, asked), -1).astype(np.int32)
         timely = dot_scores(block._replace(user=period), state["periods"], state["venues"])
         return super().score(state, block) + self.month_weight * np.nan_to_num(timely)
 
     def graphs(self, dataset: Dataset, context: Context) -> dict[str, WeightedEdges]:
-        """The nodes are the users, the venues and then the months."""
+        """Returns the six graphs by name. Their nodes are the users, the venues and then the months."""
         checkins, friends = dataset.checkins, dataset.friends
         user, venue = checkins.user, checkins.venue + dataset.user_count
         month = np.unique(_months(checkins.time), return_inverse=True)[1] + dataset.user_count + dataset.venue_count
@@ -60,12 +64,12 @@ class JLGE(EdgeSampling):
 
 
 def _months(seconds: Floats) -> Offsets:
-    """Calendar months in UTC, counted from 1970. NaN gives a number that is no month."""
+    """Returns calendar months in UTC, counted from 1970. NaN gives a number that is no month."""
     return np.floor(seconds).astype("datetime64[s]").astype("datetime64[M]").astype(np.int64)
 
 
 def _shares(sources: np.ndarray, targets: np.ndarray, counts: np.ndarray) -> WeightedEdges:
-    """Each distinct pair, weighted by its share of the source's counts."""
+    """Returns each distinct pair, weighted by its share of the source's counts."""
     pairs, pair = np.unique(pair_keys(sources, targets), return_inverse=True)
     weights = np.bincount(pair, counts) / np.bincount(sources, counts)[pairs >> 32]
     return WeightedEdges(pairs >> 32, pairs.astype(np.int32), weights)

@@ -1,3 +1,5 @@
+"""The method `just`."""
+
 import numpy as np
 
 from placewalk.arrays import Arrays, Indices
@@ -12,18 +14,20 @@ from placewalk.parallel.context import Context
 
 
 class JUST(OnRoleGraph, SkipGramFactors):
-    """Skip-gram on walks that jump to another kind of node or stay with the same kind (Hussein et al., 2018)."""
+    """Runs skip-gram on walks that jump to another kind of node or stay with the same kind (Hussein et al., 2018)."""
 
     stay: float = parameter(
         0.5, "After k nodes of one kind, a walk stays with this chance to the power k", ge=0, le=1, search=(0.0, 0.9)
     )
 
     def fit(self, dataset: Dataset, context: Context) -> Arrays:
+        """Walks the role graph and trains the vectors."""
         graph = self.role_graph(dataset, context)
         walks = self.walk(graph, dataset.user_count, context)
         return self.factors(self.embed(walks, graph.node_count, context), dataset.user_count)
 
     def walk(self, graph: TypedGraph, user_count: int, context: Context) -> Indices:
+        """Returns walks from every node."""
         starts = np.arange(graph.node_count)
         return walk_from(starts, self.walk_shape, context, _jump_or_stay, graph, user_count, self.stay)
 

@@ -1,3 +1,5 @@
+"""The method `magnn`."""
+
 import math
 from typing import TYPE_CHECKING
 
@@ -15,7 +17,7 @@ from placewalk.methods.mixins.factors import Factors
 from placewalk.parallel.context import Context
 
 if TYPE_CHECKING:
-    from placewalk.learning.neural.metapath_attention import Instances, Weights
+    from placewalk.learning.neural.metapath_attention import Instances, MAGNNWeights
 
 _METAPATHS = (USER_METAPATHS, VENUE_METAPATHS)
 _PLACES = 4  # nodes in the longest metapath
@@ -42,9 +44,12 @@ class Sampler:
     def __init__(self, dataset: Dataset, graph: TypedGraph, instance_count: int, seed: int) -> None:
         self.graph, self.instance_count, self.user_count = graph, instance_count, dataset.user_count
         self.visits = np.stack([row_numbers(dataset.visits.offsets), dataset.visits.venues + dataset.user_count])
-        self.rng, self._walk_rng, self._visited = np.random.default_rng(seed), stream(seed, 0), pair_keys(*self.visits)
+        self.rng = np.random.default_rng(seed)
+        self._walk_rng = stream(seed, 0)
+        self._visited = pair_keys(*self.visits)
 
     def instances(self, nodes: np.ndarray) -> "Instances":
+        """Draws instances of each metapath from these users and venues."""
         from placewalk.learning.neural.metapath_attention import Instances
 
         found = np.full((*nodes.shape, TURNS.shape[1], self.instance_count, _PLACES), -1, np.int32)
@@ -59,7 +64,7 @@ class Sampler:
         return Instances(found, usable, TURNS)
 
     def examples(self, among: np.ndarray, count: int) -> tuple["Instances", Scores]:
-        """`count` of these visits and as many random pairs, with their signs. No instance shows its own pair's edge."""
+        """Draws `count` of these visits and as many random pairs, with signs. No instance shows its own pair."""
         guesses = self.rng.integers([[0], [self.user_count]], [[self.user_count], [self.graph.node_count]], (2, count))
         keys = pair_keys(*guesses)
         unvisited = self._visited.take(np.searchsorted(self._visited, keys), mode="clip") != keys
@@ -72,7 +77,7 @@ class Sampler:
 
 
 class MAGNN(OnRoleGraph, Factors):
-    """A graph neural network that attends to instances of metapaths, and then to the metapaths (Fu et al., 2020)."""
+    """Trains a graph network that attends to instances of metapaths, and then to the metapaths (Fu et al., 2020)."""
 
     needs_extra = ("neural", "optax")
 
@@ -90,10 +95,11 @@ class MAGNN(OnRoleGraph, Factors):
     patience: int = parameter(5, "Stop after so many checks with no gain", ge=1)
 
     def fit(self, dataset: Dataset, context: Context) -> Arrays:
+        """Trains the network, and encodes every user and venue with it."""
         sampler = Sampler(dataset, self.role_graph(dataset, context), self.instances, context.seed)
         return self._vectors(self._train(sampler, context), sampler, context)
 
-    def _train(self, sampler: Sampler, context: Context) -> "Weights":
+    def _train(self, sampler: Sampler, context: Context) -> "MAGNNWeights":
         from placewalk.learning.neural import metapath_attention as network
 
         rng, node_count = sampler.rng, sampler.graph.node_count
@@ -105,22 +111,24 @@ class MAGNN(OnRoleGraph, Factors):
         def kept(*shape: int) -> Scores:
             return (rng.random(shape, np.float32) >= self.dropout) * np.float32(1 / (1 - self.dropout))
 
-        weights = best = network.Weights.random(node_count, TURNS, self.dimensions, self.heads, self.vote_size, rng)
+        weights = best = network.MAGNNWeights.random(
+            node_count, TURNS, self.dimensions, self.heads, self.vote_size, rng
+        )
         state, losses = network.optimiser_state(weights), []
         for step in context.rounds("Training", self.steps):
             instances, signs = sampler.examples(training, self.batch)
             dropout = network.Dropout(kept(*weights.nodes.shape), kept(*instances.usable.shape, self.heads))
-            weights, state = network.improved(weights, state, instances, signs, dropout, self.rate, self.weight_decay)
+            weights, state = network.train_step(weights, state, instances, signs, dropout, self.rate, self.weight_decay)
             weights.nodes.block_until_ready()  # or the batches would pile up in memory
             if (step + 1) % self.check_every == 0 or step + 1 == self.steps:
-                losses.append(sum(network.checked_loss(weights, *check) for check in checks))
+                losses.append(sum(network.validation_loss(weights, *check) for check in checks))
                 checks_since_best = len(losses) - 1 - np.argmin(losses)
                 best = best if checks_since_best else weights
                 if checks_since_best >= self.patience:
                     break
         return best
 
-    def _vectors(self, weights: "Weights", sampler: Sampler, context: Context) -> Arrays:
+    def _vectors(self, weights: "MAGNNWeights", sampler: Sampler, context: Context) -> Arrays:
         from placewalk.learning.neural.metapath_attention import encode, mixed
 
         sides, size = np.split(np.arange(sampler.graph.node_count), [sampler.user_count]), 2 * self.batch

@@ -1,3 +1,5 @@
+"""The method `metapath2vec`."""
+
 import numpy as np
 
 from placewalk.arrays import Arrays, Indices
@@ -9,15 +11,16 @@ from placewalk.parallel.context import Context
 
 
 class Metapath2Vec(OnRoleGraph, SkipGramFactors):
-    """Skip-gram on walks that follow fixed patterns, such as user, friend, venue, user (Dong et al., 2017)."""
+    """Runs skip-gram on walks that follow fixed patterns, such as user, friend, venue (Dong et al., 2017)."""
 
     def fit(self, dataset: Dataset, context: Context) -> Arrays:
+        """Walks the role graph and trains the vectors."""
         graph = self.role_graph(dataset, context)
         walks = np.concatenate(self.walk(graph, dataset.user_count, context))
         return self.factors(self.embed(walks, graph.node_count, context), dataset.user_count)
 
     def walk(self, graph: TypedGraph, user_count: int, context: Context) -> list[Indices]:
-        """The walks of each metapath."""
+        """Returns the walks of each metapath."""
         starts = np.arange(user_count)
         return [
             walk_from(starts, self.walk_shape, context, along_metapath, graph, np.array(path, np.int32), job=number)

@@ -1,3 +1,5 @@
+"""The method `pte`."""
+
 import numpy as np
 
 from placewalk.arrays import Arrays
@@ -9,9 +11,10 @@ from placewalk.parallel.context import Context
 
 
 class PTE(OnRoleGraph, EdgeSampling):
-    """One vector a user that predicts their venues, friends, trusted users and experts alike (Tang et al., 2015)."""
+    """Learns one vector a user that predicts their venues, friends, trusted users and experts (Tang et al., 2015)."""
 
     def fit(self, dataset: Dataset, context: Context) -> Arrays:
+        """Trains the vectors on the four bipartite graphs."""
         edges, users = self.role_edges(dataset, context), dataset.user_count
         nodes = users + dataset.venue_count
         # As a friend, a trusted user and an expert, a person has three more rows, after the venues'.

@@ -1,17 +1,19 @@
+"""The method `cdl`."""
+
 import numpy as np
 
 from placewalk.arrays import Arrays, Scores
 from placewalk.data.dataset import Dataset
 from placewalk.data.venues import Venues
 from placewalk.learning.embedding.negative_sampling import require_finite
-from placewalk.learning.least_squares import Targets, sweep
+from placewalk.learning.least_squares import Targets, solve_rows
 from placewalk.methods.base import parameter
 from placewalk.methods.mixins.factors import Factors
 from placewalk.parallel.context import Context
 
 
 class CDL(Factors):
-    """Weighted factorisation, tied to an autoencoder of each venue's coordinates (Wang, Wang and Yeung, 2015)."""
+    """Ties weighted factorisation to an autoencoder of each venue's coordinates (Wang, Wang and Yeung, 2015)."""
 
     needs_extra = ("neural", "optax")
 
@@ -32,23 +34,25 @@ class CDL(Factors):
     rounds: int = parameter(30, "Rounds of least squares, each with an epoch of the network", ge=1, le=10_000)
 
     def fit(self, dataset: Dataset, context: Context) -> Arrays:
+        """Pretrains the autoencoder, and then alternates between it and least squares."""
         from placewalk.learning.neural.autoencoder import Autoencoder, Objective
 
-        objective, widths = Objective(**self.model_dump(include=set(Objective._fields))), [self.hidden, self.dimensions]
+        objective = Objective(**self.model_dump(include=set(Objective._fields)))
+        widths = [self.hidden, self.dimensions]
         network = Autoencoder(_coordinates(dataset.venues), widths, objective, self.batch, context.seed)
         for _ in context.rounds("Training the autoencoder", self.pretraining):
             network.train(np.zeros((dataset.venue_count, self.dimensions), np.float32), 0.0)
         base, venues = self.unvisited_weight, network.codes()
         extra = np.full(len(dataset.visits.venues), 1 - base, np.float32)
         for _ in context.rounds("Fitting factors", self.rounds):
-            users = sweep(Targets(dataset.visits.links, extra, base), venues, self.user_penalty, context)
-            venues = sweep(Targets(dataset.visitors, extra, base), users, self.pull, context, network.codes())
+            users = solve_rows(Targets(dataset.visits.links, extra, base), venues, self.user_penalty, context)
+            venues = solve_rows(Targets(dataset.visitors, extra, base), users, self.pull, context, network.codes())
             network.train(venues, self.pull)
         require_finite(venues, self.rate)
         return {"users": users, "venues": venues}
 
 
 def _coordinates(venues: Venues) -> Scores:
-    """Each scaled to run from 0 to 1."""
+    """Returns the latitudes and longitudes, each scaled to run from 0 to 1."""
     scaled = [(degrees - degrees.min()) / (np.ptp(degrees) or 1) for degrees in (venues.lat, venues.lon)]
     return np.stack(scaled, axis=1, dtype=np.float32)

@@ -1,3 +1,5 @@
+"""The method `geomf`."""
+
 import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple, Self
@@ -10,7 +12,7 @@ from placewalk.data.dataset import Dataset
 from placewalk.data.venues import Venues
 from placewalk.geo import EARTH_M, distance_m
 from placewalk.kernels.compiling import kernel
-from placewalk.learning.least_squares import Targets, sweep
+from placewalk.learning.least_squares import Targets, solve_rows
 from placewalk.learning.pairs import dots
 from placewalk.learning.sparse import Row, dots_with, links_of
 from placewalk.methods.base import Method, State, parameter
@@ -28,7 +30,7 @@ class _Matrix(NamedTuple):
 
 
 class GeoMF(Factors):
-    """Weighted factorisation, plus each user's learned activity over a grid of cells (Lian et al., 2014)."""
+    """Adds each user's learned activity over a grid of cells to weighted factorisation (Lian et al., 2014)."""
 
     dimensions: int = parameter(50, "Length of a vector", ge=1, le=1024, search=(10, 150), log=True)
     regularisation: float = parameter(0.01, "Penalty on the factors", ge=1e-4, le=1e6, search=(0.01, 300), log=True)
@@ -49,14 +51,15 @@ class GeoMF(Factors):
         return self
 
     def fit(self, dataset: Dataset, context: Context) -> Arrays:
+        """Fits the factors by alternating least squares, and then the activity."""
         extra = dataset.count_matrix()
         extra.data = np.log1p(extra.data * self.confidence)
         by_user, by_venue = Targets(*links_of(extra), 1.0), Targets(*links_of(extra.T), 1.0)
         shape = (dataset.venue_count, self.dimensions)
         venues = 0.01 * np.random.default_rng(context.seed).standard_normal(shape, np.float32)
         for _ in context.rounds("Fitting factors", self.rounds):
-            users = sweep(by_user, venues, self.regularisation, context)
-            venues = sweep(by_venue, users, self.regularisation, context)
+            users = solve_rows(by_user, venues, self.regularisation, context)
+            venues = solve_rows(by_venue, users, self.regularisation, context)
         influence = self.influence(dataset.venues)
         arrays = {"users": users, "venues": venues, "cell_count": np.array([influence.shape[1]])}
         for name, matrix in (("influence", influence), ("activity", self._activity(by_user, users, venues, influence))):
@@ -65,7 +68,7 @@ class GeoMF(Factors):
         return arrays
 
     def influence(self, venues: Venues) -> Any:
-        """Y: venues by the cells in use."""
+        """Returns the paper's Y: each venue's influence on each cell in use."""
         from scipy.sparse import csr_array
 
         owners, cells, km = map(np.concatenate, zip(*self._cells_in_reach(venues.lat, venues.lon), strict=True))
@@ -87,7 +90,7 @@ class GeoMF(Factors):
                 yield near, (pair_keys(band, cell))[near], km[near]
 
     def _activity(self, visits: Targets, users: Scores, venues: Scores, influence: Any) -> Any:
-        """X: users by cells. Its unknowns are the (user, cell) pairs that one of the user's visits touches."""
+        """Fits the paper's X, users by cells, at the cells that a user's visits touch."""
         from scipy.sparse import csr_array
 
         visitor, visited = visits.links.pairs()
@@ -104,10 +107,11 @@ class GeoMF(Factors):
         return csr_array((activity[active], (user[active], cell[active])), (len(users), influence.shape[1]))
 
     def score(self, state: State, block: Block) -> Scores:
+        """Adds the factors' part and the activity's."""
         return Factors.score(self, state, block) + Method.score(self, state, block)
 
     def score_query(self, state: State, query: Query) -> Floats | None:
-        """The activity's part alone."""
+        """Returns the activity's part alone."""
         if query.user < 0:
             return None
         activity = Row.of(*_fitted(state, "activity"), query.user)
@@ -132,15 +136,15 @@ def _descend(cells: CSR, pull: Floats, overlap: _Matrix, touched: _Matrix, extra
         unknowns = range(cells.offsets[user], cells.offsets[user + 1])
         for _ in range(sweeps):
             for j in unknowns:
-                cell, slope, curvature = cells.targets[j], pull[j], 0.0
+                cell, gradient, curvature = cells.targets[j], pull[j], 0.0
                 for link in range(overlap.links.offsets[cell], overlap.links.offsets[cell + 1]):
-                    slope -= overlap.weights[link] * by_cell[near[link]]
+                    gradient -= overlap.weights[link] * by_cell[near[link]]
                     curvature += overlap.weights[link] * (near[link] == cell)
                 own = range(touched.links.offsets[j], touched.links.offsets[j + 1])
                 for link in own:
-                    slope -= touched.weights[link] * extra[visits[link]] * by_visit[visits[link]]
+                    gradient -= touched.weights[link] * extra[visits[link]] * by_visit[visits[link]]
                     curvature += touched.weights[link] ** 2 * extra[visits[link]]
-                step = max(slope / curvature, -activity[j]) if curvature > 0 else 0.0
+                step = max(gradient / curvature, -activity[j]) if curvature > 0 else 0.0
                 activity[j] = by_cell[cell] = activity[j] + step
                 for link in own:
                     by_visit[visits[link]] += touched.weights[link] * step

@@ -1,3 +1,5 @@
+"""The method `lrt`."""
+
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,18 +15,18 @@ HOURS = 24
 _SMALLEST_DIVISOR = 1e-6
 
 
-class Hours(NamedTuple):
-    """One row for each hour of the day and user with a check-in in it, by hour."""
+class HourlyRatings(NamedTuple):
+    """Holds a row for each hour of the day and user with a check-in in it, by hour."""
 
     ratings: Any  # a CSR array: count / (1 + count) at each venue
     starts: np.ndarray  # each hour's first row
     user: Indices
     previous: np.ndarray  # the user's row an hour earlier; any row if there is none
-    likeness: Scores  # the cosine with that row, or 0
+    similarity: Scores  # the cosine with that row, or 0
 
 
 class LRT(Factors):
-    """Non-negative factors for each hour of a user's day, held close from hour to hour (Gao et al., 2013)."""
+    """Fits non-negative factors for each hour of a user's day, held close from hour to hour (Gao et al., 2013)."""
 
     needs_times = True
 
@@ -35,6 +37,7 @@ class LRT(Factors):
     rounds: int = parameter(30, "Multiplicative updates", ge=1, le=100_000, search=(5, 100), log=True)
 
     def fit(self, dataset: Dataset, context: Context) -> Arrays:
+        """Fits the hourly factors, and sums each user's."""
         rng, hours = np.random.default_rng(context.seed), by_hour(dataset)
         hourly, venues = (rng.random((rows, self.dimensions), np.float32) for rows in hours.ratings.shape)
         for _ in context.rounds("Fitting factors", self.rounds):
@@ -43,11 +46,11 @@ class LRT(Factors):
         np.add.at(users, hours.user, hourly)
         return {"users": users, "venues": venues}
 
-    def update_factors(self, hours: Hours, hourly: Scores, venues: Scores) -> None:
-        """The hours in order, and then the venues, in place."""
+    def update_factors(self, hours: HourlyRatings, hourly: Scores, venues: Scores) -> None:
+        """Updates the hours in order, and then the venues, in place."""
         observed, fitted = hours.ratings @ venues, dots_like(hours.ratings, hourly, venues) @ venues
         for rows in map(slice, hours.starts, hours.starts[1:]):
-            pull = self.smoothing * hours.likeness[rows, None]
+            pull = self.smoothing * hours.similarity[rows, None]
             down = fitted[rows] + (pull + self.user_penalty) * hourly[rows]
             hourly[rows] *= _ratio(observed[rows] + pull * hourly[hours.previous[rows]], down)
         down = dots_like(hours.ratings, hourly, venues).T @ hourly + self.venue_penalty * venues
@@ -58,7 +61,8 @@ def _ratio(up: Scores, down: Scores) -> Scores:
     return np.sqrt(up / np.maximum(down, _SMALLEST_DIVISOR))
 
 
-def by_hour(dataset: Dataset) -> Hours:
+def by_hour(dataset: Dataset) -> HourlyRatings:
+    """Groups the check-ins by user and hour of the day, in UTC."""
     from scipy.sparse import csr_array
 
     checkins, user_count = dataset.checkins, dataset.user_count
@@ -71,4 +75,6 @@ def by_hour(dataset: Dataset) -> Hours:
     lengths = np.sqrt((ratings * ratings).sum(axis=1))
     cosines = (ratings * ratings[previous]).sum(axis=1) / (lengths * lengths[previous])
     starts = np.searchsorted(keys, np.arange(HOURS + 1) * user_count)
-    return Hours(ratings, starts, (keys % user_count).astype(np.int32), previous, cosines * (keys[previous] == earlier))
+    return HourlyRatings(
+        ratings, starts, (keys % user_count).astype(np.int32), previous, cosines * (keys[previous] == earlier)
+    )

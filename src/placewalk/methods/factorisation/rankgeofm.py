@@ -1,3 +1,5 @@
+"""The method `rankgeofm`."""
+
 import math
 from typing import Any, NamedTuple
 
@@ -26,7 +28,7 @@ class _Training(NamedTuple):
 
 
 class RankGeoFM(Factors):
-    """Factors for a venue and for its surroundings, trained to rank visited venues first (Li et al., 2015).
+    """Trains factors for a venue and for its surroundings to rank visited venues first (Li et al., 2015).
 
     A user's vector is their taste p and then z; a venue's is its own q and then g, the mean q of its neighbours.
     """
@@ -41,12 +43,15 @@ class RankGeoFM(Factors):
     draws: int = parameter(100, "Most venues drawn in search of a rival", ge=1, le=10**6)
 
     def fit(self, dataset: Dataset, context: Context) -> Arrays:
-        rng, width, count = np.random.default_rng(context.seed), self.dimensions, dataset.venue_count
+        """Trains the factors by stochastic gradient descent over the visits."""
+        rng = np.random.default_rng(context.seed)
+        width, count = self.dimensions, dataset.venue_count
         users, venues = (0.01 * rng.standard_normal((n, 2 * width), np.float32) for n in (dataset.user_count, count))
         harmonic = np.cumsum(1 / np.arange(1, count + 1))
         rates = self.rate * harmonic[count // np.arange(1, min(self.draws, count) + 1) - 1]
         training = _Training(self.margin, self.longest, self.area_share * self.longest, rates)
-        around, visitor = surroundings(dataset.venues, self.neighbours, context), row_numbers(dataset.visits.offsets)
+        around = surroundings(dataset.venues, self.neighbours, context)
+        visitor = row_numbers(dataset.visits.offsets)
         venues[:, width:] = around @ venues[:, :width]
         for number in context.rounds("Fitting factors", self.rounds):
             order = rng.permutation(len(visitor))
@@ -56,7 +61,7 @@ class RankGeoFM(Factors):
 
 
 def surroundings(venues: Venues, neighbours: int, context: Context) -> Any:
-    """Venues by venues: 1 / distance to each of the nearest others, scaled to add up to 1."""
+    """Returns a matrix of venues by venues: 1 / distance to each of the nearest others, scaled to add up to 1."""
     from scipy.sparse import csr_array
 
     nearest, metres = nearest_others(venues, neighbours, context)

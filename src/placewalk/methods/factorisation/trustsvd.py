@@ -1,3 +1,5 @@
+"""The method `trustsvd`."""
+
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +15,8 @@ from placewalk.parallel.context import Context
 
 
 class TrustSVDParameters(NamedTuple):
+    """Holds the factors and biases; the comments give the paper's names."""
+
     users: Scores  # p
     as_trustee: Scores  # w
     user_bias: Scores
@@ -31,13 +35,14 @@ class _Penalties(NamedTuple):
 
 
 class TrustSVD(OnTrust):
-    """Factors that add up a user's own, their venues' and their trustees' (Guo, Zhang and Yorke-Smith, 2015)."""
+    """Adds up a user's own factors, their venues' and their trustees' (Guo, Zhang and Yorke-Smith, 2015)."""
 
     regularisation: float = parameter(0.5, "Penalty on the size of the factors", ge=0, search=(0.01, 2), log=True)
     rate: float = parameter(0.005, "Learning rate", gt=0, le=10, search=(0.001, 0.02), log=True)
     rounds: int = parameter(30, "Passes over the users", ge=1, le=100_000, search=(10, 200), log=True)
 
     def fit(self, dataset: Dataset, context: Context) -> Arrays:
+        """Trains the factors by stochastic gradient descent over the users."""
         rng, trust = np.random.default_rng(context.seed), self.trust_links(dataset, context)
         shapes = [(n, k) for n in (dataset.user_count, dataset.venue_count) for k in (*[self.dimensions] * 2, 1)]
         tables = TrustSVDParameters(*(0.1 * rng.standard_normal(shape, np.float32) for shape in shapes))
@@ -56,11 +61,12 @@ class TrustSVD(OnTrust):
         return as_factors(tables, dataset.visits.links, trust, mean)
 
     def vectors(self, state: State) -> Vectors:
+        """Returns the vectors without the columns of the biases."""
         return Vectors(*(np.ascontiguousarray(state[name][:, : self.dimensions]) for name in Vectors._fields))
 
 
 def as_factors(tables: TrustSVDParameters, visits: CSR, trust: CSR, mean: float) -> Arrays:
-    """Two more columns carry the biases, so that a score is one dot product."""
+    """Returns the arrays that `Factors` scores by. Two more columns carry the biases."""
     tastes = tables.users.copy()
     for links, table in ((visits, tables.as_visited), (trust, tables.as_trustee)):
         tastes += _damped(np.diff(links.offsets))[:, None] * (links.matrix(len(table)) @ table)
@@ -85,13 +91,13 @@ def _learn(
     trust_weight: float,
     rate: float,
 ) -> None:
-    """One pass. A user's venues and trustees are summed once and updated once, so its time is linear."""
+    """Runs one epoch. A user's venues and trustees are summed once and updated once, so its time is linear."""
     p, w, user_bias, q, y, venue_bias = tables
     (offsets, visited), zeros, width = ratings.visits, ratings.zeros, p.shape[1]
     for user in order:
         own, trustees = visited[offsets[user] : offsets[user + 1]], trust.targets[trust.offsets[user] :]
         trustees = trustees[: trust.offsets[user + 1] - trust.offsets[user]]
-        implied, slope = np.zeros(width), np.zeros(width)
+        implied, gradient = np.zeros(width), np.zeros(width)
         _add_rows(implied, y, own)
         _add_rows(implied, w, trustees)
         shrink = penalties.user[user] + penalties.truster[user]
@@ -105,11 +111,11 @@ def _learn(
                 venue_bias[venue, 0] -= rate * (error + penalties.venue[venue] * venue_bias[venue, 0])
                 for k in range(width):
                     mine, theirs = p[user, k], q[venue, k]
-                    slope[k] += error * theirs
+                    gradient[k] += error * theirs
                     p[user, k] -= rate * (error * theirs + shrink * mine)
                     q[venue, k] -= rate * (error * (mine + implied[k]) + penalties.venue[venue] * theirs)
-        _descend_rows(y, own, slope, penalties.venue, rate)
-        _descend_rows(w, trustees, slope, penalties.trustee, rate)
+        _descend_rows(y, own, gradient, penalties.venue, rate)
+        _descend_rows(w, trustees, gradient, penalties.trustee, rate)
         for trustee in trustees:
             step = rate * trust_weight * (dot(p, user, w, trustee) - 1)
             for k in range(width):
@@ -124,7 +130,7 @@ def _add_rows(total: Floats, table: Scores, rows: Indices) -> None:
 
 
 @kernel
-def _descend_rows(table: Scores, rows: Indices, slope: Floats, penalties: Floats, rate: float) -> None:
+def _descend_rows(table: Scores, rows: Indices, gradient: Floats, penalties: Floats, rate: float) -> None:
     for row in rows:
-        for k in range(len(slope)):
-            table[row, k] -= rate * (slope[k] / np.sqrt(len(rows)) + penalties[row] * table[row, k])
+        for k in range(len(gradient)):
+            table[row, k] -= rate * (gradient[k] / np.sqrt(len(rows)) + penalties[row] * table[row, k])

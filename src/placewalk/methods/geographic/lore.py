@@ -1,3 +1,5 @@
+"""The method `lore`."""
+
 import numpy as np
 
 from placewalk.arrays import CSR, Arrays, Floats, Indices
@@ -14,7 +16,7 @@ _CELLS_AT_ONCE = 1 << 15
 
 
 class LORE(Method):
-    """What follows the user's recent check-ins, times friends' visits, times a density (Zhang, Chow and Li, 2014).
+    """Multiplies what follows recent check-ins, friends' visits and a density (Zhang, Chow and Li, 2014).
 
     Most venues have a product of 0. They come after the others, with negative scores, by their density alone.
     """
@@ -29,6 +31,7 @@ class LORE(Method):
     )
 
     def fit(self, dataset: Dataset, context: Context) -> Arrays:
+        """Counts the transitions between venues, and weighs each visit by its recency."""
         transitions, chances = self._transitions(dataset)
         checkins, visits = dataset.checkins, dataset.visits
         later = checkins.offsets[checkins.user + 1] - 1 - np.arange(len(checkins.user))
@@ -51,6 +54,7 @@ class LORE(Method):
         return links_of(coo_array((1 / np.bincount(sources)[sources], (sources, targets)), (size, size)))
 
     def score_query(self, state: State, query: Query) -> Floats | None:
+        """Returns the product of the three parts, or None for a user with no visit."""
         if not len(query.visited):
             return None
         transitions, scratch = CSR(state["offsets"], state["next_venues"]), state.scratch(venue_zeros)
@@ -65,7 +69,7 @@ class LORE(Method):
         return np.where(scores > 0, scores * means / area, np.log(means) - 1)
 
     def _recency(self, state: State, query: Query) -> Row:
-        """The weights of the user's venues. Each with check-ins since the fit is one more step of the sequence."""
+        """Weighs the user's venues. Each with check-ins since the fit is one more step of the sequence."""
         visits, scratch = state.dataset.visits, state.scratch(venue_zeros)
         known = slice(*visits.offsets[query.user : query.user + 2]) if query.user >= 0 else slice(0)
         fitted_counts = values_at(Row.ones(visits.venues[known]).scaled(visits.counts[known]), query.visited, scratch)
@@ -78,7 +82,7 @@ class LORE(Method):
 
 
 def _friends_checkins(state: State, query: Query) -> Row:
-    """The friends' mean counts. A friend weighs more the nearer their home, the most visited venue, to the user's."""
+    """Returns the friends' mean counts. One weighs more the nearer their most visited venue to the user's."""
     venues, visits = state.dataset.venues, state.dataset.visits
     home, homes = query.visited[query.counts.argmax()], state["homes"][query.friends]
     km = distance_m(venues.lat[home], venues.lon[home], venues.lat[homes], venues.lon[homes]) / 1000
@@ -87,7 +91,7 @@ def _friends_checkins(state: State, query: Query) -> Row:
 
 
 def _kernel_means(venues: Venues, visited: Indices, candidates: Indices) -> tuple[Floats, float] | None:
-    """A Gaussian density around the visited venues, as mean kernel heights and the area that divides them.
+    """Returns a Gaussian density around the visited venues, as mean heights and the area that divides them.
 
     None if those venues have no spread.
     """

@@ -1,3 +1,5 @@
+"""The method `mgmpfm`."""
+
 import numpy as np
 
 from placewalk.arrays import Floats, Scores
@@ -8,12 +10,13 @@ from placewalk.query.block import Block, Query
 
 
 class MGMPFM(PoissonFactors, OnCentres):
-    """Poisson factors for taste, times Gaussian centres for reach (Cheng, Yang, King and Lyu, 2012)."""
+    """Multiplies Poisson factors for taste by Gaussian centres for reach (Cheng, Yang, King and Lyu, 2012)."""
 
     def score(self, state: State, block: Block) -> Scores:
+        """Returns the product of taste and reach."""
         return PoissonFactors.score(self, state, block) * OnCentres.score(self, state, block)
 
     def score_query(self, state: State, query: Query) -> Floats:
-        """The reach alone. With no centre, taste decides."""
+        """Returns the reach alone. With no centre it is 1, so that taste decides."""
         reach = self.near_centres(state, query)
         return np.ones(len(query.venues)) if reach is None else reach

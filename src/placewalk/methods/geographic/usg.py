@@ -1,7 +1,6 @@
-from typing import Self
+"""The method `usg`."""
 
 import numpy as np
-from pydantic import model_validator
 
 from placewalk.arrays import Arrays, Floats
 from placewalk.data.dataset import Dataset
@@ -20,12 +19,15 @@ from placewalk.methods.mixins.collaborative import (
     venue_zeros,
     votes,
 )
+from placewalk.methods.mixins.weights import WeightedParts
 from placewalk.parallel.context import Context
 from placewalk.query.block import Query
 
 
-class USG(Collaborative):
-    """Similar users, friends and a power law of distance, added up (Ye, Yin, Lee and Lee, 2011)."""
+class USG(Collaborative, WeightedParts):
+    """Adds up similar users, friends and a power law of distance (Ye, Yin, Lee and Lee, 2011)."""
+
+    part_weights = ("social_weight", "geographic_weight")
 
     social_weight: float = parameter(0.1, "Weight of friends", ge=0, le=1, search=(0, 0.5))
     geographic_weight: float = parameter(0.1, "Weight of distance", ge=0, le=1, search=(0, 0.5))
@@ -33,22 +35,17 @@ class USG(Collaborative):
         0.05, "How much a friend counts by common friends, against common venues", ge=0, le=1, search=(0, 1)
     )
 
-    @model_validator(mode="after")
-    def _leaves_no_negative_weight(self) -> Self:
-        if self.social_weight + self.geographic_weight > 1:
-            raise ValueError("social_weight and geographic_weight should add up to 1 at most")
-        return self
-
     def fit(self, dataset: Dataset, context: Context) -> Arrays:
+        """Fits the exponent of the power law."""
         return {"exponent": np.array([fit_exponent(dataset, context)])}
 
     def score_query(self, state: State, query: Query) -> Floats:
+        """Adds up the three parts, each scaled by its best new venue."""
         is_new = unvisited(state, query)
         users = max_scaled(votes(state, similar_people(state, query), query.venues), is_new)
         friends = max_scaled(votes(state, self._friends(state, query), query.venues), is_new)
         geography = closeness(state, query, state["exponent"][0], is_new)
-        social, geographic = self.social_weight, self.geographic_weight
-        return if_positive((1 - (social + geographic)) * users + social * friends + geographic * geography)
+        return if_positive(self.main_weight * users + self.social_weight * friends + self.geographic_weight * geography)
 
     def _friends(self, state: State, query: Query) -> Row:
         dataset, weight = state.dataset, self.common_friends_weight

@@ -7,6 +7,8 @@ from placewalk.query.block import Query
 
 
 class OnCentres(Method):
+    """Scores venues by their closeness to the user's centres of activity."""
+
     reach_km: float = parameter(15.0, "How far a centre gathers venues", gt=0, search=(0.3, 50), log=True)
     least_share: float = parameter(
         0.02, "Share of the user's check-ins that a centre needs", ge=0.001, le=1, search=(0.005, 0.3), log=True
@@ -15,7 +17,7 @@ class OnCentres(Method):
     least_variance: float = parameter(1e-6, "Added to a centre's variances, in square degrees", ge=1e-10, le=1)
 
     def near_centres(self, state: State, query: Query) -> Floats | None:
-        """None for an user with no centre. Centres come from the query's own visits, so nothing is fitted."""
+        """Returns the scores, or None for a user with no centre. Centres come from the query's own visits."""
         venues = state.dataset.venues
         if not len(query.visited):
             return None

@@ -17,6 +17,7 @@ class Collaborative(Method):
     """Explains a new venue by its visitors who share a venue with the user."""
 
     def explain(self, state: State, block: Block, pairs: Offsets, evidence: Any) -> Reasons:
+        """Counts, for each listed venue, its visitors who share a venue with the user."""
         sharers = np.zeros(len(pairs), np.int32)
         owners = np.searchsorted(block.offsets, pairs, side="right") - 1
         for q in np.unique(owners):
@@ -28,38 +29,38 @@ class Collaborative(Method):
 
 
 def user_zeros(state: State) -> Floats:
-    """For `state.scratch`."""
+    """Returns a zero for each user, for `state.scratch`."""
     return np.zeros(state.dataset.user_count)
 
 
 def venue_zeros(state: State) -> Floats:
-    """For `state.scratch`."""
+    """Returns a zero for each venue, for `state.scratch`."""
     return np.zeros(state.dataset.venue_count)
 
 
 def visitors_of(state: State, venues: Row) -> Row:
-    """For each person, the sum of the values of the venues that they have visited."""
+    """Returns, for each person, the sum of the values of the venues that they have visited."""
     return product(venues, state.dataset.visitors, None, state.scratch(user_zeros))
 
 
 def votes(state: State, people: Row, venues: Indices) -> Floats:
-    """For each venue, the sum of its visitors' values."""
+    """Returns, for each venue, the sum of its visitors' values."""
     return dots_with(people, state.dataset.visitors, None, venues, state.scratch(user_zeros))
 
 
 def similar_people(state: State, query: Query) -> Row:
-    """The cosine between the user's venues and each other person's."""
+    """Returns the cosine between the user's venues and each other person's."""
     visitors, visits = state.dataset.visitors, state.dataset.visits
     return cosine_neighbours(query.visited, visitors, visits.offsets, state.scratch(user_zeros)).without(query.user)
 
 
 def unvisited(state: State, query: Query) -> Mask:
-    """Which venues of the vicinity are new to the user."""
+    """Marks the venues of the vicinity that are new to the user."""
     return values_at(Row.ones(query.visited), query.venues, state.scratch(venue_zeros)) == 0
 
 
 def max_scaled(scores: Floats, is_new: Mask) -> Floats:
-    """Scaled so that the best new venue has 1, as in the papers, which rank no other. A visited one may have more.
+    """Scales scores so that the best new venue has 1, as in the papers. A visited one may have more.
 
     >>> max_scaled(np.array([8.0, 4.0, 1.0]), np.array([False, True, True])).tolist()
     [2.0, 1.0, 0.25]
@@ -68,7 +69,7 @@ def max_scaled(scores: Floats, is_new: Mask) -> Floats:
 
 
 def closeness(state: State, query: Query, exponent: float, is_new: Mask) -> Floats:
-    """The product of km ** exponent over the user's venues, relative to the best new venue's, and at most 1."""
+    """Returns the product of km ** exponent over the user's venues, over the best new venue's, and at most 1."""
     if not len(query.visited):
         return np.zeros(len(query.venues))
     logs = exponent * log_distance_sums(state.dataset.venues.spatial.xyz, query.visited, query.venues)
@@ -77,5 +78,5 @@ def closeness(state: State, query: Query, exponent: float, is_new: Mask) -> Floa
 
 
 def if_positive(scores: Floats) -> Floats:
-    """A venue with nothing in its favour has no score, and is left to the fallback."""
+    """Replaces scores that are not positive with NaN, which leaves those venues to the fallback."""
     return np.where(scores.astype(np.float32) > 0, scores, np.nan)

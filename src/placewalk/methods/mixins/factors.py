@@ -10,18 +10,20 @@ from placewalk.query.block import Block
 
 
 class Factors(Method):
-    """`fit` returns the float32 arrays "users" and "venues", one row each; a row of NaN where there is no vector."""
+    """Scores by dot products. `fit` returns float32 "users" and "venues", with a row of NaN for no vector."""
 
     def score(self, state: State, block: Block) -> Scores:
+        """Returns the product of the user's vector and each eligible venue's."""
         return dot_scores(block, state["users"], state["venues"])
 
     def vectors(self, state: State) -> Vectors:
+        """Returns the fitted vectors."""
         return Vectors(state["users"], state["venues"])
 
 
 @kernel
 def dot_scores(block: Block, users: Scores, venues: Scores) -> Scores:
-    """For the wanted pairs of known users."""
+    """Returns the dot product for each eligible pair of a known user, and NaN for the others."""
     scores = np.full(len(block.venues), np.nan, np.float32)
     for q, user in enumerate(block.user):
         if user >= 0:

@@ -8,11 +8,13 @@ from placewalk.data.sorting import inverse
 from placewalk.graph.hits import ROUNDS, TOLERANCE
 from placewalk.graph.local import user_scratch
 from placewalk.graph.subgraph import SubgraphConfig
-from placewalk.graph.trust import TrustScores, standing
+from placewalk.graph.trust import TrustScores, trust_scores
 from placewalk.methods.base import Method, State, parameter
 
 
 class OnSubgraph(Method):
+    """Declares who and what is in the user subgraph."""
+
     experts: bool = parameter(True, "Link the user to the local experts")
     trusted: bool = parameter(True, "Link the user to the local trusted users")
     expert_share: float = parameter(
@@ -27,21 +29,27 @@ class OnSubgraph(Method):
     hits_rounds: int = parameter(ROUNDS, "Most rounds of HITS", ge=1, le=10_000)
     hits_tolerance: float = parameter(TOLERANCE, "HITS stops once no expertise changes by this much", ge=0)
 
-    def standing(self, dataset: Dataset) -> TrustScores:
-        return standing(dataset, self.hits_rounds, self.hits_tolerance)
+    def trust_scores(self, dataset: Dataset) -> TrustScores:
+        """Computes trust, expertise and popularity over the whole dataset."""
+        return trust_scores(dataset, self.hits_rounds, self.hits_tolerance)
+
+    standing = trust_scores
 
     def config(self, dataset: Dataset, trust: Floats) -> SubgraphConfig:
+        """Returns the parameters and data as the kernels of the subgraph take them."""
         shares = (self.expert_share * self.experts, self.trusted_share * self.trusted, self.popular_share)
         id_rank = inverse(dataset.venues.ids.order)
         return SubgraphConfig(dataset.visitors, id_rank, trust, *shares, self.hits_rounds, self.hits_tolerance)
 
     def fitted_config(self, state: State) -> SubgraphConfig:
-        """For `state.derived`. It uses the array `user_trust`, if the method fitted one."""
-        trust = state["user_trust"] if "user_trust" in state.arrays else self.standing(state.dataset).trust
+        """Returns `config` for `state.derived`, with the array `user_trust` if the method fitted one."""
+        trust = state["user_trust"] if "user_trust" in state.arrays else self.trust_scores(state.dataset).trust
         return self.config(state.dataset, trust)
 
 
 class WalksOnSubgraph(OnSubgraph):
+    """Declares where a walk on the user subgraph starts."""
+
     social: float = parameter(
         0.1, "Chance that a walk starts from a linked person", ge=0, le=1, search=(0.01, 0.9), log=True
     )
@@ -51,4 +59,5 @@ class WalksOnSubgraph(OnSubgraph):
 
 
 def subgraph_scratch(state: State) -> Indices:
+    """Returns the work space for building subgraphs, for `state.scratch`."""
     return user_scratch(state.dataset.user_count)

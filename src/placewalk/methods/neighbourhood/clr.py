@@ -1,3 +1,5 @@
+"""The method `clr`."""
+
 import numpy as np
 
 from placewalk.arrays import Floats
@@ -16,11 +18,12 @@ from placewalk.query.block import Query
 
 
 class CLR(Collaborative):
-    """Cosine similarity between users and between venues: a reconstruction, after Leung, Lee and Lee (2011)."""
+    """Mixes cosine similarity between users and between venues: a reconstruction, after Leung, Lee and Lee (2011)."""
 
     venue_weight: float = parameter(0.5, "Weight of similar venues against similar users", ge=0, le=1, search=(0, 1))
 
     def score_query(self, state: State, query: Query) -> Floats:
+        """Adds up the two parts, each scaled by its best new venue."""
         visitor_counts, is_new = state.dataset.venues.visitor_counts, unvisited(state, query)
         by_users = votes(state, similar_people(state, query), query.venues)
         # A cosine between venues is a sum over their common visitors, so all of them add up in one pass.

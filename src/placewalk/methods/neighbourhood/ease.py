@@ -1,3 +1,5 @@
+"""The method `ease`."""
+
 from typing import Any
 
 import numpy as np
@@ -16,7 +18,7 @@ _STRIP = 256  # rows of the square table that are filled at a time
 
 
 class EASE(Collaborative):
-    """A ridge regression of each venue's visitors on all the other venues' (Steck, 2019).
+    """Fits a ridge regression of each venue's visitors on all the other venues' (Steck, 2019).
 
     With P = (B'B + λI)⁻¹, the visits x score x - xP / diag(P). Where users are fewer than venues, the table kept is
     J = (BB' + λI)⁻¹ instead, and λP = I - B'JB.
@@ -26,6 +28,7 @@ class EASE(Collaborative):
     memory_gb: float = parameter(2.0, "Largest table to fit; it has min(users, venues)² entries", gt=0)
 
     def check(self, dataset: Dataset) -> None:
+        """Refuses data whose table would not fit in `memory_gb`."""
         super().check(dataset)
         side = min(dataset.user_count, dataset.venue_count)
         if (needed_gb := 4 * side**2 / 1e9) > self.memory_gb:
@@ -36,6 +39,7 @@ class EASE(Collaborative):
             )
 
     def fit(self, dataset: Dataset, context: Context) -> Arrays:
+        """Inverts the Gram matrix of the venues, or of the users if they are fewer."""
         visited = dataset.visited_matrix()
         if dataset.venue_count <= dataset.user_count:
             return {"by_venues": _inverse_gram(visited.T.tocsr(), self.regularisation, context)}
@@ -43,6 +47,7 @@ class EASE(Collaborative):
         return {"by_users": inverse, "diagonal": 1 - _quadratic_forms(inverse, dataset.visitors)}
 
     def score_query(self, state: State, query: Query) -> Floats | None:
+        """Returns the regression's predictions, or None for a user with no visit."""
         if not len(query.visited):
             return None
         own = values_at(Row.ones(query.visited), query.venues, state.scratch(venue_zeros))
@@ -52,7 +57,7 @@ class EASE(Collaborative):
         return own - _combine_rows(inverse, Row.ones(query.visited))[query.venues] / inverse.diagonal()[query.venues]
 
     def _through_users(self, state: State, query: Query) -> Floats:
-        """λxP. For a user's fitted visits it is λJ[user]B, so only the visits since need more than one row of J."""
+        """Returns λxP. For fitted visits it is λJ[user]B, so only later ones need more than one row of J."""
         dataset, inverse, scratch = state.dataset, state["by_users"], state.scratch(venue_zeros)
         fresh, people = Row.ones(query.visited), np.zeros(dataset.user_count)
         if query.user >= 0:
@@ -63,7 +68,7 @@ class EASE(Collaborative):
 
 
 def _inverse_gram(rows: Any, ridge: float, context: Context) -> Scores:
-    """(rows rows' + ridge I)⁻¹, with no second table of its size."""
+    """Returns (rows rows' + ridge I)⁻¹, with no second table of its size."""
     from scipy.linalg.lapack import spotrf, spotri
     from threadpoolctl import threadpool_limits
 
@@ -87,7 +92,7 @@ def _inverse_gram(rows: Any, ridge: float, context: Context) -> Scores:
 
 @kernel
 def _quadratic_forms(table: Scores, sets: CSR) -> Floats:
-    """b' table b, for each set's 0/1 vector b."""
+    """Returns b' table b, for each set's 0/1 vector b."""
     sums = np.zeros(len(sets.offsets) - 1)
     for i in range(len(sums)):
         members = sets.targets[sets.offsets[i] : sets.offsets[i + 1]]

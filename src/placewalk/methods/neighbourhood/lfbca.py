@@ -1,3 +1,5 @@
+"""The method `lfbca`."""
+
 import numpy as np
 
 from placewalk.arrays import Arrays, Floats, Indices, Mask
@@ -13,7 +15,7 @@ from placewalk.query.block import Query
 
 
 class LFBCA(Collaborative):
-    """Personalised PageRank over friends and similar users (Wang, Terrovitis and Mamoulis, 2013).
+    """Runs personalised PageRank over friends and similar users (Wang, Terrovitis and Mamoulis, 2013).
 
     The similarity of two users is the cosine of their counts. It is never stored: a step goes through the venues.
     """
@@ -26,6 +28,7 @@ class LFBCA(Collaborative):
     tolerance: float = parameter(1e-3, "A smaller share of the walk is not passed on", ge=1e-12, lt=1)
 
     def fit(self, dataset: Dataset, context: Context) -> Arrays:
+        """Computes the norms that a step between similar users needs."""
         (users, venues), counts = dataset.visits.links.pairs(), dataset.visits.counts
         lengths = np.sqrt(np.bincount(users, counts.astype(np.float64) ** 2))
         unit = counts / lengths[users]
@@ -38,6 +41,7 @@ class LFBCA(Collaborative):
         }
 
     def score_query(self, state: State, query: Query) -> Floats:
+        """Lets each person vote for their venues, in proportion to their PageRank."""
         dataset, rank = state.dataset, self._page_rank(state, query).without(query.user)
         per_checkin = rank.scaled(1 / state["totals"][rank.indices])
         scratch = state.scratch(user_zeros)
@@ -49,8 +53,8 @@ class LFBCA(Collaborative):
     def _page_rank(self, state: State, query: Query) -> Row:
         """Bookmark colouring, in rounds: everyone keeps a share of what reaches them, and passes on the rest."""
         arrivals = [self._first_step(state, query)]
-        while len((spreading := arrivals[-1].where(arrivals[-1].values > self.tolerance)).indices):
-            arrivals.append(self._step(state, spreading))
+        while (spreads := arrivals[-1].values > self.tolerance).any():
+            arrivals.append(self._step(state, arrivals[-1].where(spreads)))
         return total(arrivals, state.scratch(user_zeros)).scaled(1 - self.follow)
 
     def _first_step(self, state: State, query: Query) -> Row:
@@ -75,7 +79,7 @@ class LFBCA(Collaborative):
 
 
 def _through_venues(state: State, venues: Row) -> Row:
-    """The dot product of `venues` with each user's counts, scaled to length 1."""
+    """Returns the dot product of `venues` with each user's counts, scaled to length 1."""
     people = product(venues, state.dataset.visitors, state["counts_by_venue"], state.scratch(user_zeros))
     return people.scaled(1 / state["lengths"][people.indices])
 

@@ -1,3 +1,5 @@
+"""The method `rp3beta`."""
+
 import numpy as np
 
 from placewalk.arrays import CSR, Arrays, Floats, Indices, offsets_of
@@ -10,7 +12,7 @@ from placewalk.query.block import Query
 
 
 class RP3beta(Collaborative):
-    """A three-step walk from the user, damped by popularity (Christoffel, Paudel, Newell and Bernstein, 2015).
+    """Takes a three-step walk from the user, damped by popularity (Christoffel, Paudel, Newell and Bernstein, 2015).
 
     W[i, j] is the chance of walking from venue i through a visitor to another venue j, over j's visitors ** beta.
     A venue's score is the sum of W over the user's venues.
@@ -24,6 +26,7 @@ class RP3beta(Collaborative):
     normalise: bool = parameter(True, "Give each of the user's venues an equal say", search=[True, False])
 
     def fit(self, dataset: Dataset, context: Context) -> Arrays:
+        """Computes the pruned W or, with no `neighbours`, only the factors of each step."""
         from_user: np.ndarray = np.diff(dataset.visits.offsets) ** -self.alpha
         from_venue: np.ndarray = dataset.venues.visitor_counts**-self.alpha
         damping: np.ndarray = dataset.venues.visitor_counts**-self.beta
@@ -59,6 +62,7 @@ class RP3beta(Collaborative):
         return row.where(np.argsort(row.indices))
 
     def score_query(self, state: State, query: Query) -> Floats:
+        """Sums the rows of W at the user's venues."""
         if self.neighbours is None:
             return if_positive(self._walk(state, query))
         links, scratch = CSR(state["offsets"], state["targets"]), state.scratch(venue_zeros)
@@ -76,7 +80,7 @@ class RP3beta(Collaborative):
 
 
 def _damping_of_other_venues(dataset: Dataset, from_user: Floats, damping: Floats) -> np.ndarray:
-    """The row sums of the unpruned W, before its first step."""
+    """Returns the row sums of the unpruned W, before its first step."""
     users, venues = dataset.visits.links.pairs()
     elsewhere = np.bincount(users, damping[venues])[users] - damping[venues]
     return np.bincount(venues, from_user[users] * elsewhere)

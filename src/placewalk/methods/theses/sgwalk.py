@@ -1,3 +1,5 @@
+"""The method `sgwalk`."""
+
 from typing import Literal
 
 import numpy as np
@@ -9,7 +11,7 @@ from placewalk.graph.positions import subgraph_at
 from placewalk.graph.restart_walk import any_venue, any_visitor, first_person
 from placewalk.graph.roles import POSITIONS_PER_PART
 from placewalk.graph.subgraph import Subgraph, start_shares, venues_by_person
-from placewalk.graph.walks import room_for_walks
+from placewalk.graph.walks import empty_walks
 from placewalk.kernels.compiling import kernel
 from placewalk.kernels.randomness import stream
 from placewalk.learning.embedding.skipgram import Embedding
@@ -29,7 +31,7 @@ from placewalk.query.block import Block
 
 
 class SgWalk(AtPositions, WalksOnSubgraph, SkipGramFactors):
-    """Skip-gram on walks through each user's subgraphs, at the places where they are wont to be (Cantürk, 2021)."""
+    """Runs skip-gram on walks through each user's subgraphs, at the places where they usually are (Cantürk, 2021)."""
 
     dimensions: int = dimensions_of(200)
     window: int = window_of(2)
@@ -41,26 +43,28 @@ class SgWalk(AtPositions, WalksOnSubgraph, SkipGramFactors):
     )
 
     def fit(self, dataset: Dataset, context: Context) -> Arrays:
+        """Walks the subgraphs and trains the vectors."""
         embedding = self.embed(self.walk(dataset, context), dataset.user_count + dataset.venue_count, context)
         return self.factors(embedding, dataset.user_count)
 
     def factors(self, embedding: Embedding, user_count: int) -> Arrays:
+        """Adds the log of each venue's count in the walks to the vectors."""
         log_counts = np.log(np.maximum(embedding.counts[user_count:], 1), dtype=np.float32)
         return super().factors(embedding, user_count) | {"log_counts": log_counts}
 
     def score(self, state: State, block: Block) -> Scores:
-        """Negative sampling divides a venue's fame out of the product (Levy and Goldberg, 2014): this restores it."""
+        """Adds back the popularity that negative sampling divides out of the product (Levy and Goldberg, 2014)."""
         return super().score(state, block) + self.prior * state["log_counts"][block.venues]
 
     def walk(self, dataset: Dataset, context: Context) -> Indices:
-        """The walks of every position in turn. Their nodes are the users and then the venues."""
-        survey = self.survey(dataset)
-        walks = room_for_walks(len(survey.positions.user), *self.walk_shape)
+        """Returns the walks of every position in turn. Their nodes are the users and then the venues."""
+        index = self.position_index(dataset)
+        walks = empty_walks(len(index.positions.user), *self.walk_shape)
 
         def walk_part(start: int, stop: int) -> None:
             scratch, rng = user_scratch(dataset.user_count), stream(context.seed, start)
             for position in range(start, stop):
-                graph, vicinity = subgraph_at(survey, position, scratch)
+                graph, vicinity = subgraph_at(index, position, scratch)
                 _walk(walks[position], rng, graph, vicinity, dataset.user_count, self.social, self.start == "edges")
 
         context.in_parts("Walking", walk_part, len(walks), POSITIONS_PER_PART)
@@ -71,7 +75,7 @@ class SgWalk(AtPositions, WalksOnSubgraph, SkipGramFactors):
 def _walk(
     walks: Indices, rng: np.ndarray, graph: Subgraph, vicinity: Indices, user_count: int, social: float, by_edges: bool
 ) -> None:
-    """From the user, perhaps by way of a linked person, and then to venues and people by turns."""
+    """Walks from the user, perhaps by way of a linked person, and then to venues and people by turns."""
     if not len(graph.slots):
         return
     first, venues = start_shares(graph, social, by_edges), venues_by_person(graph)

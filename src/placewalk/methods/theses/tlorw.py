@@ -1,3 +1,5 @@
+"""The method `tlorw`."""
+
 import math
 from typing import Any, NamedTuple
 
@@ -9,9 +11,9 @@ from placewalk.data.privacy import SMALLEST_GROUP
 from placewalk.graph.local import local_graph
 from placewalk.graph.restart_walk import limit_shares, simulated_shares
 from placewalk.graph.subgraph import (
-    ASKER,
     EXPERT,
     FRIEND,
+    QUERY_USER,
     TRUSTED,
     Locals,
     Subgraph,
@@ -42,7 +44,7 @@ class _Walk(NamedTuple):
 
 
 class _Workspace(NamedTuple):
-    """What one thread works with."""
+    """Holds the settings and scratch arrays of one thread."""
 
     config: SubgraphConfig
     walk: _Walk
@@ -50,7 +52,7 @@ class _Workspace(NamedTuple):
 
 
 class TLoRW(WalksOnSubgraph):
-    """A random walk with restart among the user, friends, local experts and trusted users (Cantürk, 2021)."""
+    """Takes a random walk with restart among the user, friends, local experts and trusted users (Cantürk, 2021)."""
 
     restart: float = parameter(
         0.05, "Chance of starting again before each step", ge=0.001, le=1, search=(0.01, 0.9), log=True
@@ -63,22 +65,25 @@ class TLoRW(WalksOnSubgraph):
     )
 
     def fit(self, dataset: Dataset, context: Context) -> Arrays:
-        overall = self.standing(dataset)
+        """Computes trust, expertise and popularity over the whole dataset."""
+        overall = self.trust_scores(dataset)
         return {"user_trust": overall.trust, "expertise": overall.expertise, "popularity": overall.popularity}
 
     def score(self, state: State, block: Block) -> Scored:
+        """Scores each venue by its share of the walk's visits."""
         world = state.derived(self._whole_world if _any_unplaced(block.lat) else self._nowhere)
-        return Scored(*_score(block, world, state.scratch(self._desk)))
+        return Scored(*_score(block, world, state.scratch(self._workspace)))
 
     def explain(self, state: State, block: Block, pairs: Offsets, evidence: Any) -> Reasons:
+        """Gives the number of experts and trusted users who led to each venue."""
         return Reasons(np.full(len(pairs), Reason.LOCAL_GUIDES.value, np.int32), evidence[pairs])
 
-    def _desk(self, state: State) -> Ref[_Workspace]:
+    def _workspace(self, state: State) -> Ref[_Workspace]:
         walk = _Walk(self.restart, self.social, self.start == "edges", self.steps or 0, self.tolerance, state.seed)
         return wrap(_Workspace(state.derived(self.fitted_config), walk, state.scratch(subgraph_scratch)))
 
     def _whole_world(self, state: State) -> Ref[Locals]:
-        """The locals of a query with no position, which are the same for every user."""
+        """Returns the locals of a query with no position, which are the same for every user."""
         config, everywhere = state.derived(self.fitted_config), np.arange(state.dataset.venue_count, dtype=np.int32)
         graph = local_graph(config.visitors, everywhere, state.scratch(subgraph_scratch))
         expertise, popularity = state["expertise"][graph.users], state["popularity"][graph.slots]
@@ -93,13 +98,14 @@ def _any_unplaced(lat: np.ndarray) -> bool:
 
 
 @kernel
-def _score(block: Block, world: Ref[Locals], desk: Ref[_Workspace]) -> tuple[Scores, Indices]:
-    """The scores; and for each pair how many guides led there, or 0 if the user or their friends did."""
-    config, walk, scratch = desk.contents
+def _score(block: Block, world: Ref[Locals], workspace: Ref[_Workspace]) -> tuple[Scores, Indices]:
+    """Returns the scores, and for each pair how many experts and trusted users led there (0 if others did)."""
+    config, walk, scratch = workspace.contents
     scores, guides = np.full(len(block.venues), np.nan, np.float32), np.zeros(len(block.venues), np.int32)
     for q in range(len(block.user)):
         first, stop = block.offsets[q], block.offsets[q + 1]
-        around = world.contents if math.isnan(block.lat[q]) else find_locals(config, block.venues[first:stop], scratch)
+        is_everywhere = math.isnan(block.lat[q]) and stop - first == len(config.venue_id_rank)
+        around = world.contents if is_everywhere else find_locals(config, block.venues[first:stop], scratch)
         own_slots = block.visit_pairs[block.visits.offsets[q] : block.visits.offsets[q + 1]].copy()
         for i in range(len(own_slots)):
             own_slots[i] -= first
@@ -121,10 +127,10 @@ def _score(block: Block, world: Ref[Locals], desk: Ref[_Workspace]) -> tuple[Sco
 
 @kernel
 def _guide_count(graph: Subgraph, row: int) -> int:
-    profile = friends = guides = 0
+    own = friends = guides = 0
     for person in graph.people[graph.offsets[row] : graph.offsets[row + 1]]:
         role = graph.roles[person]
-        profile += role & ASKER
+        own += role & QUERY_USER
         friends += role & FRIEND != 0
         guides += role & (EXPERT | TRUSTED) != 0
-    return 0 if profile or friends >= SMALLEST_GROUP else guides
+    return 0 if own or friends >= SMALLEST_GROUP else guides
