@@ -3,16 +3,19 @@
 from collections.abc import Callable, Mapping
 from functools import partial
 from operator import call
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from placewalk.arrays import CSR, Floats, Indices, Mask, Offsets, row_numbers
 from placewalk.data.dataset import INSTANT, Checkins, Dataset, Friendships, Visits, seconds
+from placewalk.data.feedback import FEEDBACK_KINDS, Feedback
 from placewalk.data.ids import Vocabulary
+from placewalk.data.privacy import with_own_words_declared
 from placewalk.data.sorting import factorize, group_rows, inverse, sort_groups, take
-from placewalk.data.venues import Venues
+from placewalk.data.standing import established_by, established_visitors, experience_of
+from placewalk.data.venues import VENUE_SCHEMA, Venues
 from placewalk.errors import InputError
 from placewalk.geo import curve_order
 from placewalk.kernels.compiling import kernel
@@ -30,16 +33,33 @@ VENUE_COLUMNS = {
     "public": pl.Boolean,
     "closed": pl.Boolean,
 }
+FEEDBACK_COLUMNS = {"user": pl.String, "venue": pl.String, "kind": pl.String, "value": pl.Float64, "time": INSTANT}
+
+
+class _Parts(NamedTuple):
+    """Holds what a Dataset is assembled from, besides its check-ins."""
+
+    user_ids: pl.Series
+    inactive_user_ids: pl.Series
+    friendships: Friendships
+    visited: pl.DataFrame  # the venues that have a check-in, in the order of their ids
+    cold_venues: pl.DataFrame
+    feedback: pl.DataFrame  # with ids, not indices
+    timezone: str | None
 
 
 def build_dataset(
-    checkins: pl.DataFrame,
+    checkins: pl.DataFrame | None,
     friends: pl.DataFrame | None = None,
     venues: pl.DataFrame | None = None,
     timezone: str | None = None,
+    feedback: pl.DataFrame | None = None,
 ) -> Dataset:
-    """Takes tables that are already clean; optional columns may be missing. The order of rows changes nothing."""
-    _check_any(len(checkins))
+    """Returns the Dataset of tables that are already clean. The order of their rows changes nothing.
+
+    Optional columns may be missing, and so may the check-ins if there are venues. Feedback on a venue that has neither
+    a check-in nor a position is left out.
+    """
     rows = with_columns(checkins, CHECKIN_COLUMNS)
     (venue_ids, venue), (user_ids, user), *columns = _together(
         lambda: factorize(rows["venue"]),
@@ -49,83 +69,103 @@ def build_dataset(
         lambda: rows["lon"].to_numpy(writable=True),
         lambda: rows["count"].fill_null(1).to_numpy(writable=True),
     )
-    listed = with_columns(venues, VENUE_COLUMNS).with_columns(pinned=pl.col("lat").is_not_null())
+    listed = with_own_words_declared(with_columns(venues, VENUE_SCHEMA))
+    listed = listed.with_columns(pinned=pl.col("lat").is_not_null())
     visited = venue_ids.to_frame().join(listed, "venue", how="left", maintain_order="left")
     cold_venues = listed.filter("pinned").join(visited.filter("pinned"), "venue", how="anti").sort("venue")
-    inactive_user_ids, friendships = _friendships(with_columns(friends, FRIEND_COLUMNS), user_ids)
-    return _assembled(user_ids, inactive_user_ids, friendships, visited, cold_venues, timezone, user, venue, *columns)
+    if visited.is_empty() and cold_venues.is_empty():
+        raise InputError("There are no check-ins to learn from. Give at least one, or a table of venues.")
+
+    friends = with_columns(friends, FRIEND_COLUMNS).filter(pl.col("user") != pl.col("friend"))
+    feedback = with_columns(feedback, FEEDBACK_COLUMNS)
+    if len(feedback):
+        feedback = feedback.filter(pl.col("venue").is_in(pl.concat([venue_ids, cold_venues["venue"]]).implode()))
+    people = pl.concat([friends["user"], friends["friend"], feedback["user"]]).unique()
+    inactive_user_ids = people.to_frame().join(user_ids.to_frame(), "user", how="anti")["user"].sort()
+    friendships = _friendships(friends, pl.concat([user_ids, inactive_user_ids]))
+    parts = _Parts(user_ids, inactive_user_ids, friendships, visited, cold_venues, feedback, timezone)
+    return _assembled(parts, user, venue, *columns)
 
 
 def subset(dataset: Dataset, kept: Mask, until: float | None = None) -> Dataset:
-    """The Dataset as if only the `kept` check-ins had happened, and only the friendships dated before `until`.
+    """Returns the Dataset as if only the `kept` check-ins had happened, and no friendship or feedback from `until` on.
 
     Users and venues left with no check-in vanish from the other tables too, where they would foretell the future.
     """
     chosen = np.flatnonzero(kept).astype(np.int32)
+    if not len(chosen):
+        raise InputError("There are no check-ins to learn from. Give at least one.")
     user, venue, *columns = (take(column, chosen) for column in dataset.checkins[1:])
-    _check_any(len(user))
-    stays = np.bincount(user, minlength=dataset.user_count + len(dataset.inactive_user_ids)) > 0
-    user_numbers = np.cumsum(stays, dtype=np.int32) - 1
+    end_s = np.inf if until is None else until
+
+    user_stays = np.bincount(user, minlength=dataset.user_count + len(dataset.inactive_user_ids)) > 0
+    user_indices = np.cumsum(user_stays, dtype=np.int32) - 1
+    user_ids = dataset.user_ids.series.filter(user_stays[: dataset.user_count])
     one, other, since = dataset.friendships
-    pairs = stays[one] & stays[other] & ~(since >= (np.inf if until is None else until))
-    friendships = Friendships(user_numbers[one[pairs]], user_numbers[other[pairs]], since[pairs])
+    pairs = user_stays[one] & user_stays[other] & ~(since >= end_s)
+    friendships = Friendships(user_indices[one[pairs]], user_indices[other[pairs]], since[pairs])
 
     by_id = dataset.venues.ids.order
-    has_rows = np.bincount(venue, minlength=dataset.venue_count)[by_id] > 0
-    venue_numbers = (np.cumsum(has_rows, dtype=np.int32) - 1)[inverse(by_id)]
-    visited = dataset.venues.table()[by_id[has_rows]].with_columns(pl.when("pinned").then(pl.col("lat", "lon")))
-    user_ids = dataset.user_ids.series.filter(stays[: dataset.user_count])
-    rows = take(user_numbers, user), take(venue_numbers, venue), *columns
-    return _assembled(user_ids, user_ids.clear(), friendships, visited, visited.clear(), dataset.timezone, *rows)
+    venue_stays = np.bincount(venue, minlength=dataset.venue_count + len(dataset.cold_venues)) > 0
+    venue_indices = (np.cumsum(venue_stays[by_id], dtype=np.int32) - 1)[inverse(by_id)]
+    visited = dataset.venues.table()[by_id[venue_stays[by_id]]]
+    visited = visited.with_columns(pl.when("pinned").then(pl.col("lat", "lon")))
+
+    said = dataset.feedback
+    feedback = dataset.feedback_table().filter(user_stays[said.user] & venue_stays[said.venue] & ~(said.time >= end_s))
+    parts = _Parts(user_ids, user_ids.clear(), friendships, visited, visited.clear(), feedback, dataset.timezone)
+    return _assembled(parts, take(user_indices, user), take(venue_indices, venue), *columns)
 
 
-def _assembled(
-    user_ids: pl.Series,
-    inactive_user_ids: pl.Series,
-    friendships: Friendships,
-    visited: pl.DataFrame,
-    cold_venues: pl.DataFrame,
-    timezone: str | None,
-    *rows: Any,
-) -> Dataset:
-    """The `rows` are the columns of Checkins, in any order. Their users and venues are numbered by id."""
-    user, by_id, time, lat, lon, counts = rows
-    categories = Vocabulary.of(pl.concat([visited["category"], cold_venues["category"]]).drop_nulls().unique().sort())
-    (offsets, order), (visited, numbers) = _together(
-        lambda: _in_time_order(len(user_ids), *rows), lambda: _along_curve(_placed(visited, by_id, lat, lon))
+def _assembled(parts: _Parts, *rows: Any) -> Dataset:
+    """Returns the Dataset. The `rows` are the columns of Checkins in any order, with users and venues indexed by id."""
+    _, by_id, time, lat, lon, counts = rows
+    user_count, inactive_count = len(parts.user_ids), len(parts.inactive_user_ids)
+    (offsets, order), (visited, indices) = _together(
+        lambda: _in_time_order(user_count, *rows), lambda: _along_curve(_placed(parts.visited, by_id, lat, lon))
     )
     venue, time, counts, lat, lon = _together(
-        lambda: take(numbers, take(by_id, order)), *(partial(take, each, order) for each in (time, counts, lat, lon))
+        lambda: take(indices, take(by_id, order)), *(partial(take, each, order) for each in (time, counts, lat, lon))
     )
     for degrees, of_venues in ((lat, visited["lat"]), (lon, visited["lon"])):
         unknown = np.isnan(degrees)
         degrees[unknown] = take(of_venues.to_numpy(writable=True), venue[unknown])
-    user = row_numbers(offsets)
-    visits = _sum_visits(user, venue, counts, time, len(user_ids))
+    checkins = Checkins(offsets, row_numbers(offsets), venue, time, lat, lon, counts)
+    visits = _sum_visits(checkins.user, venue, counts, time, user_count)
+    established = established_by(experience_of(checkins, visits))
+
     starts, by_venue = group_rows(visits.venues, len(visited))
-    venues, visitors, ids, (friends, inactive_friends) = _together(
-        lambda: Venues.of(visited.with_columns(visitors=np.diff(starts)), categories, id_order=numbers),
-        lambda: CSR(starts, take(row_numbers(visits.offsets), by_venue)),
-        lambda: Vocabulary.of(user_ids),
-        lambda: _friend_links(friendships, len(user_ids), len(inactive_user_ids)),
+    visited = visited.with_columns(
+        visitors=np.diff(starts), established_visitors=established_visitors(visits, established, len(visited))
     )
+    cold_venues = _along_curve(parts.cold_venues)[0].with_columns(visitors=0, established_visitors=0)
+    categories = Vocabulary.of(pl.concat([visited["category"], cold_venues["category"]]).drop_nulls().unique().sort())
+    venues, visitors, ids, (friends, inactive_friends) = _together(
+        lambda: Venues.of(visited, categories, id_order=indices),
+        lambda: CSR(starts, take(row_numbers(visits.offsets), by_venue)),
+        lambda: Vocabulary.of(parts.user_ids),
+        lambda: _friend_links(parts.friendships, user_count, inactive_count),
+    )
+    everyone = pl.concat([parts.user_ids, parts.inactive_user_ids])
     return Dataset(
         user_ids=ids,
         venues=venues,
-        checkins=Checkins(offsets, user, venue, time, lat, lon, counts),
+        checkins=checkins,
         visits=visits,
         visitors=visitors,
         friends=friends,
-        friendships=friendships,
-        inactive_user_ids=Vocabulary.of(inactive_user_ids),
+        friendships=parts.friendships,
+        inactive_user_ids=Vocabulary.of(parts.inactive_user_ids),
         inactive_friends=inactive_friends,
-        cold_venues=Venues.of(_along_curve(cold_venues)[0].with_columns(visitors=0), categories),
-        timezone=timezone,
+        cold_venues=Venues.of(cold_venues, categories),
+        established=established,
+        feedback=_feedback(parts.feedback, everyone, pl.concat([visited["venue"], cold_venues["venue"]])),
+        timezone=parts.timezone,
     )
 
 
 def _sum_visits(user: Indices, venue: Indices, counts: Indices, time: Floats, user_count: int) -> Visits:
-    """One entry for each (user, venue) among check-ins in any order."""
+    """Returns one entry for each (user, venue) among check-ins in any order."""
     offsets, order = group_rows(user, user_count, group_rows(venue, venue.max(initial=0) + 1)[1])
     venues, totals, last_times = np.empty_like(venue), np.empty_like(counts), np.empty_like(time)
     _merge_repeats(offsets, order, (venue, counts, time), (venues, totals, last_times))
@@ -134,7 +174,7 @@ def _sum_visits(user: Indices, venue: Indices, counts: Indices, time: Floats, us
 
 @kernel(allocates=False)
 def _merge_repeats(offsets: Offsets, order: Indices, checkins: tuple, visits: tuple) -> None:
-    """`order` is by user and venue. The `offsets` into it become those of the visits."""
+    """Fills in the visits from rows in `order` of user and venue. The `offsets` become those of the visits."""
     (venue, counts, time), (venues, totals, last_times) = checkins, visits
     start = found = 0
     for user in range(len(offsets) - 1):
@@ -150,16 +190,11 @@ def _merge_repeats(offsets: Offsets, order: Indices, checkins: tuple, visits: tu
 
 
 def with_columns(table: pl.DataFrame | None, columns: Mapping[str, Any]) -> pl.DataFrame:
-    """Exactly these columns; one that the table lacks is null."""
-    if table is None:
+    """Returns the table with exactly these columns; one that it lacks is null."""
+    if table is None or table.is_empty():
         return pl.DataFrame(schema=dict(columns))
     missing = (pl.lit(None).alias(name) for name in columns if name not in table.columns)
     return table.with_columns(missing).select(pl.col(name).cast(dtype) for name, dtype in columns.items())
-
-
-def _check_any(checkin_count: int) -> None:
-    if not checkin_count:
-        raise InputError("There are no check-ins to learn from. Give at least one.")
 
 
 def _together(*jobs: Callable[[], Any]) -> list[Any]:
@@ -167,16 +202,16 @@ def _together(*jobs: Callable[[], Any]) -> list[Any]:
 
 
 def _in_time_order(user_count: int, *rows: Any) -> tuple[Offsets, Indices]:
-    """By user, time, venue, position and count, with what is unknown first."""
+    """Returns the rows sorted by user, time, venue, position and count, with what is unknown first."""
     user, venue, *floats, counts = rows
-    time, lat, lon = (np.fmax(column, -np.inf) if np.isnan(column.min()) else column for column in floats)
+    time, lat, lon = (np.fmax(column, -np.inf) if np.isnan(column.min(initial=0)) else column for column in floats)
     offsets, order = group_rows(user, user_count)
     sort_groups(offsets, order, time, (venue, lat, lon, counts))
     return offsets, order
 
 
 def _placed(venues: pl.DataFrame, venue: Indices, lat: Floats, lon: Floats) -> pl.DataFrame:
-    """A venue that the table does not place lies at the median of its check-ins, which mostly all agree."""
+    """Puts each venue that the table does not place at the median of its check-ins, which mostly all agree."""
     venues = venues.with_columns(pl.col("pinned").fill_null(False))
     for axis, degrees in (("lat", lat), ("lon", lon)):
         medians, varies = np.full(len(venues), np.inf), np.zeros(len(venues), np.bool_)
@@ -201,31 +236,42 @@ def _compare_to_first(venue: Indices, degrees: Floats, firsts: Floats, varies: M
 
 
 def _along_curve(venues: pl.DataFrame) -> tuple[pl.DataFrame, Indices]:
-    """Also gives each row's new number."""
+    """Returns the venues in the order of the space-filling curve, and each row's new index."""
     order = curve_order(venues["lat"].to_numpy(), venues["lon"].to_numpy())
     return venues[order], inverse(order)
 
 
-def _friendships(friends: pl.DataFrame, user_ids: pl.Series) -> tuple[pl.Series, Friendships]:
-    friends = friends.filter(pl.col("user") != pl.col("friend"))
-    if friends.is_empty():
-        user_ids = user_ids.clear()  # spares hashing them
-    people = pl.concat([friends["user"], friends["friend"]]).unique()
-    inactive_user_ids = people.to_frame().join(user_ids.to_frame(), "user", how="anti")["user"].sort()
-    everyone = pl.Enum(pl.concat([user_ids, inactive_user_ids]))
-    ends = [pl.col(end).cast(everyone).to_physical().cast(pl.Int32) for end in ("user", "friend")]
+def _indices_among(ids: pl.Series, known: pl.Series) -> pl.Series:
+    if ids.is_empty():
+        return ids.cast(pl.Int32)  # This spares hashing the known ids.
+    return ids.cast(pl.Enum(known)).to_physical().cast(pl.Int32)
+
+
+def _friendships(friends: pl.DataFrame, everyone: pl.Series) -> Friendships:
+    ends = _indices_among(pl.concat([friends["user"], friends["friend"]]), everyone)
+    ends_of_pairs = ends[: len(friends)].alias("first"), ends[len(friends) :].alias("second")
     pairs = (
-        friends.select("time", one=pl.min_horizontal(ends), other=pl.max_horizontal(ends))
+        friends.select("time", one=pl.min_horizontal(ends_of_pairs), other=pl.max_horizontal(ends_of_pairs))
         .group_by("one", "other")
         .agg(pl.col("time").min())
         .sort("one", "other")
     )
     one, other = (pairs[end].to_numpy(writable=True) for end in ("one", "other"))
-    return inactive_user_ids, Friendships(one, other, seconds(pairs["time"]))
+    return Friendships(one, other, seconds(pairs["time"]))
+
+
+def _feedback(feedback: pl.DataFrame, everyone: pl.Series, venue_ids: pl.Series) -> Feedback:
+    indexed = feedback.with_columns(
+        user=_indices_among(feedback["user"], everyone),
+        venue=_indices_among(feedback["venue"], venue_ids),
+        kind=_indices_among(feedback["kind"], pl.Series(list(FEEDBACK_KINDS))),
+        time=seconds(feedback["time"]),
+    )
+    return Feedback.of(indexed, len(everyone))
 
 
 def _friend_links(friendships: Friendships, user_count: int, inactive_count: int) -> tuple[CSR, CSR]:
-    """Each user's friends among the users, and each idle person's."""
+    """Returns each user's friends among the users, and each inactive user's."""
     person, friend = np.r_[friendships.one, friendships.other], np.r_[friendships.other, friendships.one]
     of_users, of_inactive = ((friend < user_count) & side for side in (person < user_count, person >= user_count))
     return (

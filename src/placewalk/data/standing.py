@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from placewalk.arrays import Floats, Indices, Mask
+from placewalk.data.dataset import Checkins, Visits
 
 DAY_S = 86_400
 ENOUGH_EXPERIENCE = 3  # However active a city's people are, so many venues on so many days make one established.
@@ -24,5 +25,24 @@ def established(user: Indices, venue: Indices, time: Floats, user_count: int) ->
     )
     experience = np.zeros(user_count)
     experience[found["user"].to_numpy()] = found["experience"].to_numpy()
+    return established_by(experience)
+
+
+def established_by(experience: Floats) -> Mask:
+    """Returns which users are established, from the experience of each."""
     typical = (experience**2).sum() / max(experience.sum(), 1)
     return experience >= min(ENOUGH_EXPERIENCE, SHARE_OF_TYPICAL * typical)
+
+
+def experience_of(checkins: Checkins, visits: Visits) -> Floats:
+    """Returns each user's experience. An undated check-in counts as a day of its own."""
+    starts_a_day = np.diff(np.floor(checkins.time / DAY_S), prepend=np.nan) != 0
+    starts_a_day[checkins.offsets[:-1]] = True
+    days = np.bincount(checkins.user[starts_a_day], minlength=len(checkins.offsets) - 1)
+    return np.minimum(np.diff(visits.offsets), days).astype(np.float64)
+
+
+def established_visitors(visits: Visits, is_established: Mask, venue_count: int) -> Indices:
+    """Returns each venue's number of established visitors."""
+    counted = np.repeat(is_established, np.diff(visits.offsets))
+    return np.bincount(visits.venues[counted], minlength=venue_count).astype(np.int32)

@@ -3,11 +3,20 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from placewalk.arrays import Arrays
+import numpy as np
+import polars as pl
+
+from placewalk.arrays import Arrays, Indices
+from placewalk.data.dataset import Checkins, Visits
+from placewalk.data.feedback import Feedback
+from placewalk.data.ids import StringArray, Vocabulary
+from placewalk.data.standing import established_by, established_visitors, experience_of
+from placewalk.data.venues import Venues
+from placewalk.serialisation import flatten, restore
 
 
 class StoredModel(NamedTuple):
-    """A model file's contents, before they become objects."""
+    """Holds a model file's contents, before they become objects."""
 
     settings: dict[str, Any]
     data: dict[str, Any]  # the Dataset's fields, by dotted name
@@ -15,9 +24,38 @@ class StoredModel(NamedTuple):
 
 
 def _from_version_1(stored: StoredModel) -> StoredModel:
+    """Adds time zones, standing and the three privacy classes. Users and venues keep their indices."""
     renamed = {"unvisited": "cold_venues", "idle_ids": "inactive_user_ids", "idle_friends": "inactive_friends"}
     data = {".".join(renamed.get(part, part) for part in name.split(".")): value for name, value in stored.data.items()}
+
+    checkins, visits = restore(Checkins, "dataset.checkins", data), restore(Visits, "dataset.visits", data)
+    established = established_by(experience_of(checkins, visits))
+    visitors = established_visitors(visits, established, len(data["dataset.venues.lat"]))
+    venues = _venues_of_version_1(data, "dataset.venues", visitors)
+    cold_venues = _venues_of_version_1(data, "dataset.cold_venues", np.zeros_like(data["dataset.cold_venues.category"]))
+    people = len(established) + len(data["dataset.inactive_user_ids.order"])
+    no_feedback = Feedback.of(pl.DataFrame(schema=dict.fromkeys(Feedback._fields[1:], pl.Float64)), people)
+
+    fields = {"venues": venues, "cold_venues": cold_venues, "established": established, "feedback": no_feedback}
+    for name, record in fields.items():
+        data |= flatten(record, f"dataset.{name}")
     return stored._replace(data=data)
+
+
+def _venues_of_version_1(data: dict[str, Any], path: str, established_counts: Indices) -> Venues:
+    ids, categories = (restore(Vocabulary, f"{path}.{field}", data) for field in ("ids", "categories"))
+    table = pl.DataFrame(
+        {
+            "venue": ids.series,
+            "name": restore(StringArray, f"{path}.names", data).series,
+            "category": categories.series.gather(pl.Series(data[f"{path}.category"]).replace(-1, None)),
+            "public": pl.Series(data[f"{path}.declared_public"]).replace(-1, None).cast(pl.Boolean),
+            "visitors": data[f"{path}.visitor_counts"],
+            "established_visitors": established_counts,
+            **{field: data[f"{path}.{field}"] for field in ("lat", "lon", "pinned", "closed")},
+        }
+    )
+    return Venues.of(table, categories, ids.order)
 
 
 # Step n turns version n + 1 into version n + 2. A new format is one more step.
