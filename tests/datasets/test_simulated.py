@@ -3,8 +3,11 @@ import polars as pl
 import pytest
 
 from placewalk.data.building import build_dataset
+from placewalk.data.dataset import seconds
+from placewalk.data.hours import OPEN, SHUT, Timetable
 from placewalk.data.moves import moves
 from placewalk.datasets.simulated import CENTRE, TIMEZONE, simulate_city
+from placewalk.datasets.simulated_details import simulate_feedback
 from placewalk.errors import InputError
 from placewalk.geo import distance_m
 
@@ -110,3 +113,30 @@ def test_each_signal_alone_finds_hidden_venues_in_a_tiny_city(signal):
 def test_bad_arguments_are_named(name, value):
     with pytest.raises(InputError, match=f"{name}={value}.*whole number"):
         simulate_city(**{name: value})
+
+
+def test_nobody_checks_in_at_a_shut_venue_though_many_shut(tables):
+    dataset = build_dataset(*tables)
+    timetable, checkins = Timetable([dataset.venues]), dataset.checkins
+    states = timetable.at(checkins.venue, checkins.time).state
+    assert not (states == SHUT).any()
+    assert (states == OPEN).mean() > 0.8
+    assert (timetable.at(checkins.venue, checkins.time + 12 * 3600).state == SHUT).mean() > 0.6
+
+
+def test_a_few_venues_are_sensitive_and_only_homes_are_private(tables):
+    venues = build_dataset(*tables).venues
+    categories = venues.table()["category"]
+    assert set(categories.filter(venues.sensitive)) == {"Nightlife:Gay Bar", "Community:Church", "Health:Clinic"}
+    assert set(categories.filter(venues.private)) == {"Home (private)"}
+    assert venues.sensitive.mean() < 0.02
+
+
+def test_people_rate_where_they_have_been_and_dismiss_where_they_have_not(tables):
+    feedback = simulate_feedback(tables.checkins)
+    assert feedback.equals(simulate_feedback(tables.checkins))
+    assert set(feedback.join(tables.checkins, ["user", "venue"], how="semi")["kind"]) == {"rating", "like"}
+    assert set(feedback.join(tables.checkins, ["user", "venue"], how="anti")["kind"]) == {"save", "dismiss"}
+    kept = build_dataset(*tables, feedback=feedback).feedback
+    assert len(kept.user) == len(feedback)
+    assert kept.time.max() <= seconds(tables.checkins["time"]).max()

@@ -12,13 +12,22 @@ import polars as pl
 from numpy.random import Generator
 
 from placewalk.arrays import CSR, Floats, Mask
-from placewalk.data.dataset import Tables, datetimes, seconds
-from placewalk.datasets.simulated_constants import CATEGORIES, DISTRICTS, HOME, NEXT_STOPS, PLACES, SCENES, SIGNS
+from placewalk.data.dataset import datetimes, seconds
+from placewalk.datasets.simulated_constants import (
+    CATEGORIES,
+    DISTRICTS,
+    HOME,
+    NEXT_STOPS,
+    PLACES,
+    SCENES,
+    SIGNS,
+    TIMEZONE,
+)
+from placewalk.datasets.simulated_details import with_details
 from placewalk.errors import InputError
 from placewalk.geo import EARTH_M
 
 CENTRE = (40.742, -73.989)
-TIMEZONE = "America/New_York"
 
 _FIRST_DAY = date(2024, 4, 1)  # a Monday
 _LIMITS = {"users": (1, 20_000), "venues": (10, 10_000), "days": (1, 1000), "seed": (0, 2**64 - 1)}
@@ -38,8 +47,16 @@ _GROUPS = [category.path.partition(":")[0] for category in CATEGORIES]
 _FOLLOWS = np.array([[NEXT_STOPS.get((last, following), 1.0) for following in _GROUPS] for last in _GROUPS])
 
 
+class SimulatedCity(NamedTuple):
+    """Holds the tables of a simulated city, in the order that `placewalk.load` takes them."""
+
+    checkins: pl.DataFrame
+    friends: pl.DataFrame
+    venues: pl.DataFrame
+
+
 class _City(NamedTuple):
-    """One row a venue. The last three are pools of public venues around it, in which likelier ones recur."""
+    """Holds a row for each venue. The last three are pools of public venues around it, in which likelier ones recur."""
 
     position: np.ndarray
     category: np.ndarray
@@ -55,10 +72,23 @@ class _People(NamedTuple):
     friendships: np.ndarray  # (pairs, 2)
 
 
-def simulate_city(users: int = 1200, venues: int = 1500, days: int = 180, seed: int = 0) -> Tables:
-    """The check-ins, friendships and venues of a fictional city around `CENTRE`. A seed always gives the same city.
+def simulate_city(users: int = 1200, venues: int = 1500, days: int = 180, seed: int = 0) -> SimulatedCity:
+    """Simulates a city around `CENTRE`, for trying placewalk without data of your own.
 
-    Every user checks in, and the first, u0001, is a regular with several friends. Some venues get no visit.
+    Every user checks in, and the first, u0001, is a regular with several friends. Some venues get no visit. Most have
+    opening hours and attributes, and a few are homes or sensitive. `simulate_feedback` adds ratings and the like.
+
+    Args:
+        users: How many people, up to 20,000.
+        venues: How many venues, from 10 to 10,000.
+        days: How many days the check-ins span, from 1 April 2024, up to 1,000.
+        seed: The same seed always gives the same city.
+
+    Returns:
+        The tables of check-ins, friendships and venues, as in `placewalk.load(*simulate_city())`.
+
+    Raises:
+        InputError: If an argument is not a whole number within its limits.
     """
     for name, value in {"users": users, "venues": venues, "days": days, "seed": seed}.items():
         least, most = _LIMITS[name]
@@ -76,11 +106,10 @@ def simulate_city(users: int = 1200, venues: int = 1500, days: int = 180, seed: 
     times = datetimes(np.round(_noons(days)[day] + (hour - 12) * 3600))
     checkins = {"user": user_ids[user], "venue": venue_ids[venue], "time": times, "lat": lat[venue], "lon": lon[venue]}
     names, paths = _names(rng, city.category), [CATEGORIES[category].path for category in city.category]
-    return Tables(
-        pl.DataFrame(checkins).sort("time", "user", "venue"),
-        pl.DataFrame({"user": user_ids[people.friendships[:, 0]], "friend": user_ids[people.friendships[:, 1]]}),
-        pl.DataFrame({"venue": venue_ids, "lat": lat, "lon": lon, "name": names, "category": paths}),
-    )
+    log = pl.DataFrame(checkins).sort("time", "user", "venue")
+    friends = pl.DataFrame({"user": user_ids[people.friendships[:, 0]], "friend": user_ids[people.friendships[:, 1]]})
+    listed = pl.DataFrame({"venue": venue_ids, "lat": lat, "lon": lon, "name": names, "category": paths})
+    return SimulatedCity(log, friends, with_details(rng, listed, log))
 
 
 def _build_city(rng: Generator, count: int) -> _City:
@@ -104,7 +133,7 @@ def _build_city(rng: Generator, count: int) -> _City:
 
 
 def _street_addresses(rng: Generator, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Positions on the districts' street grids, and the district of each."""
+    """Returns positions on the districts' street grids, and the district of each."""
     east, north, spread, degrees, share = np.array([district[:5] for district in DISTRICTS]).T
     middles = east + 1j * north
     tries = 4 * count + 100  # about three in four are on free ground
@@ -126,7 +155,7 @@ def _is_built_up(position: np.ndarray) -> Mask:
 
 
 def _settle(rng: Generator, city: _City, count: int) -> _People:
-    """People come in circles, which share a part of town, a scene and some haunts."""
+    """Returns the people. They come in circles, which share a part of town, a scene and some haunts."""
     circle_count = -(-count // _CIRCLE_SIZE)
     circle = rng.integers(circle_count, size=count)
     circle[:_CIRCLE_SIZE] = 0
@@ -150,7 +179,7 @@ def _settle(rng: Generator, city: _City, count: int) -> _People:
 
 
 def _befriend(rng: Generator, circle: np.ndarray) -> np.ndarray:
-    """Ascending pairs, mostly within a circle. Outgoing people make the others, and one person in eight makes none."""
+    """Returns pairs of friends, mostly within a circle. Outgoing people make the rest, and one in eight makes none."""
     count = len(circle)
     sociable = rng.random(count) > 1 / 8
     sociable[:_CIRCLE_SIZE] = True
@@ -165,7 +194,7 @@ def _befriend(rng: Generator, circle: np.ndarray) -> np.ndarray:
 
 
 def _days_out(rng: Generator, users: int, days: int) -> tuple[np.ndarray, ...]:
-    """The user and the day of each outing."""
+    """Returns the user and the day of each outing."""
     daily_chance = rng.lognormal(0, 0.8, users) * 2 / days**0.6  # a short history is a denser one
     first_day = np.where(rng.random(users) < 0.2, rng.integers(days, size=users), 0)
     daily_chance[0], first_day[0] = max(0.6, np.quantile(daily_chance, 0.97)), 0
@@ -176,7 +205,7 @@ def _days_out(rng: Generator, users: int, days: int) -> tuple[np.ndarray, ...]:
 
 
 def _go_out(rng: Generator, city: _City, people: _People, user: np.ndarray, day: np.ndarray) -> list[np.ndarray]:
-    """The user, day, local hour and venue of each check-in. All outings advance together, a stop at a time."""
+    """Returns the user, day, local hour and venue of each check-in. All outings advance together, a stop at a time."""
 
     def appeal(venues: np.ndarray, user: np.ndarray, day: np.ndarray) -> Floats:
         category = city.category[venues]
@@ -184,9 +213,8 @@ def _go_out(rng: Generator, city: _City, people: _People, user: np.ndarray, day:
 
     shortlist = _first_stops(rng, city, people, user)
     venue = _choose(rng, shortlist, appeal(shortlist, user, day))
-    hour = _PEAK_HOUR[city.category[venue]] + _SPREAD_HOURS[city.category[venue]] * rng.normal(size=len(user)).clip(
-        -2, 2
-    )
+    lateness = rng.normal(size=len(user)).clip(-2, 2)
+    hour = _PEAK_HOUR[city.category[venue]] + _SPREAD_HOURS[city.category[venue]] * lateness
     stops = [(user, day, hour, venue)]
     for _ in range(_MOST_STOPS - 1):
         hour = hour + (8 + _STAY_MINUTES[city.category[venue]] * rng.uniform(0.5, 1.6, len(user))) / 60
@@ -204,7 +232,7 @@ def _go_out(rng: Generator, city: _City, people: _People, user: np.ndarray, day:
 
 
 def _first_stops(rng: Generator, city: _City, people: _People, user: np.ndarray) -> np.ndarray:
-    """A shortlist for each outing: the user's own haunts, a friend's, or places around where the user lives."""
+    """Returns a shortlist for each outing: the user's own haunts, a friend's, or places around where the user lives."""
     count, (one, other) = len(people.base), people.friendships.T
     alone = np.setdiff1d(np.arange(count), people.friendships)  # they take their own advice
     advisers = CSR.between(np.r_[one, other, alone], np.r_[other, one, alone], count)
@@ -216,12 +244,12 @@ def _first_stops(rng: Generator, city: _City, people: _People, user: np.ndarray)
 
 
 def _sample(rng: Generator, pools: np.ndarray, rows: np.ndarray, count: int) -> np.ndarray:
-    """`count` entries from each of these rows, with replacement."""
+    """Draws `count` entries from each of these rows, with replacement."""
     return pools[rows[:, None], rng.integers(pools.shape[1], size=(len(rows), count))]
 
 
 def _pick(rng: Generator, weights: Floats) -> np.ndarray:
-    """A column for each row, in proportion to the weights."""
+    """Draws a column for each row, in proportion to the weights."""
     totals = weights.cumsum(axis=1)
     return (totals > rng.random((len(totals), 1)) * totals[:, -1:]).argmax(axis=1)
 
@@ -231,7 +259,7 @@ def _choose(rng: Generator, shortlists: np.ndarray, weights: Floats) -> np.ndarr
 
 
 def _names(rng: Generator, categories: np.ndarray) -> list[str]:
-    """All distinct, since no two categories share a pattern."""
+    """Returns a name for each venue. All are distinct, since no two categories share a pattern."""
     names: dict[int, str] = {}
     for category in np.unique(categories):
         patterns = CATEGORIES[category].names.split("|")
@@ -244,7 +272,7 @@ def _names(rng: Generator, categories: np.ndarray) -> list[str]:
 
 
 def _noons(days: int) -> Floats:
-    """Local noon of each day, in seconds since 1970. Unlike the small hours, it is never skipped or repeated."""
+    """Returns local noon of each day, in seconds since 1970. Unlike the small hours, it is never skipped."""
     dates = pl.date_range(_FIRST_DAY, _FIRST_DAY + timedelta(int(days) - 1), eager=True)
     return seconds(dates.dt.combine(time(12)).dt.replace_time_zone(TIMEZONE))
 

@@ -3,10 +3,13 @@
 from itertools import product
 from typing import NamedTuple
 
+TIMEZONE = "America/New_York"
 SCENES = ("smart", "arty", "lively", "active", "everyday")  # of venues, districts and tastes alike
 
 
 class District(NamedTuple):
+    """Describes a part of town: its middle, its size, the angle of its streets and its share of the venues."""
+
     east_km: float
     north_km: float
     spread_km: float
@@ -28,6 +31,8 @@ DISTRICTS = (
 
 
 class Category(NamedTuple):
+    """Describes one category of venue, and when and for how long people visit it."""
+
     path: str
     scene: str
     share: float  # of the venues
@@ -68,6 +73,25 @@ CATEGORIES = (
     Category("Sport:Yoga Studio", "active", 2, 0.9, 18, 1.5, 0.8, 70, "{sign} Yoga|{place} Yoga Studio"),
     Category("Outdoors:Park", "active", 3, 1.6, 13.5, 3, 2.5, 55, "{place} Green|{place} Gardens"),
     Category("Travel:Subway", "everyday", 3, 2, 8.5, 1.3, 0.3, 15, "{place} Street Station|{place} Square Station"),
+)
+
+CUISINES = {
+    "Food:Coffee Shop": "coffee_shop",
+    "Food:Brunch Spot": "american",
+    "Food:Deli": "sandwich",
+    "Food:Salad Bar": "salad",
+    "Food:Pizza Place": "pizza",
+    "Food:Taco Place": "mexican",
+    "Food:Noodle House": "ramen",
+    "Food:Sushi Restaurant": "sushi",
+    "Food:Bistro": "french",
+}
+
+# A few venues of the first category become the second, under such a name.
+SENSITIVE = (
+    ("Nightlife:Bar", "Nightlife:Gay Bar", "The {place} Arms"),
+    ("Arts:Gallery", "Community:Church", "{place} Chapel"),
+    ("Shop:Boutique", "Health:Clinic", "{place} Clinic"),
 )
 
 # How much likelier than usual one group of categories is to follow another.
