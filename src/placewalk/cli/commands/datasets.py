@@ -46,7 +46,7 @@ def fetch(
     folder = folder or user_cache_path("placewalk") / "datasets"
     paths = public.fetch(name, folder, mirror or public.SNAP, console.progress_bars)
     if city:
-        checkins, friends, _ = load(*paths, city=city).tables()
+        checkins, friends = load(*paths, city=city).tables()[:2]
         paths = [folder / f"{name}-{city}-{table}.csv" for table in ("checkins", "friends")]
         for path, table in zip(paths, (checkins.drop("count"), friends.drop("time")), strict=True):
             with replacing(path) as draft:

@@ -50,7 +50,7 @@ def as_text(parts: Iterable[pl.DataFrame], format: str) -> Iterator[str]:
     else:
         yield '{"type":"FeatureCollection","features":[' if format == "geojson" else "["
         for number, part in enumerate(filter(len, parts)):
-            yield "," * bool(number) + (_features(part) if format == "geojson" else part).write_json()[1:-1]
+            yield "," * bool(number) + (features(part) if format == "geojson" else part).write_json()[1:-1]
         yield "]}\n" if format == "geojson" else "]\n"
 
 
@@ -69,7 +69,8 @@ def spreadsheet_safe(table: pl.DataFrame) -> pl.DataFrame:
     return table.with_columns(guarded(name) for name, dtype in table.schema.items() if dtype == pl.String)
 
 
-def _features(table: pl.DataFrame) -> pl.DataFrame:
+def features(table: pl.DataFrame) -> pl.DataFrame:
+    """Returns a GeoJSON feature for each row: a point, with the other columns as its properties."""
     if not {"lat", "lon"} <= set(table.columns):
         raise InputError("This result has no positions, so it cannot be GeoJSON. Choose table, json or csv.")
     point = pl.struct(type=pl.lit("Point"), coordinates=pl.concat_list("lon", "lat"))
