@@ -6,10 +6,13 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from placewalk.arrays import row_numbers
-from placewalk.data.building import build_dataset, subset
+from placewalk.data.building import FEEDBACK_COLUMNS, build_dataset, subset
 from placewalk.data.sorting import factorize
+from placewalk.data.standing import experience_of
+from placewalk.data.summary import summarise
+from placewalk.errors import InputError
 
-from support.tables import contents
+from support.tables import contents, utc
 
 
 @pytest.fixture(scope="module")
@@ -68,3 +71,40 @@ def test_ids_that_share_a_hash_stay_apart(monkeypatch):
     hashed = pl.Series.hash
     monkeypatch.setattr(pl.Series, "hash", lambda ids, seed: hashed(ids, seed) * min(seed, 1))
     assert factorize(pl.Series(["b", "a", "b", "c"]))[1].tolist() == [1, 0, 1, 2]
+
+
+def test_a_new_city_has_venues_and_no_checkins():
+    venues = pl.DataFrame({"venue": ["a", "b", "c"], "lat": 55.68, "lon": 12.57, "popularity": [None, 5.0, 9.0]})
+    dataset = build_dataset(None, venues=venues)
+    cold = dataset.cold_venues
+    assert (dataset.user_count, dataset.venue_count, summarise(dataset)["north"]) == (0, 0, 55.68)
+    assert cold.ids.take(np.argsort(cold.tie_rank)).to_list() == ["c", "b", "a"]
+    assert cold.zones[cold.zone[0]] == "Europe/Copenhagen"
+    with pytest.raises(InputError, match="no check-ins"):
+        build_dataset(None)
+
+
+def test_the_latest_feedback_is_kept_with_its_people_and_cut_with_the_checkins():
+    checkins = pl.DataFrame({"user": ["ann", "bob"], "venue": "bar", "lat": 1.0, "lon": 1.0})
+    venues = pl.DataFrame({"venue": "cold", "lat": 2.0, "lon": 2.0})
+    rows = [
+        ("ann", "bar", "rating", 2.0, utc(2024, 1, 2)),
+        ("ann", "cold", "save", None, None),
+        ("bob", "bar", "like", None, utc(2024, 1, 9)),
+        ("lurker", "bar", "dismiss", None, None),
+        ("ann", "bar", "rating", 5.0, utc(2024, 1, 1)),
+        ("ann", "nowhere", "like", None, None),
+    ]
+    feedback = pl.DataFrame(rows, FEEDBACK_COLUMNS, orient="row")
+    dataset = build_dataset(checkins, venues=venues, feedback=feedback)
+    assert dataset.tables().feedback.rows() == rows[:4]
+    assert (dataset.feedback.offsets.tolist(), dataset.inactive_user_ids[0]) == ([0, 2, 3, 4], "lurker")
+    assert contents(build_dataset(checkins, venues=venues, feedback=feedback.reverse())) == contents(dataset)
+    assert subset(dataset, np.ones(2, bool), until=utc(2024, 1, 5).timestamp()).tables().feedback.rows() == rows[:1]
+
+
+def test_experience_is_the_fewer_of_venues_and_days(rows):
+    dataset = build_dataset(rows.with_columns(pl.col("time") + pl.duration(days=pl.int_range(pl.len()) % 4)))
+    days = pl.col("time").drop_nulls().dt.date().n_unique() + pl.col("time").null_count()
+    expected = dataset.tables().checkins.group_by("user").agg(n=pl.min_horizontal(pl.col("venue").n_unique(), days))
+    assert experience_of(dataset.checkins, dataset.visits).tolist() == expected.sort("user")["n"].to_list()
