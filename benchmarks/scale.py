@@ -45,7 +45,7 @@ class Input(NamedTuple):
 
 def hard_shapes(base: Path, size: int, scratch: Path) -> Iterator[Input]:
     """The base with simulated rows added. Two shapes need a crowd: `size` more users, with three check-ins each."""
-    tables, random = placewalk.load(*tables_in(base)).tables(), np.random.default_rng(0)
+    tables, random = placewalk.load(*tables_in(base)).tables()[:3], np.random.default_rng(0)
     real, friends = tables.checkins.drop("count"), tables.friends.drop("time")
     venues = real.unique("venue", keep="first", maintain_order=True)
 

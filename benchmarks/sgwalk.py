@@ -26,7 +26,7 @@ from placewalk.parallel.threads import core_count
 
 class PlainWalker:
     def __init__(self, data: placewalk.Dataset, method: SgWalk) -> None:
-        self.data, self.method, self.trust = data, method, method.standing(data).trust
+        self.data, self.method, self.trust = data, method, method.trust_scores(data).trust
         self.visitors, self.places = (
             data.visited_matrix().T.tocsr(),
             np.radians(np.c_[data.venues.lat, data.venues.lon]),

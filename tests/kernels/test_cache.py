@@ -19,7 +19,7 @@ def run(tmp_path):
     """Runs a kernel that calls one in another file, and returns its result and its log."""
     package = tmp_path / "placewalk"
     shutil.copytree(Path(kernels.__file__).parent, package / "kernels")
-    (package / "__init__.py").touch()
+    (package / "__init__.py").write_text("__version__ = 0")
     (package / "outer.py").write_text(f"{HEAD}from placewalk.inner import inner\n@kernel\ndef outer(): return inner()")
 
     def run(number, cache_folder=""):

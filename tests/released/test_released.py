@@ -23,7 +23,7 @@ def test_a_model_opens_whole(folder, method):
         json.loads((folder / "expected.json").read_text()),
     )
     assert model.method.name == method
-    assert [len(table) for table in model.dataset.tables()] == expected["rows"]
+    assert [len(table) for table in model.dataset.tables()[:3]] == expected["rows"]
     for query, scores in zip(expected["queries"], expected[method], strict=True):
         assert {place.venue: place.score for place in model.recommend(**query)} == pytest.approx(scores, rel=0.01)
 

@@ -10,22 +10,31 @@ import logging
 import os
 import pickle
 import re
+import secrets
+import sys
 from collections.abc import Callable
 from functools import cache
+from itertools import count
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Any
 
 import numba
-from numba.core import compiler, serialize
+from numba.core import bytecode, compiler, serialize
 from numba.core.caching import NullCache
 from platformdirs import user_cache_path
+
+import placewalk
 
 log = logging.getLogger("placewalk")
 
 _SOURCES = Path(__file__).parents[2]
 _IMPORT = re.compile(r"^from (placewalk[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 _COMPILED = re.compile("@kernel|@intrinsic|NamedTuple")
+
+# numba tells the symbols of compiled functions apart by a counter. If every process began it at 1, code that two
+# processes had cached could use one symbol for two functions, and crash when linked together.
+bytecode.FunctionIdentity._unique_ids = count(secrets.randbits(48))
 
 
 class KernelCache(NullCache):
@@ -56,7 +65,8 @@ class KernelCache(NullCache):
 
     def _file_name(self, sig: Any, codegen: Any) -> str:
         code, qualified = self._function.__code__, f"{self._function.__module__}.{self._function.__name__}"
-        inputs = (numba.__version__, codegen.magic_tuple(), code.co_code, code.co_firstlineno, str(sig))
+        versions = (placewalk.__version__, numba.__version__, sys.implementation.cache_tag)
+        inputs = (versions, codegen.magic_tuple(), code.co_firstlineno, str(sig))
         digest = hashlib.sha256(f"{inputs}{_source_hash(Path(code.co_filename))}".encode())
         return f"{qualified}.{digest.hexdigest()[:24]}.nbc"
 
