@@ -7,11 +7,11 @@ from importlib.util import find_spec
 
 
 class InputError(ValueError):
-    """Input that cannot be used. The message names the cause and the cure."""
+    """Says that input cannot be used. The message names the cause and the cure."""
 
 
 def suggest(name: str, known: Iterable[str]) -> str:
-    """The cure for an unknown name.
+    """Returns a sentence that offers the closest known name, or else all of them.
 
     >>> suggest("tlrow", ["tlorw", "nearby"])
     "Did you mean 'tlorw'?"
@@ -25,13 +25,14 @@ def suggest(name: str, known: Iterable[str]) -> str:
 
 
 def require_extra(extra: str, module: str, feature: str) -> None:
+    """Raises an InputError that says how to install an extra, unless its `module` is installed."""
     if find_spec(module) is None:
         raise InputError(f'{feature} needs the extra "{extra}". In a clone of placewalk, run: pip install ".[{extra}]"')
 
 
 @contextmanager
 def validating(noun: str, known: Iterable[str]) -> Iterator[None]:
-    """Words a pydantic failure as an InputError about a `noun`, such as "parameter"."""
+    """Turns a pydantic failure into an InputError about a `noun`, such as "parameter"."""
     from pydantic import ValidationError
 
     try:

@@ -1,4 +1,4 @@
-"""Users' text on a terminal."""
+"""Makes users' text safe and tidy on a terminal."""
 
 import re
 from collections.abc import Container, Iterator, Sequence
@@ -7,7 +7,7 @@ _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069
 
 
 def printable(text: str) -> str:
-    r"""With the characters that would steer a terminal spelt out.
+    r"""Returns a text with the characters that would steer a terminal spelt out.
 
     >>> print(printable("a\x1b[2Jb"))
     a\x1b[2Jb
@@ -16,7 +16,7 @@ def printable(text: str) -> str:
 
 
 def aligned(rows: Sequence[Sequence[str]], right: Container[int] = ()) -> Iterator[str]:
-    """Lines of a table, whose columns numbered in `right` are aligned to the right. Nothing is cut or wrapped.
+    """Yields the lines of a table, with the columns numbered in `right` aligned right. Nothing is cut or wrapped.
 
     >>> list(aligned([("k", "name"), ("10", "a")], right={0}))
     [' k  name', '10  a']

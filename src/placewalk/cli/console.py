@@ -1,5 +1,6 @@
-"""Standard error: notes and progress. Results go to standard output."""
+"""Writes notes and progress to standard error. Results go to standard output."""
 
+import io
 import logging
 import sys
 from collections.abc import Callable, Iterator
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 
 
 def note(message: str) -> None:
+    """Writes a message to standard error, with any control characters spelt out."""
     print(*map(printable, message.split("\n")), sep="\n", file=sys.stderr)
 
 
@@ -24,6 +26,9 @@ class _Notes(logging.Handler):
 
 @contextmanager
 def showing_notes() -> Iterator[None]:
+    """Shows the library's log as notes, and has any character that the terminal lacks written as an escape."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     log, handler = logging.getLogger("placewalk"), _Notes()
     level = log.level
     log.setLevel(logging.INFO)
@@ -37,7 +42,7 @@ def showing_notes() -> Iterator[None]:
 
 @contextmanager
 def progress_bars(label: str, total: int) -> Iterator[Callable[[int], object]]:
-    """A `placewalk.parallel.context.Progress` that draws on a terminal. Bars may nest, and vanish when done."""
+    """Draws a bar on a terminal, as a `placewalk.parallel.context.Progress`. Bars may nest, and vanish when done."""
     if not sys.stderr.isatty():
         yield lambda steps: None
         return

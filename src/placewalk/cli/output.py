@@ -1,4 +1,4 @@
-"""Results as tables, JSON, CSV and GeoJSON. Users' text stays text in each."""
+"""Prints results as tables, JSON, CSV and GeoJSON. Users' text stays text in each."""
 
 import sys
 from enum import StrEnum
@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 
 class Format(StrEnum):
+    """Names the forms in which a result can be printed."""
+
     table = "table"
     json = "json"
     csv = "csv"
@@ -26,6 +28,7 @@ FormatOption = Annotated[Format, typer.Option("--format", help="How to print the
 
 
 def show(frame: "pl.DataFrame", format: Format | str = Format.table) -> None:
+    """Prints a table to standard output. All forms but the one for people are in UTF-8."""
     from placewalk.data.io.export import as_text
 
     if format == Format.table:
@@ -49,8 +52,8 @@ def check_output(out: Path, *inputs: Path | str | None) -> None:
 
 
 def _cell(column: str, value: Any) -> str:
-    if isinstance(value, float):
-        return (
-            f"{value:,.0f}" if column.endswith("_m") else f"{value:.5f}" if column in ("lat", "lon") else f"{value:.4g}"
-        )
-    return "" if value is None else str(value)
+    if not isinstance(value, float):
+        return "" if value is None else str(value)
+    if column.endswith("_m"):
+        return f"{value:,.0f}"
+    return f"{value:.5f}" if column in ("lat", "lon") else f"{value:.4g}"

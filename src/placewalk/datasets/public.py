@@ -1,4 +1,4 @@
-"""The public check-in datasets, and downloading those that can be."""
+"""Lists the public check-in datasets, and downloads those that can be downloaded."""
 
 import gzip
 import zlib
@@ -17,9 +17,11 @@ _CHO = "Cho, Myers and Leskovec, KDD 2011"
 
 
 class PublicDataset(NamedTuple):
+    """Says whom to cite for a dataset, and where it is."""
+
     citation: str
     how_to_get: str
-    files: tuple[str, ...] = ()  # at SNAP: the check-ins and the friendships
+    files: tuple[str, ...] = ()  # These are the check-ins and the friendships, at SNAP.
 
 
 def _at_snap(name: str) -> PublicDataset:
@@ -46,7 +48,7 @@ PUBLIC = {
 
 
 def fetch(name: str, folder: Path, mirror: str = SNAP, progress: Progress = no_progress) -> list[Path]:
-    """The files of check-ins and friendships. One that is already in the folder is not downloaded again."""
+    """Downloads a dataset's check-ins and friendships, unless they are in the folder, and returns their paths."""
     if name not in PUBLIC:
         raise InputError(f"There is no dataset {name!r}. {suggest(name, PUBLIC)}")
     if not PUBLIC[name].files:
@@ -69,7 +71,7 @@ def _download(url: str, path: Path, progress: Progress) -> None:
             ):
                 while piece := response.read(_PIECE_BYTES):
                     advance(file.write(piece))
-            with gzip.open(draft) as content:  # published checksums disagree, so gzip's own is what is checked
+            with gzip.open(draft) as content:  # Published checksums disagree, so gzip's own is checked.
                 if not content.seek(0, 2):
                     raise EOFError("it is empty")
         except (OSError, EOFError, ValueError, HTTPException, zlib.error) as error:

@@ -8,7 +8,7 @@ import pytest
 
 from placewalk import InputError, load
 from placewalk.data.io import compression
-from placewalk.data.loading.checkins import read
+from placewalk.data.loading import read
 
 from support.tables import CHECKINS, contents, left_out, saved
 

@@ -7,7 +7,7 @@ import zipfile
 import pytest
 
 from placewalk import InputError, load
-from placewalk.data.loading.checkins import read
+from placewalk.data.loading import read
 
 from support.tables import contents, left_out, saved, utc
 
@@ -72,11 +72,10 @@ def test_yelp(tmp_path):
     business |= {"attributes": {"WiFi": "free"}, "categories": "Pizza, Restaurants"}
     users = [{"user_id": "7", "name": "A", "friends": "8, -9"}, {"user_id": "6", "name": "B", "friends": "None"}]
     files = [saved(tmp_path, json_lines(*rows), f"{i}.json") for i, rows in enumerate(([review], users, [business]))]
-    assert contents(load(*files)) == [
-        [VISIT],
-        [("7", "-9", None), ("7", "8", None)],
-        [("4a", 40.7, -73.9, "Luca", "Pizza:Restaurants", None, True)],
-    ]
+    dataset = load(*files)
+    assert contents(dataset)[:2] == [[VISIT], [("7", "-9", None), ("7", "8", None)]]
+    details = dataset.tables().venues["lat", "name", "category", "closed", "attributes"]
+    assert details.rows() == [(40.7, "Luca", "Pizza; Restaurants", True, '{"wifi": "free"}')]
     with pytest.raises(InputError, match=r"names no users\. Give its reviews"):
         load(saved(tmp_path, json_lines({"business_id": "4a", "date": "2012-04-03 18:00:09, 2012-04-04 18:00:09"})))
 

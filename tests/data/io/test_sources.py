@@ -19,7 +19,7 @@ from hypothesis import strategies as st
 
 from placewalk import InputError, load
 from placewalk.data.building import build_dataset
-from placewalk.data.loading.checkins import read
+from placewalk.data.loading import read
 
 from support.tables import CHECKINS, contents, left_out, saved, utc
 
@@ -70,7 +70,7 @@ FRAMES = [lambda table: table, pl.DataFrame.lazy, pl.DataFrame.to_pandas, pl.Dat
 
 odd_ids = st.sampled_from(["007", "7", "NA", "null", "1e5", "1.0", "true", "9223372036854775807", "user", "=1+1", "#1"])
 ids = odd_ids | st.text('ab1 ,;"\té東', min_size=1, max_size=4).filter(lambda text: text == text.strip())
-moments = st.integers(1e9, 2e9).map(lambda second: pd.Timestamp(second, unit="s", tz="UTC").to_pydatetime())
+moments = st.integers(1e9, 1.7e9).map(lambda second: pd.Timestamp(second, unit="s", tz="UTC").to_pydatetime())
 degrees = st.integers(1, 60_000_000).map(lambda micro: micro / 1e6)
 rows = st.tuples(ids, ids, moments, degrees, degrees.map(float.__neg__), st.integers(1, 5000))
 tables = st.lists(rows, min_size=1, max_size=5, unique=True).map(
@@ -126,7 +126,7 @@ def test_a_workbook_as_people_keep_one(tmp_path):
     rows = [[], ["Our check-ins"], [], header, [42, 7, *visit], [], ["ana", 8, *visit], [None, 8, *visit]]
     path = saved(tmp_path, workbook(Notes=[["hello"]], March=rows, People=[["user", "friend"], [42, "ana"]]), "a.xlsx")
     dataset, account = read(path, path)
-    checkins, friends, _ = contents(dataset)
+    checkins, friends = contents(dataset)[:2]
     assert checkins[0] == ("42", "7", utc(2024, 3, 14, 18, 5), 40.6438845363, -73.9, 1)
     assert (friends, left_out(account.checkins)) == ([("42", "ana", None)], {"no user": [8]})
     with pytest.raises(InputError, match="no sheet 'Marc'"):

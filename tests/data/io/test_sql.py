@@ -5,7 +5,7 @@ import pytest
 import sqlalchemy as sql
 
 from placewalk import InputError, load
-from placewalk.data.loading.checkins import read
+from placewalk.data.loading import read
 
 from support.tables import contents, saved, utc
 
@@ -29,8 +29,9 @@ def url(request, tmp_path):
 
 
 def test_tables_are_found_by_their_names_or_named(url):
-    venue = ("007", None, None, "Bond", None, False, False)
-    assert contents(load(url, f"{url}#pals", url)) == [[VISIT], [(VISIT[0], "5", None)], [venue]]
+    dataset = load(url, f"{url}#pals", url)
+    assert contents(dataset)[:2] == [[VISIT], [(VISIT[0], "5", None)]]
+    assert dataset.tables().venues["venue", "name", "public"].rows() == [("007", "Bond", False)]
     assert contents(load(url, table="Check-ins"))[0] == [VISIT]
     with pytest.raises(InputError, match=r"no table 'pal'\. Did you mean 'pals'"):
         load(url, table="pal")

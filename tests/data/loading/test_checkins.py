@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from placewalk import InputError, load
-from placewalk.data.loading.checkins import read
+from placewalk.data.loading import read
 
 from support.tables import CHECKINS, contents, left_out, saved
 
@@ -94,11 +94,11 @@ def test_the_venue_table_places_venues_and_the_median_places_the_rest(tmp_path):
 def test_private_and_closed_win_where_a_venue_is_listed_twice(tmp_path, step):
     venues = pl.DataFrame({"venue": ["v", "v"], "public": [True, False], "closed": [True, False], "name": [None, "V"]})
     dataset = load(saved(tmp_path, PLACED), venues=venues[::step])
-    assert contents(dataset)[2] == [("v", None, None, "V", None, False, True)]
+    assert dataset.tables().venues["venue", "name", "public", "closed"].rows() == [("v", "V", False, True)]
 
 
 def test_a_doubtful_flag_is_refused(tmp_path):
-    with pytest.raises(InputError, match="public column holds 'maybe'"):
+    with pytest.raises(InputError, match="column 'public', 'maybe' is neither"):
         load(saved(tmp_path, PLACED), venues={"venue": ["v"], "public": ["maybe"]})
 
 

@@ -38,7 +38,7 @@ def fetch(
     from platformdirs import user_cache_path
 
     from placewalk.atomic import replacing
-    from placewalk.data.loading.checkins import load
+    from placewalk.data.loading import load
     from placewalk.data.loading.filters import city_named
     from placewalk.datasets import public
 

@@ -1,3 +1,5 @@
+"""`placewalk fit`: learns from the data, and writes a model file."""
+
 from pathlib import Path
 from typing import Annotated
 
@@ -34,7 +36,7 @@ def fit(
     from placewalk.model.model import fit
 
     chosen, kept = make_method(method or DEFAULT_METHOD, settings(parameters)), settings(defaults)
-    check_output(out, data.checkins, data.friends, data.venues)
+    check_output(out, *data.sources())
     model = fit(data.load(), chosen, seed=seed, privacy=privacy, defaults=kept, threads=threads, progress=progress_bars)
     model.save(out)
     note(f"Fitted {chosen.name} and wrote {out}. It holds the check-ins, so treat it as personal data.")

@@ -1,4 +1,4 @@
-"""Tables out. They are written in parts, so that they may be larger than memory."""
+"""Writes tables to files, in parts, so that they may be larger than memory."""
 
 from collections.abc import Iterable, Iterator
 from os import PathLike
@@ -14,10 +14,11 @@ FILE_FORMATS = ("csv", "tsv", "json", "jsonl", "geojson", "parquet")
 _ID_COLUMNS = ("user", "venue", "id", "at", "friend")
 # Text that begins so is guarded with an apostrophe, which reading takes off. Its own apostrophes then survive.
 FORMULA = r"'*(?:\s*[=+\-@]|[\t\r])"
-_PLAIN_ID = r"^[+\-@][\w.\-]*$"  # such as -5 or -xY_3: it can call nothing, and programs need it unchanged
+_PLAIN_ID = r"^[+\-@][\w.\-]*$"  # An id such as -5 can call nothing, and programs need it unchanged.
 
 
 def format_of(path: str | PathLike[str]) -> str:
+    """Returns the format that a file's name ends in."""
     if (ending := Path(path).suffix.lower().lstrip(".")) not in FILE_FORMATS:
         raise InputError(f"Cannot tell which format to write to {path}. End its name in .{', .'.join(FILE_FORMATS)}.")
     return ending
@@ -40,6 +41,7 @@ def write_parts(parts: Iterable[pl.DataFrame], path: str | PathLike[str]) -> Non
 
 
 def as_text(parts: Iterable[pl.DataFrame], format: str) -> Iterator[str]:
+    """Yields the parts of a table as pieces of one CSV, TSV, JSON, JSON Lines or GeoJSON text."""
     if format in ("csv", "tsv"):
         for number, part in enumerate(parts):
             yield spreadsheet_safe(part).write_csv(

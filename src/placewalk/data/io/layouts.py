@@ -1,9 +1,10 @@
-"""The column orders of publishers' files that have no header."""
+"""What publishers' files leave unsaid: the order of columns that have no header, and whose export a file is."""
 
 import re
 from collections.abc import Sequence
 
-from placewalk.data.io.columns import TableSchema
+from placewalk.data.io.nested import Column
+from placewalk.data.io.schemas import TableSchema
 
 # A column is `role`, or `role=shape` where the role does not imply how its cells look. `_` is not used.
 LAYOUTS = {
@@ -14,6 +15,12 @@ LAYOUTS = {
     "vldb-split": {"checkins": "user venue count", "venues": "venue lat lon"},
 }
 _PAIRS = "user friend"
+
+# An export of one person's visits has no user column. It is known by having a column that matches each pattern.
+_EXPORTS = {
+    "Google Timeline": [r"^(visit\.topCandidate|placeVisit|activitySegment|timelinePath|activity\.topCandidate)"],
+    "Swarm": [r"^createdAt$", r"^venue\.id$", r"^(timeZoneOffset|type)$"],
+}
 
 _DEGREES = r"-?\d{1,3}([.,]\d+([eE]-?\d+)?)?"
 _SHAPES = {
@@ -26,20 +33,31 @@ _SHAPES = {
 }
 
 
-def layouts_of(kind: TableSchema) -> dict[str, list[str]]:
-    if kind.name == "friends":
+def layouts_of(schema: TableSchema) -> dict[str, list[str]]:
+    """Returns the columns of this kind of table in each layout that has it."""
+    if schema.name == "friends":
         return {"pairs": _PAIRS.split()}
-    return {name: files[kind.name].split() for name, files in LAYOUTS.items() if kind.name in files}
+    return {name: files[schema.name].split() for name, files in LAYOUTS.items() if schema.name in files}
 
 
 def roles_in(columns: list[str]) -> dict[str, int]:
+    """Returns the number of each role's column in a layout."""
     return {column.partition("=")[0]: number for number, column in enumerate(columns) if column != "_"}
 
 
 def fits(columns: list[str], row: Sequence[str]) -> bool:
-    """
+    """Returns whether a row's cells look as a layout's columns should.
+
     >>> fits(["user", "venue", "time=epoch"], ["7", "9", "1287532527.0"]), fits(["user", "lat"], ["7", "north"])
     (True, False)
     """
     shapes = (_SHAPES.get(column.rpartition("=")[2], r"(?s).*") for column in columns)
     return len(row) == len(columns) and all(map(re.fullmatch, shapes, row))
+
+
+def personal_export(columns: Sequence[Column]) -> str | None:
+    """Returns the name of the app whose export of one person's visits has these columns, if there is one."""
+    for app, patterns in _EXPORTS.items():
+        if all(any(re.match(pattern, column.name) for column in columns) for pattern in patterns):
+            return app
+    return None

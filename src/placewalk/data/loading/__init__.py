@@ -1,5 +1,5 @@
-"""From raw tables to checked ones, and from those to a Dataset."""
+"""Turns raw tables into checked ones, and those into a Dataset."""
 
-from placewalk.data.loading.checkins import load, read
+from placewalk.data.loading.loader import load, read
 
 __all__ = ["load", "read"]

@@ -1,4 +1,4 @@
-"""Keeping part of the check-ins: an area, a span of time, the busy users and venues."""
+"""Keeps part of the check-ins: an area, a span of time, or the busy users and venues."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from placewalk.errors import InputError, suggest
 
 
 class Box(NamedTuple):
-    """Its edges belong to it. If `west` is greater than `east`, it spans the date line."""
+    """Describes an area, edges included. If `west` is greater than `east`, it spans the date line."""
 
     south: float
     west: float
@@ -21,6 +21,7 @@ class Box(NamedTuple):
 
     @classmethod
     def of(cls, corners: str | Sequence[float]) -> Self:
+        """Returns the box with these four edges, which may be written as one text with commas."""
         try:
             box = cls(*map(float, corners.split(",") if isinstance(corners, str) else corners))
             if -90 <= box.south <= box.north <= 90 and abs(box.west) <= 180 and abs(box.east) <= 180:
@@ -30,6 +31,7 @@ class Box(NamedTuple):
         raise InputError(f"The bbox cannot be {corners!r}. Give south,west,north,east, as in 40.5,-74.3,40.9,-73.7.")
 
     def holds(self) -> pl.Expr:
+        """Returns whether the columns `lat` and `lon` lie within the box."""
         from_west, to_east = pl.col("lon") >= self.west, pl.col("lon") <= self.east
         across = from_west & to_east if self.west <= self.east else from_west | to_east
         return pl.col("lat").is_between(self.south, self.north) & across
@@ -50,7 +52,8 @@ CITIES = {
 
 
 def city_named(name: str) -> str:
-    """
+    """Returns the key in CITIES that a name stands for.
+
     >>> city_named("New York"), city_named("San Francisco")
     ('nyc', 'san-francisco')
     """
@@ -61,12 +64,16 @@ def city_named(name: str) -> str:
 
 
 def area(city: str | None, bbox: str | Sequence[float] | None) -> Box | None:
+    """Returns the area that a city or a bbox names, or None if neither is given."""
     if city is not None and bbox is not None:
         raise InputError("A city and a bbox were both given. Give one of them.")
-    return CITIES[city_named(city)] if city is not None else None if bbox is None else Box.of(bbox)
+    if city is not None:
+        return CITIES[city_named(city)]
+    return None if bbox is None else Box.of(bbox)
 
 
 def instant(written: str | date | None, times: TimeReader) -> datetime | None:
+    """Returns the time at which the user asked to cut."""
     if written is None:
         return None
     try:
@@ -79,9 +86,12 @@ def instant(written: str | date | None, times: TimeReader) -> datetime | None:
 
 @dataclass(frozen=True)
 class Cuts:
+    """Says which part of the data to keep."""
+
     box: Box | None = None
+    area_name: str = ""
     since: datetime | None = None
-    until: datetime | None = None  # the first instant left out
+    until: datetime | None = None  # This is the first instant that is left out.
     min_user_checkins: int = 1
     min_venue_checkins: int = 1
 
@@ -91,7 +101,7 @@ class Cuts:
                 raise InputError(f"A least number of check-ins cannot be {least!r}. Give a whole number, such as 5.")
 
     def after_area(self, rows: pl.DataFrame) -> Iterator[tuple[str, pl.DataFrame]]:
-        """Each cut's name and the rows that it leaves. (The area is cut while the file is read.)"""
+        """Yields each cut's name and the rows that it leaves. (The area is cut while the file is read.)"""
         if self.since or self.until:
             if not rows["time"].count():
                 raise InputError("The check-ins have no times to cut by. Leave out --since and --until.")
@@ -106,8 +116,8 @@ class Cuts:
 
 
 def busy(rows: pl.DataFrame, least: dict[str, int]) -> pl.DataFrame:
-    """The most rows among which each "user" and each "venue" has its `least` number of check-ins."""
+    """Returns the most rows among which each "user" and each "venue" has its `least` number of check-ins."""
     enough = [pl.col("count").cast(pl.Int64).sum().over(who) >= count for who, count in least.items()]
-    while len(remaining := rows.filter(enough)) < len(rows):  # losing a venue can make a user too quiet
+    while len(remaining := rows.filter(enough)) < len(rows):  # Losing a venue can make a user too quiet.
         rows = remaining
     return rows

@@ -1,4 +1,4 @@
-"""A table of queries. Unlike check-ins, none may be left out: a bad row fails them all."""
+"""Reads a table of queries. Unlike check-ins, none may be left out: a bad row fails them all."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -7,16 +7,19 @@ import polars as pl
 
 from placewalk.data.building import with_columns
 from placewalk.data.dataset import INSTANT
-from placewalk.data.io.columns import QUERIES
 from placewalk.data.io.headers import ColumnSpec
+from placewalk.data.io.roles import POSITION_ROLES
+from placewalk.data.io.schemas import QUERIES
 from placewalk.data.io.sources import opened
-from placewalk.data.loading.cleaning import typed_batches
+from placewalk.data.loading.reading import typed_batches
 from placewalk.data.loading.times import TimeReader
 from placewalk.errors import InputError
 
 QUERY_COLUMNS = {"user": pl.String, "at": pl.String, "lat": pl.Float64, "lon": pl.Float64, "time": INSTANT}
 
-_CHECKED = {"line": pl.UInt32, **QUERY_COLUMNS, **dict.fromkeys(["spilled", "bad_time", "empty"], pl.Boolean)}
+_COLUMNS = QUERY_COLUMNS | {"arrive": INSTANT}
+_CHECKED = {"line": pl.UInt32, **_COLUMNS, **dict.fromkeys(["spilled", "bad_time", "empty"], pl.Boolean)}
+_COLUMNS_OF_ROLE = {"date": ["time"]} | {role: ["lat", "lon"] for role in POSITION_ROLES}
 _LAT, _LON = pl.col("lat"), pl.col("lon")
 _FAULTS = {
     "has too many cells. Put quotes around cells that hold the separator.": pl.col("spilled"),
@@ -30,7 +33,7 @@ _FAULTS = {
 
 
 def read_queries(source: Any, **options: Any) -> pl.DataFrame:
-    """All of `queries_in_parts` as one table."""
+    """Returns all of `queries_in_parts` as one table."""
     parts = list(queries_in_parts(source, **options))
     return parts[0] if len(parts) == 1 else pl.concat(parts)
 
@@ -43,7 +46,7 @@ def queries_in_parts(
     columns: Mapping[str, str | int | None] | None = None,
     encoding: str | None = None,
 ) -> Iterator[pl.DataFrame]:
-    """One or more tables: a row a query, in order, with those of user, at, lat, lon and time that the source has.
+    """Yields one or more tables of queries, in order, with those of user, at, lat, lon, time and arrive that it has.
 
     A time with no zone is in `timezone`, and is refused if there is none. Rows are numbered from 0, as in the answers.
     """
@@ -51,16 +54,23 @@ def queries_in_parts(
         yield source
         return
     with opened(source, ColumnSpec(QUERIES, columns or {}, encoding=encoding)) as table:
-        roles = {"time" if role == "date" else role for role in table.header.roles}
-        names, first_row = [name for name in QUERY_COLUMNS if name in roles], 0
-        batches = typed_batches(table, TimeReader(timezone, date_order, table.unit))
-        parts = (with_columns(batch, _CHECKED) for batch in batches)
-        for rows in filter(len, _trimmed(parts, table.unit) if table.header.first_row else parts):
+        given = {name for role in table.header.roles for name in _COLUMNS_OF_ROLE.get(role, [role])}
+        names, first_row = [name for name in _COLUMNS if name in given], 0
+        times = TimeReader(timezone, date_order, table.unit)
+        parts = (with_columns(_with_arrival(rows, times), _CHECKED) for _, rows in typed_batches(table, times))
+        for rows in filter(len, _trimmed(parts, table.unit) if table.has_header_row else parts):
             _check(rows, first_row, table.unit)
             yield rows.select(names)
             first_row += len(rows)
     if not first_row:
         yield with_columns(None, _CHECKED).select(names)
+
+
+def _with_arrival(rows: pl.DataFrame, times: TimeReader) -> pl.DataFrame:
+    if "arrive" not in rows.columns:
+        return rows
+    arrive, is_unreadable = times.read(rows.drop("time").rename({"arrive": "time"}))
+    return rows.with_columns(arrive=arrive, bad_time=pl.col("bad_time") | is_unreadable)
 
 
 def _trimmed(parts: Iterator[pl.DataFrame], unit: str) -> Iterator[pl.DataFrame]:
@@ -86,9 +96,9 @@ def _check(rows: pl.DataFrame, first_row: int, unit: str) -> None:
 
 
 def _is_ready(frame: pl.DataFrame) -> bool:
-    """Whether it can be used as it is. This is asked for every batch of queries, so it builds no expression."""
+    """Returns whether it can be used as it is. This is asked for every batch of queries, so it builds no expression."""
     schema = frame.schema
-    if any(name not in QUERY_COLUMNS or dtype != QUERY_COLUMNS[name] for name, dtype in schema.items()):
+    if any(name not in _COLUMNS or dtype != _COLUMNS[name] for name, dtype in schema.items()):
         return False
     if "lat" not in schema or "lon" not in schema:
         return "lat" not in schema and "lon" not in schema

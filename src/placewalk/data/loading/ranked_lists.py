@@ -1,4 +1,4 @@
-"""A table of lists that were ranked elsewhere. A bad row fails them all, since leaving it out would change a score."""
+"""Reads lists that were ranked elsewhere. A bad row fails them all, since leaving it out would change a score."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,8 +6,8 @@ from typing import Any
 import polars as pl
 
 from placewalk.data.building import with_columns
-from placewalk.data.io.columns import LISTS
 from placewalk.data.io.headers import ColumnSpec
+from placewalk.data.io.schemas import LISTS
 from placewalk.data.io.sources import opened
 from placewalk.data.loading import cells
 from placewalk.errors import InputError
@@ -17,9 +17,10 @@ _NUMBERS = ("fold", "case", "rank")
 
 
 def read_ranked(source: Any, usual_form: str, **known: Sequence[Any]) -> pl.DataFrame:
-    """task, form, fold, case, rank and venue. With no fold it is the first, and with no form the usual one.
+    """Returns the columns task, form, fold, case, rank and venue.
 
-    `known` gives the values that some of these may have.
+    A row with no fold is of the first, and one with no form of the usual one. `known` gives the values that some of
+    the columns may have.
     """
     with opened(source, ColumnSpec(LISTS)) as table:
         roles = table.header.roles

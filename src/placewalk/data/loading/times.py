@@ -1,4 +1,4 @@
-"""Times, however they are written, as instants in UTC."""
+"""Reads times, however they are written, as instants in UTC."""
 
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo, available_timezones
@@ -10,7 +10,7 @@ from placewalk.data.loading import cells
 from placewalk.errors import InputError, suggest
 
 _WALL_TIME = pl.Datetime("us")
-_YEAR_100 = -59_011_459_200_000_000  # an earlier one was written with two digits
+_YEAR_100 = -59_011_459_200_000_000  # An earlier year was written with two digits.
 _BELIEVABLE = datetime(1900, 1, 1, tzinfo=UTC), datetime(2200, 1, 1, tzinfo=UTC)
 
 # The flag says whether the form has a zone.
@@ -29,13 +29,14 @@ _CLOCK = (
 _OFFSET_AS_CLOCK = r":|^[+-](0\d|1[0-4])\d\d$"
 _WEEKDAY = r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\s+"
 _DAY_AND_MONTH = r"^(\d\d?)[-/.] ?(\d\d?)(?:[-/.] ?(\d{4})|[/.](\d\d))$"
-_DATE_FORMS = ["%Y %m %d", "%d %B %y", "%d %B %Y", "%B %d %Y"]  # once punctuation has become spaces
-_SERIAL_DAYS = 20_000, 80_000  # as spreadsheets count them: 1954 to 2119
+_DATE_FORMS = ["%Y %m %d", "%d %B %y", "%d %B %Y", "%B %d %Y"]  # Punctuation has become spaces by then.
+_SERIAL_DAYS = 20_000, 80_000  # As spreadsheets count days, these are 1954 to 2119.
 _SERIAL_OF_1970 = 25_569
+_ROUNDED_EPOCH = r"^\d(?:[.,]\d{1,6})?[eE]\+?(?:09|9|1[2-8])$"  # Seven digits or fewer cannot give the minute.
 
 
 class TimeReader:
-    """Reads one column batch by batch, and remembers what it has learnt of the order of day and month."""
+    """Reads one column batch by batch, and remembers what it has learned of the order of day and month."""
 
     def __init__(self, timezone: str | None, date_order: str | None = None, unit: str = "row") -> None:
         """With no `timezone`, a time that names no zone is refused."""
@@ -44,10 +45,10 @@ class TimeReader:
         if date_order not in (None, "dmy", "mdy"):
             raise InputError(f"The date order cannot be {date_order!r}. Give dmy or mdy.")
         self.timezone, self.date_order, self._unit = timezone, date_order, unit
-        self.met_local_clock = False  # some time of day had neither a zone nor an offset
+        self.met_local_clock = False  # It is set once a time of day has had neither a zone nor an offset.
 
     def read(self, rows: pl.DataFrame, in_utc: bool = False) -> tuple[pl.Series, pl.Series]:
-        """From the columns time, date and offset, as far as there are any: instants, and which are unreadable."""
+        """Returns the instants that the columns time, date and offset give, and which of them are unreadable."""
         written = _written(rows)
         wall, zoned, written = self._wall_times(written)
         instants = wall.dt.replace_time_zone("UTC")
@@ -57,11 +58,16 @@ class TimeReader:
         return instants.alias("time"), instants.is_null() & written.is_not_null()
 
     def _wall_times(self, written: pl.Series) -> tuple[pl.Series, pl.Series, pl.Series]:
-        """The times, in UTC where the cell has a zone; which do; and the cells, null where they say nothing."""
+        """Returns the times, in UTC where the cell has a zone; which do; and the cells, null where they say nothing."""
         if (written := parsed_if_common(written)).dtype in (pl.Datetime, pl.Date):
             zoned = getattr(written.dtype, "time_zone", None) is not None
             return written.cast(_WALL_TIME), pl.repeat(zoned, len(written), eager=True), written
-        written = cells.values(written)
+        is_text, written = written.dtype == pl.String, cells.values(written)
+        if is_text and 2 * len(rounded := written.filter(written.str.contains(_ROUNDED_EPOCH))) > written.count():
+            raise InputError(
+                f"a spreadsheet has rounded the times, as in {rounded[0]!r}, to steps of up to 2 h 47 min. Export them"
+                " again with all their digits, or read it without them: --column time="
+            )
         numbers = cells.numbers(written).fill_nan(None)
         read = _from_numbers(numbers)
         if numbers.null_count() > written.null_count():
@@ -129,7 +135,7 @@ class TimeReader:
 
 
 def parsed_if_common(written: pl.Series) -> pl.Series:
-    """Datetimes, if the column is text wholly in one common form; otherwise the column as it is."""
+    """Returns datetimes if the column is text wholly in one common form, and otherwise the column as it is."""
     for form, zoned in _COMMON_FORMS.items() if written.dtype == pl.String else ():
         if _parsed(written.head(20), form).count():
             times = _parsed(written, form).cast(INSTANT if zoned else _WALL_TIME)
@@ -149,11 +155,11 @@ def _check_zone(timezone: str) -> None:
 
 
 def _written(rows: pl.DataFrame) -> pl.Series:
-    """The cells that hold the time, joined to those of the date if it has a column of its own."""
+    """Returns the cells that hold the time, joined to those of the date if it has a column of its own."""
     if "date" not in rows.columns or "time" not in rows.columns:
         return rows["date" if "date" in rows.columns else "time"]
     date = cells.texts(rows["date"]).str.replace(r"[ T]00:00:00[.0]*$", "")
-    time = cells.texts(rows["time"]).str.replace(r"^1899-12-3\d ", "")  # the day that spreadsheets give a bare time
+    time = cells.texts(rows["time"]).str.replace(r"^1899-12-3\d ", "")  # Spreadsheets give a bare time this day.
     return (date + " " + time).zip_with(time.str.contains(r"^\d\d?:").fill_null(False), time).fill_null(date)
 
 
@@ -162,7 +168,7 @@ def _parsed(written: pl.Series, form: str) -> pl.Series:
 
 
 def _only(orders: pl.DataFrame, order: str, other: str) -> bool:
-    """Whether some date can be read in this order alone."""
+    """Returns whether some date can be read in this order alone."""
     return (orders[order].is_not_null() & orders[other].is_null()).any()
 
 
@@ -186,7 +192,7 @@ def _from_numbers(numbers: pl.Series) -> pl.DataFrame:
 
 
 def _minutes(offsets: pl.Series) -> pl.Series:
-    """UTC offsets, written as +05:30 or +0530, or counted in hours, minutes or seconds.
+    """Returns UTC offsets in minutes. They are written as +05:30 or +0530, or in hours, minutes or seconds.
 
     >>> _minutes(pl.Series(["-03:30", "+0530", "+02", "-240", "5.5", "3600", None])).to_list()
     [-210, 330, 120, -240, 330, 60, None]
