@@ -1,33 +1,132 @@
-"""Writing a file so that a reader finds the old one or the new one, never a part."""
+"""Writing a file so that a reader finds the old one or the new one, never a part, and no draft is left behind."""
 
+import glob
+import os
 import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager
-from os import PathLike, fsync
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 from placewalk.errors import InputError
 
+if sys.platform != "win32":
+    import fcntl
+
+_TOKEN_BYTES = 4
+
 
 @contextmanager
-def replacing(path: str | PathLike[str], mode: int = 0o666) -> Iterator[Path]:
-    """Yields a draft to write, which replaces `path` if all goes well. An existing file keeps its permissions."""
+def replacing(
+    path: str | os.PathLike[str], mode: int = 0o666, *, check: Callable[[], None] = lambda: None
+) -> Iterator[Path]:
+    """Yields a draft to write, which replaces `path` if all goes well. An existing file keeps its permissions.
+
+    Args:
+        path: The file to write.
+        mode: The permissions of a new file, before the umask.
+        check: Called just before the replacement, which it may prevent by raising. No other call of this function
+            replaces a file in the folder in between.
+
+    Raises:
+        InputError: If the file cannot be written, as when the disk is full.
+    """
     target = Path(path).resolve()
     if target.exists() and not target.is_file():
         raise InputError(f"Cannot write {path}: it is not a plain file. Name a file.")
-    draft = target.with_name(f".{target.name}.{secrets.token_hex(4)}.part")
-    try:
+    remove_abandoned_drafts(target)
+    draft = target.with_name(f".{target.name}.{secrets.token_hex(_TOKEN_BYTES)}.part")
+    with _removed_on_sigterm(draft):
+        try:
+            with _claimed(draft, mode):
+                permissions = (target if target.exists() else draft).stat().st_mode
+                yield draft
+                with draft.open("r+b") as written:
+                    os.fsync(written.fileno())
+                draft.chmod(permissions)
+                with _folder_locked(target.parent):
+                    check()
+                    draft.replace(target)
+        except OSError as error:
+            if not _is_about(error, draft):
+                raise
+            cure = "Free some space" if "space" in str(error) else "Name a file in a folder that you can write"
+            raise InputError(f"Cannot write {path}: {error.strerror or error}. {cure}.") from None
+        finally:
+            with suppress(OSError):
+                draft.unlink()
+
+
+def remove_abandoned_drafts(path: str | os.PathLike[str]) -> None:
+    """Removes the drafts of a file that killed processes have left. They are whole copies of personal data."""
+    target = Path(path).resolve()
+    drafts = list(target.parent.glob(f".{glob.escape(target.name)}.{'[0-9a-f]' * 2 * _TOKEN_BYTES}.part"))
+    for draft in drafts:
+        with suppress(OSError), _folder_locked(target.parent):
+            with draft.open("rb") as file:
+                _lock(file)  # It fails while the writer lives.
+            draft.unlink()
+
+
+def _is_about(error: OSError, draft: Path) -> bool:
+    """Returns whether an error came from writing the draft, and not from a file or server that the writer reads."""
+    if error.filename is not None:
+        return Path(os.fsdecode(error.filename)) in (draft, draft.parent)
+    return any(words in str(error) for words in ("No space left", "quota exceeded", "File too large", "Input/output"))
+
+
+@contextmanager
+def _claimed(draft: Path, mode: int) -> Iterator[None]:
+    """Makes the draft, and holds a lock on it that ends with the process."""
+    with _folder_locked(draft.parent):
         draft.touch(mode)
-        permissions = (target if target.exists() else draft).stat().st_mode
-    except OSError as error:
-        raise InputError(
-            f"Cannot write {path}: {error.strerror}. Name a file in a folder that you can write."
-        ) from None
+        file = draft.open("rb")
+        _lock(file)
+    with file:
+        if sys.platform == "win32":  # There an open file cannot be renamed.
+            file.close()
+        yield
+
+
+def _lock(file: IO[bytes]) -> None:
+    if sys.platform != "win32":
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+
+
+@contextmanager
+def _folder_locked(folder: Path) -> Iterator[None]:
+    """Holds a lock on a folder, and then makes any renaming in it durable."""
+    if sys.platform == "win32":
+        yield
+        return
+    descriptor = os.open(folder, os.O_RDONLY)
     try:
-        yield draft
-        with draft.open("r+b") as written:
-            fsync(written.fileno())
-        draft.chmod(permissions)
-        draft.replace(target)
+        with suppress(OSError):  # Some network file systems cannot lock a folder.
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+        with suppress(OSError):
+            os.fsync(descriptor)
     finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def _removed_on_sigterm(draft: Path) -> Iterator[None]:
+    """By default SIGTERM ends Python with no clean-up. A program's own handler is left alone."""
+    if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
+        yield
+        return
+
+    def terminate(number: int, _: object) -> None:
         draft.unlink(missing_ok=True)
+        signal.signal(number, signal.SIG_DFL)
+        signal.raise_signal(number)
+
+    signal.signal(signal.SIGTERM, terminate)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)

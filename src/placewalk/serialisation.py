@@ -11,7 +11,7 @@ Record = TypeVar("Record")
 
 
 def flatten(record: Any, path: str) -> Arrays:
-    """Fields that are neither arrays nor records are left out."""
+    """Returns a record's arrays by dotted name, under `path`. Fields that are neither arrays nor records are left out."""
     if isinstance(record, np.ndarray):
         return {path: np.ascontiguousarray(record)}
     parts = (flatten(getattr(record, name), f"{path}.{name}") for name in _field_names(type(record)))
@@ -19,6 +19,7 @@ def flatten(record: Any, path: str) -> Arrays:
 
 
 def restore(kind: type[Record], path: str, values: dict[str, Any]) -> Record:
+    """Reverses `flatten`. The fields that it left out must be among the `values`."""
     if path in values or not _field_names(kind):
         return values[path]
     kinds = get_type_hints(kind)

@@ -1,38 +1,37 @@
-"""Changing a fitted model. Each write counts in the very next query."""
+"""The calls that change a fitted model. Each write counts in the very next query."""
 
-import logging
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any
 
 import polars as pl
 
-from placewalk.data.privacy import is_private
 from placewalk.errors import InputError
-from placewalk.live.events import Event, EventType, now
-from placewalk.live.new_venues import venue_table
+from placewalk.live.events import Event
 from placewalk.live.overlay import Overlay
-from placewalk.live.schemas import CheckIn, Friendship, NewVenue, OneUser, OneVenue
-from placewalk.query.eligibility import CLOSED, PRIVATE
-from placewalk.query.inputs import Id, position_of
+from placewalk.live.replay import replay
+from placewalk.live.writes.base import Receipt, Write
+from placewalk.live.writes.checkins import CheckIn, RemoveCheckIn
+from placewalk.live.writes.feedback import GiveFeedback, RemoveFeedback
+from placewalk.live.writes.people import EraseUser, Friendship, RemoveFriendship
+from placewalk.live.writes.venues import CloseVenue, NewVenue, VenueReceipt
+from placewalk.query.inputs import Id, Position, position_of
 
-log = logging.getLogger("placewalk")
-
-
-class Receipt(NamedTuple):
-    recorded: int
-    duplicates: int  # retries, which count no second time
-    unknown_venues: list[str]  # unknown, or private to others: check-ins there are kept, and wait for a refit
+Rows = Iterable[Mapping[str, Any]] | Any  # or a polars or pandas data frame
 
 
 class LiveWrites:
-    """Each operation checks its input and hands records to `commit`. Bad input changes nothing."""
+    """Gives a model its writes. Each checks its input and hands events to `commit`, so bad input changes nothing."""
 
     live: Overlay
 
-    def commit(self, writes: Sequence[Event]) -> int:
-        """Makes the writes count, and returns how many were no retry. The service overrides this to store them."""
-        return self.live.apply(writes)
+    def commit(self, events: Sequence[Event]) -> int:
+        """Makes events count, and returns how many were no retry. The service overrides this to store them first."""
+        return replay(self.live, events)
+
+    def perform(self, write: type[Write], rows: Sequence[Any]) -> Any:
+        """Checks and commits writes of one type, given as mappings of its fields, and returns the type's answer."""
+        return write.perform(rows, self.live, self.commit)
 
     def check_in(
         self,
@@ -40,86 +39,207 @@ class LiveWrites:
         venue: Id,
         *,
         time: datetime | str | None = None,
-        near: Sequence[float] | None = None,
+        near: Position | None = None,
         id: Id | None = None,
     ) -> Receipt:
-        """Records a visit, now unless a `time` is given. A user's check-ins with the same `id` count once.
+        """Records a visit.
 
-        `near` is where the person stood, which places a venue that the model does not know.
+        Args:
+            user: Who came. They may be new.
+            venue: Where. A check-in at an unknown venue is kept, and counts once the venue is added.
+            time: When, if not now.
+            near: The (latitude, longitude) where the person stood. At a refit it places an unknown venue, and shows
+                that they really were at a private one. It never moves a known venue.
+            id: A user's check-ins with the same id count once. With no id, so do those with the same venue and time.
+
+        Returns:
+            A receipt with `recorded`, `duplicates` and `unknown_venues`.
+
+        Raises:
+            InputError: If an id, the time or the position is bad.
         """
         lat, lon = (None, None) if near is None else position_of(near)
-        fields = {"user": user, "venue": venue, "time": time, "lat": lat, "lon": lon, "id": id}
-        return self.check_in_many([fields])
+        return self.perform(CheckIn, [{"user": user, "venue": venue, "time": time, "lat": lat, "lon": lon, "id": id}])
 
-    def check_in_many(self, checkins: Iterable[Mapping[str, Any] | CheckIn] | Any) -> Receipt:
-        """All or none of some mappings, or a data frame, with user, venue and optionally time, lat, lon and id."""
-        if hasattr(checkins, "columns"):
-            checkins = pl.DataFrame(checkins).iter_rows(named=True)
-        if isinstance(checkins, Mapping | str) or not isinstance(checkins, Iterable):
-            raise InputError(f"Give a list of check-ins or a data frame, not {checkins!r:.80}. For one, use check_in.")
-        rows = list(checkins)
-        writes, present, timezone = [], now(), self.live.dataset.timezone
-        for number, row in enumerate(rows):
-            try:
-                writes.append(CheckIn.of(row).write(timezone, present))
-            except InputError as error:
-                raise InputError(f"Check-in {number} (counting from 0): {error}" if len(rows) > 1 else error) from None
-        unknown, recorded = self._unknown_venues(writes), self.commit(writes)
-        return Receipt(recorded, len(writes) - recorded, unknown)
+    def check_in_many(self, checkins: Rows) -> Receipt:
+        """Records all or none of some visits.
+
+        Args:
+            checkins: Mappings or a data frame, with user, venue and optionally time, lat, lon and id.
+
+        Returns:
+            One receipt for them all.
+
+        Raises:
+            InputError: If any is bad. The message says which.
+        """
+        return self.perform(CheckIn, _rows(checkins, "check-ins", "check_in"))
+
+    def remove_check_in(
+        self, user: Id, venue: Id | None = None, *, time: datetime | str | None = None, id: Id | None = None
+    ) -> bool:
+        """Removes a check-in for good, whether it was recorded or fitted.
+
+        Args:
+            user: Whose it is.
+            venue: With `time`, names the check-in. Alone, it names the person's undated check-ins there.
+            time: The check-in's time, to within a minute.
+            id: The id under which it was recorded, in place of `venue` and `time`.
+
+        Returns:
+            Whether there was such a check-in.
+
+        Raises:
+            InputError: If it is named both ways or neither, or its time is needed and missing.
+        """
+        return self.perform(RemoveCheckIn, [{"user": user, "venue": venue, "time": time, "id": id}]).removed
+
+    def feedback(
+        self,
+        user: Id,
+        venue: Id,
+        kind: str,
+        value: float | None = None,
+        *,
+        time: datetime | str | None = None,
+        id: Id | None = None,
+    ) -> Receipt:
+        """Records what a person thinks of a venue. It is no visit, and gives no access to a private venue.
+
+        Args:
+            user: Who says so.
+            venue: Of which venue.
+            kind: "dismiss", "save", "like" or "rating". The latest of each kind counts.
+            value: From 1 to 5, for a rating only.
+            time: When, if not now.
+            id: A user's feedback of one kind with the same id counts once.
+
+        Returns:
+            A receipt with `recorded`, `duplicates` and `unknown_venues`.
+
+        Raises:
+            InputError: If an id, the kind, the value or the time is bad.
+        """
+        fields = {"user": user, "venue": venue, "kind": kind, "value": value, "time": time, "id": id}
+        return self.perform(GiveFeedback, [fields])
+
+    def remove_feedback(self, user: Id, venue: Id, kind: str) -> None:
+        """Removes a person's feedback of one kind on a venue, whether it was recorded or fitted.
+
+        Args:
+            user: Whose it is.
+            venue: On which venue.
+            kind: "dismiss", "save", "like" or "rating".
+
+        Raises:
+            InputError: If an id or the kind is bad.
+        """
+        self.perform(RemoveFeedback, [{"user": user, "venue": venue, "kind": kind}])
 
     def add_friendship(self, user: Id, friend: Id) -> None:
-        self._commit_friendship(EventType.ADD_FRIENDSHIP, user, friend)
+        """Makes two people each other's friend.
+
+        Args:
+            user: One of them.
+            friend: The other.
+
+        Raises:
+            InputError: If an id is bad, or both are the same.
+        """
+        self.perform(Friendship, [{"user": user, "friend": friend}])
 
     def remove_friendship(self, user: Id, friend: Id) -> None:
-        self._commit_friendship(EventType.REMOVE_FRIENDSHIP, user, friend)
+        """Ends a friendship, whether it was recorded or fitted.
+
+        Args:
+            user: One of the friends.
+            friend: The other.
+
+        Raises:
+            InputError: If an id is bad, or both are the same.
+        """
+        self.perform(RemoveFriendship, [{"user": user, "friend": friend}])
 
     def add_venue(
         self,
         venue: Id,
-        near: Sequence[float],
+        near: Position,
         *,
         name: str | None = None,
-        category: str | None = None,
+        category: str | Sequence[str] | None = None,
         public: bool | None = None,
+        sensitive: bool | None = None,
+        hours: str | Mapping[str, str] | None = None,
+        popularity: float | None = None,
+        attributes: Mapping[str, Any] | None = None,
     ) -> bool:
-        """Adds a venue at a (latitude, longitude), or reopens a closed one. Says whether its details are public.
+        """Adds a venue, changes the details of a known one, or reopens a closed one. Details left out stay.
 
-        The privacy rule hides a home, and a venue with no category, unless `public` is true. Details that are left
-        out stay as they were. Those of a fitted venue wait for a refit, except that it can be made private at once.
+        Args:
+            venue: Its id.
+            near: Its (latitude, longitude). A fitted venue moves only at the next refit.
+            name: Its name.
+            category: A path such as "Food:Bakery", or a list of labels.
+            public: Whether everyone may see it. If absent, the privacy rule decides from the other details. A fitted
+                venue becomes private at once, but public only at the next refit.
+            sensitive: Whether a visit says something about the visitor. If absent, the category and name decide.
+            hours: Opening hours in OpenStreetMap's syntax, or Yelp's object of days.
+            popularity: Any count that the app has, such as reviews.
+            attributes: JSON values by name, which everyone may see. They replace all the earlier ones.
+
+        Returns:
+            Whether a venue with these details is public.
+
+        Raises:
+            InputError: If the id, the position or a detail is bad.
         """
         lat, lon = position_of(near)
         fields = {"venue": venue, "lat": lat, "lon": lon, "name": name, "category": category, "public": public}
-        write, catalogue = Event(EventType.ADD_VENUE, now(), **NewVenue.of(fields).model_dump()), self.live.catalogue
-        number = catalogue.find(write.venue)
-        is_closed = number >= 0 and catalogue.flags[number] & CLOSED  # perhaps by the model's own venue table
-        self.commit([write, Event(EventType.REOPEN_VENUE, write.time, venue=write.venue)] if is_closed else [write])
-        # Judged by the recorded details too, so that a stranger's home answers as an unknown id does.
-        catalogue, details = self.live.catalogue, venue_table([self.live.added[write.venue]])
-        hidden = catalogue.flags[catalogue.find(write.venue)] & PRIVATE and details.select(is_private()).item()
-        if hidden and public is None:
-            log.warning("The venue may be a home, so it is hidden. To show it, add it with public set to true.")
-        return not hidden
+        more = {"sensitive": sensitive, "hours": hours, "popularity": popularity, "attributes": attributes}
+        return self.perform(NewVenue, [{**fields, **more}]).public
+
+    def add_venues(self, venues: Rows) -> VenueReceipt:
+        """Adds or changes all or none of some venues.
+
+        Args:
+            venues: Mappings or a data frame, with venue, lat, lon and optionally the details of `add_venue`.
+
+        Returns:
+            A receipt, whose `hidden` lists the venues that the privacy rule hides.
+
+        Raises:
+            InputError: If any is bad. The message says which.
+        """
+        return self.perform(NewVenue, _rows(venues, "venues", "add_venue"))
 
     def close_venue(self, venue: Id) -> None:
-        """It is never listed again, unless it is added again."""
-        self.commit([Event(EventType.CLOSE_VENUE, now(), venue=OneVenue.of({"venue": venue}).venue)])
+        """Closes a venue. It is never listed again, unless it is added again.
+
+        Args:
+            venue: Its id, which need not be known yet.
+
+        Raises:
+            InputError: If the id is bad.
+        """
+        self.perform(CloseVenue, [{"venue": venue}])
 
     def erase_user(self, user: Id) -> None:
-        """Makes the person a newcomer and nobody's friend. Their share in others' scores goes at the next refit."""
-        user_id = OneUser.of({"user": user}).user
-        self.commit([Event(EventType.ERASE_USER, max(now(), self.live.last_seen(user_id)), user_id)])
+        """Makes a person a newcomer and nobody's friend, and forgets the private venues that only they visited.
 
-    def _commit_friendship(self, kind: EventType, user: Id, friend: Id) -> None:
-        pair = Friendship.of({"user": user, "friend": friend})
-        self.commit([Event(kind, now(), pair.user, friend=pair.friend)])
+        Their check-ins and feedback stop counting at once, and leave the model's data at the next refit or save.
 
-    def _unknown_venues(self, writes: Sequence[Event]) -> list[str]:
-        live, catalogue = self.live, self.live.catalogue
-        dataset, venues = live.dataset, catalogue.find_all([write.venue for write in writes])
+        Args:
+            user: Their id, which need not be known.
 
-        def is_own(write: Event, venue: int) -> bool:
-            user = dataset.user_ids.find(write.user)
-            return user >= 0 and not live.erased[user] and venue in dataset.visits.links.row(user)
+        Raises:
+            InputError: If the id is bad.
+        """
+        self.perform(EraseUser, [{"user": user}])
 
-        doubtful = ((venues < 0) | (catalogue.flags[venues] & PRIVATE > 0)).nonzero()[0].tolist()
-        return sorted({writes[row].venue for row in doubtful if not is_own(writes[row], venues[row])})
+
+def _rows(given: Rows, plural: str, call_for_one: str) -> list[Any]:
+    if hasattr(given, "columns"):
+        return pl.DataFrame(given).rows(named=True)
+    if isinstance(given, Mapping | str) or not isinstance(given, Iterable):
+        raise InputError(f"Give a list of {plural} or a data frame, not {given!r:.80}. For one, use {call_for_one}.")
+    return list(given)

@@ -1,212 +1,274 @@
-"""The overlay on a fitted model: what has changed since the fit. It is read only while a block is assembled."""
+"""The overlay on a fitted model: the present state of its venues and people, which queries and a refit both read."""
 
+import math
 import threading
-from collections.abc import Iterable
+from collections import defaultdict
 from functools import cached_property
+from itertools import chain, repeat
+from typing import Any
 
 import numpy as np
 
 from placewalk.arrays import Indices, Mask
 from placewalk.data.dataset import Dataset
-from placewalk.kernels.compiling import kernel
-from placewalk.kernels.ref import Ref
-from placewalk.kernels.search import find_sorted
 from placewalk.live.catalogue import Catalogue
-from placewalk.live.checkins import CheckinRows, FittedCheckins, LiveCheckins, drop_already_fitted
-from placewalk.live.events import Event, EventType
-from placewalk.live.new_venues import amended, declared_private, with_venues
-from placewalk.query.assembly import QueryIndex, UserProfile, query_index_of
-from placewalk.query.eligibility import CLOSED, PRIVATE
+from placewalk.live.checkins import FittedCheckins, History, RecordedCheckins, with_checkins
+from placewalk.live.events import Event, now
+from placewalk.live.feedback import LiveFeedback
+from placewalk.live.ledger import Ledger
+from placewalk.live.people import Erasure, People
+from placewalk.methods.changes import VenueChange
+from placewalk.query.eligibility import NO_VENUES, PRIVATE, SENSITIVE, may_see
+from placewalk.query.profiles import EMPTY_PROFILE, UserProfile
+
+_MOST_REPEATS = 1000  # of one row with a count, when a person's check-ins are told to a live method again
 
 
 class Overlay:
-    def __init__(self, dataset: Dataset, privacy: bool, admitted: Mask | None) -> None:
-        self.dataset, self.privacy, self._admitted = dataset, privacy, admitted
-        self.erased = np.zeros(dataset.user_count, bool)  # changed in place, since `index` shares it
-        # Replaced whole when a venue is added, so that a query in flight keeps a consistent one.
-        self.catalogue = Catalogue(dataset.venues, dataset.cold_venues, privacy, admitted)
+    """Holds what has changed since the fit. The types of `live.writes` change it, with `lock` held.
 
-        self.lock = threading.RLock()  # guards all below
+    A recorded check-in *counts* if the fit does not hold it and its venue exists for the person. Only such check-ins
+    reach profiles and a live method.
+    """
+
+    def __init__(
+        self, dataset: Dataset, privacy: bool, admitted: Mask | None, ledger: Ledger, updates: MethodUpdates
+    ) -> None:
+        self.dataset, self.privacy, self.ledger, self.updates = dataset, privacy, ledger, updates
+        self.lock = threading.RLock()
         self.is_changed = False
-        self.checkins = LiveCheckins()
-        self.friendships: dict[str, dict[str, float | None]] = {}  # both ways: when it was made, or None if ended
-        self.added: dict[str, Event] = {}
-        self.closures: dict[str, bool] = {}  # False for a venue that was reopened
-        self.erasures: dict[str, float] = {}  # whatever a model holds of the person up to this time is void
-        self._hidden: set[str] = set()  # added venues whose details say that they are private
-        self._retry_ids: dict[str, set[str]] = {}
-        self._profiles: dict[
-            str, tuple[int, UserProfile] | None
-        ] = {}  # everyone whom a write touched; None until they ask
+        self.catalogue = Catalogue(dataset, privacy, admitted, ledger.forgotten_venues)
+        self.people = People(dataset, ledger.erasures)
+        self.fitted, self.recorded = FittedCheckins(dataset, ledger), RecordedCheckins()
+        self.feedback = LiveFeedback(dataset, self.catalogue)
+        self.erased = np.zeros(dataset.user_count, bool)  # whose fitted check-ins an erasure has made void
+        self.keys: defaultdict[str, set[int]] = defaultdict(set)  # of the events since the fit, by the user's id
+        self._latest_recorded = -math.inf
+        self._counted = 0
+        # Everyone whom a write has touched: a profile, if one was made, and how many of their recorded rows it covers.
+        self._profiles: dict[int, tuple[UserProfile | None, int]] = {}
 
-    @cached_property
-    def index(self) -> Ref[QueryIndex]:
-        """Made at the first query, so that opening a model loads no kernel."""
-        return query_index_of(self.dataset, self.erased)
+    @property
+    def erasures(self) -> dict[str, Erasure]:
+        """The erasures since the fit, by the user's id."""
+        return self.people.erasures
 
-    def profile(self, user_id: str, user: int) -> tuple[int, UserProfile | None]:
-        """For an id and its fitted number: the number to ask under, and the person's visits and friends.
+    @property
+    def ratings(self) -> dict[int, dict[int, float]]:
+        """Every rating of a known venue, by the venue's index and then the user's. Read it with `lock` held."""
+        return self.feedback.ratings
 
-        These are None where the fitted ones are the whole truth. Venues have the catalogue's numbers, and a
-        private one is among them only if the person was its visitor at the fit.
+    @property
+    def rated(self) -> list[int]:
+        """The venues whose ratings have changed since the fit, once for each change."""
+        return self.feedback.rated
+
+    @property
+    def latest_time(self) -> float:
+        """The log's clock: the time of the latest check-in, but none later than when it was told; -inf if undated."""
+        return max(self._latest_fitted, self._latest_recorded)
+
+    def index_of(self, user_id: str) -> int:
+        """Returns the person's index, or -1 if nothing is known of them."""
+        return self.profile(user_id)[0]
+
+    def user_id(self, user: int) -> str:
+        """Returns the id of the person with this index."""
+        return self.people.id_of(user)
+
+    def apply(self, events: Any) -> None:
+        self.warm()
+
+    def profile(self, user_id: str) -> tuple[int, UserProfile | None]:
+        """Returns the person's index (or -1), and their visits and friends, or None where the dataset's are right.
+
+        A private venue is among the visits only if the person was its visitor at the fit.
         """
-        if user_id not in self._profiles:
-            return user, None if user >= 0 else self._inactive(user_id)
-        if known := self._profiles[user_id]:
-            return known
+        user = self.people.find(user_id)
+        if user < self.dataset.user_count and user not in self._profiles:
+            return user, None
         with self.lock:
-            known = self._profiles[user_id] = self._merged_profile(user_id, user)
-        return known
-
-    def known_of(self, user_id: str) -> UserProfile:
-        """The person's visits and friends, fitted and live."""
-        user, profile = self.profile(user_id, self.dataset.user_ids.find(user_id))
-        return profile or UserProfile.fitted(self.dataset, user)
-
-    def knows(self, user_id: str) -> bool:
-        """Whether someone with no fitted check-in is known all the same."""
-        if user_id in self.checkins.by_user:
-            return True
-        profile = self.profile(user_id, self.dataset.user_ids.find(user_id))[1]
-        is_inactive = user_id not in self.erasures and self.dataset.inactive_user_ids.find(user_id) >= 0
-        return is_inactive or (profile is not None and len(profile.venues) + len(profile.friends) > 0)
-
-    def apply(self, writes: Iterable[Event]) -> int:
-        """Applies the writes in order, and counts those that were no retry."""
-        count, venues = 0, {}
-        with self.lock:
-            for write in writes:
-                if write.id is not None and self._is_retry(write.user, write.id):
-                    continue
-                count += 1
-                self.is_changed = True
-                match write.kind:
-                    case EventType.CHECK_IN:
-                        self.checkins.add(write, self.catalogue)
-                        self._profiles[write.user] = None
-                    case EventType.ADD_FRIENDSHIP:
-                        self._befriend(write.user, write.friend, write.time)
-                    case EventType.REMOVE_FRIENDSHIP:
-                        self._befriend(write.user, write.friend, None)
-                    case EventType.ADD_VENUE:
-                        venues[write.venue] = self.added[write.venue] = amended(self.added.get(write.venue), write)
-                        if self.closures.get(write.venue):  # by a replica, unknown to the one that added it
-                            self._set_closed(write.venue, False)
-                    case EventType.CLOSE_VENUE | EventType.REOPEN_VENUE:
-                        self._set_closed(write.venue, write.kind == EventType.CLOSE_VENUE)
-                    case EventType.ERASE_USER:
-                        self._erase(write.user, write.time)
-            if venues:
-                self._upsert_venues(list(venues.values()))
-        return count
-
-    def unfitted_checkins(self, user_id: str) -> CheckinRows:
-        """The person's recorded check-ins, without those that the model holds."""
-        with self.lock:
-            return drop_already_fitted(self.checkins.of(user_id), self._held(user_id))
-
-    def last_seen(self, user_id: str) -> float:
-        """The latest time known of the person, or 0."""
-        with self.lock:
-            times = np.r_[self._held(user_id).time, self.checkins.of(user_id).time]
-            return float(np.nanmax(times, initial=self.erasures.get(user_id, 0.0)))
-
-    def _is_retry(self, user_id: str, retry_id: str) -> bool:
-        seen = self._retry_ids.setdefault(user_id, set())
-        is_retry = retry_id in seen
-        seen.add(retry_id)
-        return is_retry
-
-    def _befriend(self, one: str, other: str, since: float | None) -> None:
-        for person, friend in ((one, other), (other, one)):
-            self.friendships.setdefault(person, {})[friend] = since
-            self._profiles[person] = None
-
-    def _set_closed(self, venue_id: str, is_closed: bool) -> None:
-        self.closures[venue_id] = is_closed
-        self._mark(self.catalogue, venue_id)
-
-    def _mark(self, catalogue: Catalogue, venue_id: str) -> None:
-        if (venue := catalogue.find(venue_id)) >= 0:
-            catalogue.flags[venue] = int(catalogue.flags[venue]) & ~CLOSED | CLOSED * self.closures[venue_id]
-
-    def _upsert_venues(self, writes: list[Event]) -> None:
-        """New details of a venue that the dataset holds wait for a refit, unless they say that it is private."""
-        dataset, catalogue = self.dataset, self.catalogue
-        held_count = dataset.venue_count + len(dataset.cold_venues)
-        new = [write for write in writes if not 0 <= catalogue.find(write.venue) < held_count]
-        were_hidden, named = self._hidden, {write.venue for write in writes}
-        self._hidden = were_hidden - named | (declared_private(writes) if self.privacy else set())
-        if not new and self._hidden == were_hidden:
-            return
-        cold_venues = with_venues(catalogue.cold_venues, new) if new else catalogue.cold_venues
-        catalogue = Catalogue(dataset.venues, cold_venues, self.privacy, self._admitted)
-        for venue_id in self.closures:
-            self._mark(catalogue, venue_id)
-        catalogue.flags[catalogue.find_all(list(self._hidden))] |= PRIVATE
-        self.catalogue = catalogue
-        renumbered = sum(self.checkins.renumber(write.venue, catalogue.find(write.venue)) for write in new)
-        if renumbered or self._hidden != were_hidden:
-            self._profiles = dict.fromkeys(self._profiles)
-
-    def _erase(self, user_id: str, time: float) -> None:
-        self.erasures[user_id] = max(time, self.erasures.get(user_id, time))
-        self.checkins.by_user.pop(user_id, None)
-        self._retry_ids.pop(user_id, None)
-        for friend in self.friendships.pop(user_id, ()):
-            del self.friendships[friend][user_id]
-            self._profiles[friend] = None
-        dataset = self.dataset
-        if (user := dataset.user_ids.find(user_id)) >= 0:
-            if len(self._held(user_id).venue) < np.diff(dataset.checkins.offsets[user : user + 2]).item():
-                self.erased[user] = True
-            else:
-                self._end_old_friendships(user_id, user)
-        self._profiles[user_id] = None
-
-    def _end_old_friendships(self, user_id: str, user: int) -> None:
-        """For someone who came back, and of whom the model holds only later check-ins."""
-        dataset, (one, other, since) = self.dataset, self.dataset.friendships
-        old = ((one == user) | (other == user)) & ~(since > self.erasures[user_id])
-        for friend in (one[old] + other[old] - user).tolist():
-            inactive = friend - dataset.user_count
-            self._befriend(
-                user_id, dataset.user_ids[friend] if inactive < 0 else dataset.inactive_user_ids[inactive], None
-            )
-
-    def _held(self, user_id: str) -> FittedCheckins:
-        """The person's fitted check-ins that no erasure has made void."""
-        checkins, user = self.dataset.checkins, self.dataset.user_ids.find(user_id)
-        own = slice(*checkins.offsets[user : user + 2]) if user >= 0 else slice(0)
-        kept = checkins.time[own] > self.erasures[user_id] if user_id in self.erasures else slice(None)
-        return FittedCheckins(checkins.venue[own][kept], checkins.time[own][kept], checkins.counts[own][kept])
-
-    def _inactive(self, user_id: str) -> UserProfile | None:
-        if user_id in self.erasures or (inactive := self.dataset.inactive_user_ids.find(user_id)) < 0:
-            return None
-        return UserProfile.fitted(self.dataset, -1)._replace(friends=self.dataset.inactive_friends.row(inactive))
-
-    def _merged_profile(self, user_id: str, user: int) -> tuple[int, UserProfile]:
-        rows = self.unfitted_checkins(user_id)
-        venues, times = rows.venue, rows.time
-        if user >= 0 and self.erased[user]:
-            later_venues, later_times, _ = self._held(user_id)
-            user, venues, times = -1, np.r_[venues, later_venues], np.r_[times, later_times]
-        profile = self._inactive(user_id) or UserProfile.fitted(self.dataset, user)
-        counted = _known_to(profile.venues, venues, self.catalogue.flags)
-        profile = profile.with_visits(venues[counted], np.ones(counted.sum(), np.int32), times[counted])
-        if changes := self.friendships.get(user_id):
-            find = self.dataset.user_ids.find
-            made = {find(friend) for friend, since in changes.items() if since is not None}
-            friends = set(profile.friends.tolist()).difference(map(find, changes)) | made
-            profile = profile._replace(friends=np.array(sorted(friends - {-1}), np.int32))
+            profile = self._profile_of(user)
+            if user_id in self.erasures and not self._has_come_back(user, profile):
+                return -1, None
         return user, profile
 
+    def known_of(self, user_id: str) -> UserProfile:
+        """Returns the person's visits and friends, fitted and live."""
+        user, profile = self.profile(user_id)
+        return profile or UserProfile.fitted(self.dataset, user)
 
-@kernel
-def _known_to(visited: Indices, venues: Indices, flags: np.ndarray) -> Mask:
-    """Which of the venues exist for someone who had `visited` these at the fit."""
-    known = np.empty(len(venues), np.bool_)
-    for i, venue in enumerate(venues):
-        known[i] = venue >= 0 and (flags[venue] & PRIVATE == 0 or find_sorted(visited, 0, len(visited), venue) >= 0)
-    return known
+    def are_friends(self, user_id: str, other_id: str) -> bool:
+        """Returns whether two people are friends, whether or not they have checked in."""
+        with self.lock:
+            user = self.people.find(user_id)
+            return user >= 0 and self.people.find(other_id) in self.people.friends_of(user)
+
+    def checkins_of(self, user_id: str) -> History:
+        """Returns the person's check-ins that count, fitted and live."""
+        with self.lock:
+            return self._history(self.people.find(user_id))
+
+    def feedback_of(self, user_id: str) -> dict[tuple[int, str], float | None]:
+        """Returns the values of the person's feedback, by venue index and kind, at the venues that exist for them."""
+        if self.feedback.is_silent(user := self.people.find(user_id)):
+            return {}
+        with self.lock:
+            return {(venue, kind): value for venue, kind, value in self.feedback.of(user) if self.may_see(user, venue)}
+
+    def may_see(self, user: int, venue: int) -> bool:
+        """Returns whether a venue exists for the person. Only a fitted check-in gives access to a private one."""
+        flags = self.catalogue.flags
+        is_private = venue >= 0 and flags.item(venue) & PRIVATE
+        return may_see(flags, self._fitted_profile(user).venues if is_private else NO_VENUES, venue)
+
+    def has_seen(self, user_id: str, key: int) -> bool:
+        """Returns whether one of the person's events had this key, since they were last erased."""
+        if key in self.keys.get(user_id, ()):
+            return True
+        return self.ledger.row_of(key) is not None and user_id not in self.erasures
+
+    def was_erased(self, user_id: str) -> bool:
+        """Returns whether the person was ever erased, even if they have come back."""
+        return self.people.erasure_of(user_id) is not None
+
+    def was_fitted(self, checkin: Event) -> bool:
+        """Returns whether the model's own data holds a recorded check-in that has not been replayed."""
+        user, venue = self.people.find(checkin.user), self.catalogue.find(checkin.venue)
+        return self.ledger.row_of(checkin.key) is not None or self.fitted.partner_of(checkin, user, venue) >= 0
+
+    def add_checkin(self, event: Event) -> None:
+        """Records a check-in, which counts at once if it can."""
+        user, venue = self.people.enrol(event.user), self.catalogue.find(event.venue)
+        if user >= self.dataset.user_count and user not in self.recorded.by_user:
+            self.drop_profiles(*self.people.friends_of(user))  # Only people who have checked in show as friends.
+        fitted_row, counted = self.fitted.partner_of(event, user, venue), 0
+        if fitted_row >= 0:
+            self.fitted.claim(fitted_row)
+        elif self.may_see(user, venue):
+            counted = self._count(user, venue, event.time)
+        self.recorded.append(event, user, venue, fitted_row, counted)
+        self._profiles.setdefault(user, (None, 0))
+        self._latest_recorded = max(self._latest_recorded, min(event.time, event.recorded))
+
+    def set_venue(self, venue_id: str, details: dict[str, Any]) -> None:
+        """Adds a venue or changes its details, and lets the check-ins there count or not, as they now should."""
+        catalogue = self.catalogue
+        old = catalogue.find(venue_id)
+        was_private = old >= 0 and catalogue.flags.item(old) & PRIVATE
+        venue = catalogue.update(venue_id, details, self._announce)
+        if old < 0:
+            self.feedback.venue_added(venue_id)
+        if old < 0 or was_private != catalogue.flags.item(venue) & PRIVATE:
+            self._recount(venue_id, venue)
+
+    def forget_venue(self, venue: int) -> None:
+        """Makes a venue unknown to everyone."""
+        venue_id = self.catalogue.listing(venue)[0]
+        self.catalogue.forget(venue)
+        self._recount(venue_id, -1)
+
+    def history_shrank(self, user: int) -> None:
+        """Brings the person's profile and the method up to date, after some of their check-ins stopped counting."""
+        self.drop_profiles(user)
+        venues, times, counts = self._history(user)
+        order = np.argsort(np.nan_to_num(times, nan=-np.inf), kind="stable")
+        pairs = zip(venues[order].tolist(), times[order].tolist(), strict=True)
+        repeats = np.minimum(counts[order], _MOST_REPEATS).tolist()
+        self.updates.replace_checkins(user, chain.from_iterable(map(repeat, pairs, repeats)))
+
+    def drop_profiles(self, *users: int) -> None:
+        """Has these people's profiles made afresh when they next ask."""
+        for user in users:
+            self._profiles[user] = (None, 0)
+
+    def tell_method(self) -> None:
+        """Tells `updates` of everything that has changed since the fit, for a method that has heard none of it."""
+        for venue in dict.fromkeys(self.catalogue.changed):
+            self._announce(venue)
+        rows = self.recorded.rows
+        counted = np.sort(rows[rows["counted"] > 0], order="counted")
+        for time, user, venue in counted[["time", "user", "venue"]].tolist():
+            self.updates.add_checkin(user, venue, time)
+        for user in sorted(self.fitted.changed_users):
+            self.history_shrank(user)
+
+    def warm(self) -> None:
+        """Loads the kernels and builds the indices that writes need, so that the first write does not wait."""
+        with self.lock:
+            self.fitted.warm()
+            self.people.friends_of(0)
+            with_checkins(EMPTY_PROFILE, self.recorded.rows[:0])
+            self.may_see(-1, -1)
+
+    def _count(self, user: int, venue: int, time: float) -> int:
+        self.updates.add_checkin(user, venue, time)
+        self._counted += 1
+        return self._counted
+
+    def _recount(self, venue_id: str, venue: int) -> None:
+        if venue_id not in self.recorded.by_venue_id:
+            return
+        rows, shrunk = self.recorded.rows, set()
+        for row in self.recorded.at_venue(venue_id).tolist():
+            record = rows[row]
+            record["venue"], user = venue, int(record["user"])
+            should_count = record["fitted_row"] < 0 and self.may_see(user, venue)
+            if should_count and not record["counted"]:
+                record["counted"] = self._count(user, venue, float(record["time"]))
+                self.drop_profiles(user)
+            elif record["counted"] and not should_count:
+                record["counted"] = 0
+                shrunk.add(user)
+        for user in sorted(shrunk):
+            self.history_shrank(user)
+
+    def _announce(self, venue: int) -> None:
+        _, name, category, lat, lon = self.catalogue.listing(venue)
+        popularity, flags = self.catalogue.numbers_of(venue)
+        self.updates.set_venue(VenueChange(venue, lat, lon, name, category, popularity, bool(flags & SENSITIVE)))
+
+    def _history(self, user: int) -> History:
+        rows = self.recorded.rows[self.recorded.of_user(user)]
+        rows = rows[rows["counted"] > 0]
+        recorded = History(rows["venue"], rows["time"], np.ones(len(rows), np.int32))
+        return History._make(map(np.concatenate, zip(self.fitted.of(user), recorded, strict=True)))
+
+    def _profile_of(self, user: int) -> UserProfile:
+        profile, covered = self._profiles.get(user, (None, 0))
+        rows = self.recorded.by_user.get(user, ())
+        if profile is not None and covered == len(rows):
+            return profile
+        if profile is None:
+            profile = self._fitted_profile(user)._replace(friends=self._friends_of(user))
+        if covered < len(rows):
+            profile = with_checkins(profile, self.recorded.rows.take(rows[covered:]))
+        if user in self._profiles:
+            self._profiles[user] = (profile, len(rows))
+        return profile
+
+    def _fitted_profile(self, user: int) -> UserProfile:
+        if user not in self.fitted.changed_users:
+            return UserProfile.fitted(self.dataset, user)
+        venues, times, counts = self.fitted.of(user)
+        return EMPTY_PROFILE.with_visits(venues, counts, times)
+
+    def _friends_of(self, user: int) -> Indices:
+        fitted_count, newly_active = self.dataset.user_count, self.recorded.by_user
+        friends = (friend for friend in self.people.friends_of(user) if friend < fitted_count or friend in newly_active)
+        return np.array(sorted(friends), np.int32)
+
+    def _has_come_back(self, user: int, profile: UserProfile) -> bool:
+        has_checkins = len(profile.venues) or user in self.recorded.by_user
+        return bool(has_checkins or self.people.friends_of(user) or any(self.feedback.of(user)))
+
+    @cached_property
+    def _latest_fitted(self) -> float:
+        times = self.dataset.checkins.time
+        return float(times.max(initial=-math.inf, where=times <= now()))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "lock"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, lock=threading.RLock())

@@ -1,100 +1,204 @@
 """The model file: arrays and JSON in the safetensors layout, with a format version and a checksum."""
 
 import json
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 import xxhash
-from safetensors.numpy import save_file
 
 from placewalk.arrays import Arrays
 from placewalk.atomic import replacing
 from placewalk.data.dataset import Dataset
 from placewalk.errors import InputError
+from placewalk.live.ledger import Ledger
 from placewalk.model.migrations import FORMAT_VERSION, StoredModel, migrated
 from placewalk.serialisation import flatten, restore
 
+FilePath = str | PathLike[str]
+
 _LONGEST_HEADER = 1 << 26
+_ID_LENGTH = 16
 _DTYPES = {"BOOL": "?"} | {f"{kind}{8 * size}": f"<{kind.lower()}{size}" for kind in "FIU" for size in (1, 2, 4, 8)}
-_METHOD = "method."
+_DTYPE_NAMES = {np.dtype(dtype): name for name, dtype in _DTYPES.items()}
+_METADATA, _METHOD, _LEDGER = "__metadata__", "method.", "ledger."
+
+
+class Binding(NamedTuple):
+    """Names the database with which a model has been served. It lies outside the checksum."""
+
+    identity: str
+    name: str  # a path, or a URL with no password
 
 
 class Contents(NamedTuple):
+    """Holds what a model file stores."""
+
     settings: dict[str, Any]
     dataset: Dataset
     arrays: Arrays | None  # None if a migration requires the method to be fitted again
+    ledger: Ledger
+    binding: Binding | None
+    id: str | None = None  # known once the file is written
 
 
-def write_model(path: str | PathLike[str], contents: Contents) -> None:
+class FileReplaced(InputError):
+    """Another model has taken the place of the one that was to be overwritten."""
+
+
+def write_model(path: FilePath, contents: Contents, replacing_id: str | None = None) -> str:
+    """Writes a model file, and returns its id. A model with no binding takes that of the file that it replaces.
+
+    Raises:
+        FileReplaced: If `replacing_id` is given, and the file there is another model.
+        InputError: If the file cannot be written.
+    """
     assert contents.arrays is not None
-    arrays = flatten(contents.dataset, "dataset") | {_METHOD + name: array for name, array in contents.arrays.items()}
+    arrays = flatten(contents.dataset, "dataset")
+    for prefix, more in ((_METHOD, contents.arrays), (_LEDGER, contents.ledger.to_arrays())):
+        arrays |= {prefix + name: array for name, array in more.items()}
     description = json.dumps({"settings": contents.settings, "timezone": contents.dataset.timezone}, sort_keys=True)
-    metadata = {
-        "placewalk": str(FORMAT_VERSION),
-        "description": description,
-        "checksum": _checksum(description, arrays),
-    }
-    with replacing(path, mode=0o600) as draft:
-        save_file(arrays, draft, metadata)
+    checksum = _checksum(description, arrays)
+    metadata = {"placewalk": str(FORMAT_VERSION), "description": description, "checksum": checksum}
+    if binding := contents.binding or binding_of(path):
+        metadata["database"] = json.dumps(binding)
+
+    header: dict[str, Any] = {_METADATA: metadata}
+    in_order, start = sorted(arrays, key=lambda name: (-arrays[name].itemsize, name)), 0  # Each is then aligned.
+    for name in in_order:
+        array = arrays[name]
+        place = [start, start := start + array.nbytes]
+        header[name] = {"dtype": _DTYPE_NAMES[array.dtype], "shape": array.shape, "data_offsets": place}
+    with _writing(path, header, replacing_id) as file:
+        file.writelines(_bytes_of(arrays[name]) for name in in_order)
+    return checksum[:_ID_LENGTH]
 
 
-def read_model(path: str | PathLike[str]) -> Contents:
-    """Verifies the file, and maps its arrays without copying them."""
-    header, start = _read_header(path)
-    metadata = header.pop("__metadata__")
-    if metadata["placewalk"] not in map(str, range(1, FORMAT_VERSION + 1)):
-        raise InputError(
-            f"{path} has format version {metadata['placewalk']}, and this placewalk reads up to {FORMAT_VERSION}."
-            " It was written by a newer release: upgrade placewalk, or fit the model again."
-        )
+def read_model(path: FilePath, *, mapped: bool = False) -> Contents:
+    """Reads and verifies a model file.
+
+    With `mapped` its arrays stay in the file, so that processes share them. Overwriting that file in place then
+    crashes the process, so map only a file that nobody else writes.
+
+    Raises:
+        InputError: If the file is missing, damaged, no model, or of a newer format.
+    """
     damaged = InputError(f"{path} is truncated or damaged. Copy it again, or fit the model again.")
+    with _reading(path) as (header, file):
+        metadata, start = header.pop(_METADATA), file.tell()
+        if metadata["placewalk"] not in map(str, range(1, FORMAT_VERSION + 1)):
+            raise InputError(
+                f"{path} has format version {metadata['placewalk']}, and this placewalk reads up to {FORMAT_VERSION}."
+                " It was written by a newer release: upgrade placewalk, or fit the model again."
+            )
+        # The map is copy-on-write, because a read-only array would make every kernel compile a second time.
+        body = np.asarray(np.memmap(file, np.uint8, "c"))[start:] if mapped else np.fromfile(file, np.uint8)
     try:
-        # Copy-on-write, because a read-only array would make every kernel compile a second time.
-        mapped = np.asarray(np.memmap(path, np.uint8, "c"))[start:]
         arrays = {
-            name: mapped[slice(*entry["data_offsets"])].view(_DTYPES[entry["dtype"]]).reshape(entry["shape"])
+            name: body[slice(*entry["data_offsets"])].view(_DTYPES[entry["dtype"]]).reshape(entry["shape"])
             for name, entry in header.items()
         }
         if _checksum(metadata["description"], arrays) != metadata["checksum"]:
             raise damaged
+        binding = _binding_in(metadata)
     except (KeyError, TypeError, ValueError):
         raise damaged from None
+
+    def under(prefix: str) -> Arrays:
+        return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
+
     description = json.loads(metadata["description"])
-    learned = {name.removeprefix(_METHOD): array for name, array in arrays.items() if name.startswith(_METHOD)}
     data = arrays | {"dataset.timezone": description["timezone"]}
-    stored = migrated(StoredModel(description["settings"], data, learned), int(metadata["placewalk"]))
-    return Contents(stored.settings, restore(Dataset, "dataset", stored.data), stored.learned)
+    stored = migrated(StoredModel(description["settings"], data, under(_METHOD)), int(metadata["placewalk"]))
+    dataset, ledger = restore(Dataset, "dataset", stored.data), Ledger.from_arrays(under(_LEDGER))
+    return Contents(stored.settings, dataset, stored.learned, ledger, binding, metadata["checksum"][:_ID_LENGTH])
 
 
-def is_model_file(path: str | PathLike[str]) -> bool:
-    """Whether the file begins as a model does, whole or not."""
-    if not Path(path).is_file():
-        return False
-    with Path(path).open("rb") as file:
-        return file.read(24)[8:] == b'{"__metadata__":'
+def model_id(path: FilePath) -> str | None:
+    """Returns the id of the model in a file, from its header alone, or None if it holds no model."""
+    with suppress(InputError, KeyError, TypeError), _reading(path) as (header, _):
+        return header[_METADATA]["checksum"][:_ID_LENGTH]
+    return None
 
 
-def _read_header(path: str | PathLike[str]) -> tuple[dict[str, Any], int]:
-    """The header, and where the arrays start."""
+def binding_of(path: FilePath) -> Binding | None:
+    """Returns the database with which the model in a file has been served, if any."""
+    if is_model_file(path):
+        with suppress(TypeError, ValueError), _reading(path) as (header, _):
+            return _binding_in(header[_METADATA])
+    return None
+
+
+def write_binding(path: FilePath, binding: Binding) -> None:
+    """Notes a database in a model file of any format. The model and its id stay the same.
+
+    Raises:
+        FileReplaced: If another model lands there meanwhile.
+        InputError: If the file cannot be read or written.
+    """
+    with _reading(path) as (header, old):
+        metadata = header.pop(_METADATA) | {"database": json.dumps(binding)}
+        with _writing(path, {_METADATA: metadata} | header, metadata.get("checksum", "")[:_ID_LENGTH]) as new:
+            shutil.copyfileobj(old, new)
+
+
+def is_model_file(path: FilePath) -> bool:
+    """Returns whether the file begins as a model does, whole or not."""
+    if Path(path).is_file():
+        with suppress(OSError), Path(path).open("rb") as file:
+            return file.read(24)[8:] == b'{"__metadata__":'
+    return False
+
+
+@contextmanager
+def _reading(path: FilePath) -> Iterator[tuple[dict[str, Any], BinaryIO]]:
+    """Yields the header, and the file at the start of its arrays."""
     try:
-        with Path(path).open("rb") as file:
-            length = int.from_bytes(file.read(8), "little")
-            header = json.loads(file.read(length if length < _LONGEST_HEADER else 0))
-        header["__metadata__"]["placewalk"]
+        file = Path(path).open("rb")  # noqa: SIM115
     except OSError as error:
         raise InputError(f"Cannot open {path}: {error.strerror}. Make a model with `placewalk fit`.") from None
-    except (KeyError, TypeError, ValueError, RecursionError):
-        raise InputError(
-            f"{path} is not a placewalk model, or only a part of one. Make one with `placewalk fit`."
-        ) from None
-    return header, 8 + length
+    with file:
+        try:
+            length = int.from_bytes(file.read(8), "little")
+            header = json.loads(file.read(length if length < _LONGEST_HEADER else 0))
+            header[_METADATA]["placewalk"]
+        except (KeyError, TypeError, ValueError, RecursionError):
+            raise InputError(
+                f"{path} is not a placewalk model, or only a part of one. Make one with `placewalk fit`."
+            ) from None
+        yield header, file
+
+
+@contextmanager
+def _writing(path: FilePath, header: dict[str, Any], replacing_id: str | None) -> Iterator[BinaryIO]:
+    """Yields a draft that holds the header, and is ready for the arrays."""
+
+    def check() -> None:
+        if replacing_id is not None and Path(path).exists() and model_id(path) != replacing_id:
+            raise FileReplaced(f"Another file has replaced {path} meanwhile, and is kept. Start again from that one.")
+
+    text = json.dumps(header, separators=(",", ":")).encode()
+    text += b" " * (-len(text) % 8)
+    with replacing(path, mode=0o600, check=check) as draft, draft.open("wb") as file:
+        file.write(len(text).to_bytes(8, "little") + text)
+        yield file
+
+
+def _binding_in(metadata: dict[str, str]) -> Binding | None:
+    return Binding(*json.loads(metadata["database"])) if "database" in metadata else None
+
+
+def _bytes_of(array: np.ndarray) -> memoryview:
+    return array.reshape(-1).view(np.uint8).data
 
 
 def _checksum(description: str, arrays: Arrays) -> str:
     digest = xxhash.xxh3_128(description.encode())
     for name, array in sorted(arrays.items()):
         digest.update(f"{name}{array.dtype.str}{array.shape}".encode())
-        digest.update(array.reshape(-1).view(np.uint8).data)
+        digest.update(_bytes_of(array))
     return digest.hexdigest()

@@ -3,6 +3,8 @@
 import re
 import sqlite3
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +15,12 @@ from placewalk.errors import InputError
 WAIT_S = 10
 _LIKE_A_URL = re.compile(r"://|password=|..:.*@")  # a mistyped one too, lest it become the name of a file
 _SQLITE_PRAGMAS = ("synchronous = FULL", "secure_delete = ON")
+_MIGRATION_WAIT_S = 600
 _POSTGRES_CONNECTION = {"connect_timeout": 3, "tcp_user_timeout": WAIT_S * 1000, "keepalives_idle": WAIT_S}
 
 
 def url_of(database: str | Path) -> sa.URL:
-    """From a URL, or the path of an SQLite file. The message never repeats the text, which may hold a password."""
+    """Reads a URL, or the path of an SQLite file. An error never repeats the text, which may hold a password."""
     if not _LIKE_A_URL.search(str(database)):
         return sa.URL.create("sqlite", database=str(database))
     try:
@@ -35,17 +38,25 @@ def url_of(database: str | Path) -> sa.URL:
 
 
 def name_of(url: sa.URL) -> str:
-    """Fit for a log."""
+    """Returns a name for the database that holds no password."""
     if url.drivername == "sqlite":
         return str(url.database)
     return str(sa.URL.create("postgresql", host=url.host, port=url.port, database=url.database))
 
 
 def connect(url: sa.URL) -> sa.Engine:
-    """Errors leave out a statement's values, which are personal."""
+    """Returns an engine, whose errors leave out a statement's values, since they are personal."""
     if url.drivername != "sqlite":
         settings = {name: value for name, value in _POSTGRES_CONNECTION.items() if name not in url.query}
-        return sa.create_engine(url, connect_args=settings, pool_pre_ping=True, hide_parameters=True)
+        return sa.create_engine(
+            url,
+            # A pooler such as PgBouncer may run the next transaction where a prepared statement does not exist.
+            connect_args=settings | {"prepare_threshold": None},
+            # Under a stricter level, a writer that has waited for its turn would not see the writes before it.
+            isolation_level="READ COMMITTED",
+            pool_pre_ping=True,
+            hide_parameters=True,
+        )
     if not (file := Path(str(url.database))).exists():
         file.touch(0o600)
     engine = sa.create_engine(url, connect_args={"timeout": WAIT_S}, hide_parameters=True)
@@ -60,7 +71,7 @@ def connect(url: sa.URL) -> sa.Engine:
 
 
 def _write_ahead(connection: sqlite3.Connection) -> None:
-    """When replicas switch a new file at once, SQLite refuses all but one without waiting for its timeout."""
+    """Turns on the write-ahead log. When replicas do so at once, SQLite refuses all but one without waiting."""
     deadline = time.monotonic() + WAIT_S
     while True:
         try:
@@ -72,19 +83,39 @@ def _write_ahead(connection: sqlite3.Connection) -> None:
             time.sleep(0.01)
 
 
-def lock_for_writing(connection: sa.Connection) -> None:
-    """Begins a transaction that waits for every other writer's to end, so that writes commit in the order of their
-    numbers and a reader that follows the numbers misses none. A writer that freezes loses its turn."""
-    if connection.dialect.name == "sqlite":
-        connection.exec_driver_sql("BEGIN IMMEDIATE")
-    else:
+def lock_for_writing(connection: sa.Connection, *, patiently: bool = False) -> None:
+    """Begins a transaction that waits for every other writer's to end.
+
+    So writes commit in the order of their numbers, and a reader that follows the numbers misses none. A writer that
+    freezes loses its turn. With `patiently`, the wait is long enough for another replica's migration.
+    """
+    wait_s = _MIGRATION_WAIT_S if patiently else WAIT_S
+    if connection.dialect.name != "sqlite":
         connection.exec_driver_sql(
-            f"SET LOCAL lock_timeout = '{WAIT_S}s'; SET LOCAL idle_in_transaction_session_timeout = '{WAIT_S}s';"
+            f"SET LOCAL lock_timeout = '{wait_s}s'; SET LOCAL idle_in_transaction_session_timeout = '{WAIT_S}s';"
             " SELECT pg_advisory_xact_lock(hashtext('placewalk'))"
         )
+        return
+    with _waiting(connection, wait_s) if patiently else nullcontext():
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
 
 
-def flush_deleted(connection: sa.Connection) -> None:
-    """SQLite zeroes deleted rows, but its write-ahead log still has them."""
-    if connection.dialect.name == "sqlite":
-        connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+def flush_deleted(connection: sa.Connection, wait_s: float) -> bool:
+    """Empties SQLite's write-ahead log, which still has deleted rows. Returns False if it must be tried again.
+
+    That is so while a reader, such as a backup, has an older state open, and while the disk is full.
+    """
+    if connection.dialect.name != "sqlite":
+        return True
+    with suppress(sa.exc.OperationalError), _waiting(connection, wait_s):
+        return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar_one()
+    return False
+
+
+@contextmanager
+def _waiting(connection: sa.Connection, wait_s: float) -> Iterator[None]:
+    connection.exec_driver_sql(f"PRAGMA busy_timeout = {wait_s * 1000:.0f}").close()
+    try:
+        yield
+    finally:
+        connection.exec_driver_sql(f"PRAGMA busy_timeout = {WAIT_S * 1000}").close()

@@ -1,7 +1,9 @@
-"""The durable log of writes. It is no one model's: every model that is opened replays all of it."""
+"""The durable log of writes. It belongs to no one model: each replays the part that it does not hold."""
 
+import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,164 +11,254 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
 from placewalk.errors import InputError
-from placewalk.live.events import Event, EventType
+from placewalk.live.events import Event
+from placewalk.live.ledger import Ledger
+from placewalk.live.overlay import Overlay
+from placewalk.live.people import Erasure
+from placewalk.live.replay import write_type
+from placewalk.live.writes.people import EraseUser, ForgetVenue
+from placewalk.storage import dropping
 from placewalk.storage.database import connect, flush_deleted, lock_for_writing, name_of, url_of
-
-SCHEMA_VERSION = 1
-_PAGE = 10_000
-_SUFFIX = ".sqlite"
-
-_tables = sa.MetaData()
-SCHEMA = sa.Table("placewalk_schema", _tables, sa.Column("version", sa.Integer, nullable=False))
-WRITES = sa.Table(
-    "placewalk_writes",
-    _tables,
-    sa.Column("number", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True, autoincrement=False),
-    sa.Column("kind", sa.Text, nullable=False),
-    sa.Column("time", sa.Double, nullable=False),
-    sa.Column("user_id", sa.Text, key="user"),
-    sa.Column("venue_id", sa.Text, key="venue"),
-    sa.Column("lat", sa.Double),
-    sa.Column("lon", sa.Double),
-    sa.Column("friend_id", sa.Text, key="friend"),
-    sa.Column("name", sa.Text),
-    sa.Column("category", sa.Text),
-    sa.Column("public", sa.Boolean),
-    sa.Column("retry_id", sa.Text, key="id"),
-    sa.UniqueConstraint("user", "id"),
+from placewalk.storage.errors import MissingWrites, NeverServed, Unavailable, unknown_schema
+from placewalk.storage.rows import SCHEMA_VERSION, event_of, row_of
+from placewalk.storage.schema import (
+    CHECKPOINTS,
+    EVENTS,
+    PAGE,
+    STATE,
+    bring_up_to_date,
+    personal_columns,
+    version_of,
 )
-_IS_FRIENDSHIP = WRITES.c.friend.is_not(None)
-sa.Index("placewalk_writes_friend", WRITES.c.friend, sqlite_where=_IS_FRIENDSHIP, postgresql_where=_IS_FRIENDSHIP)
 
-_LAST = sa.select(sa.func.coalesce(sa.func.max(WRITES.c.number), 0))
-# Without the retry id: the database has dropped the retries, so a model need not remember it.
-_REPLAY = sa.select(WRITES.c.number, *(WRITES.c[field] for field in Event._fields[:-1])).order_by(WRITES.c.number)
+WEEK_S = 7 * 86_400.0
+_ERASURE_WAIT_S = 0.5  # for other readers of an SQLite file, so that erased rows are as a rule gone before the answer
 
-
-class Unavailable(Exception):
-    """Try again later."""
+_LAST = sa.select(sa.func.coalesce(sa.func.max(EVENTS.c.number), 0))
+_AFTER = EVENTS.select().where(EVENTS.c.number > sa.bindparam("after")).order_by(EVENTS.c.number)
+_DROPPED = sa.select(STATE.c.dropped_through)
+_LAST_AND_DROPPED = sa.select(_LAST.scalar_subquery(), STATE.c.dropped_through)
+_ERASURES = sa.select(EVENTS.c.user, EVENTS.c.time, EVENTS.c.recorded).where(
+    EVENTS.c.user.in_(sa.bindparam("users", expanding=True)), EVENTS.c.type == EraseUser.type
+)
 
 
 class EventBatch(NamedTuple):
+    """Holds consecutive events of the log."""
+
     writes: list[Event]
     last: int  # the number to read on from
 
 
 class EventStore:
+    """Keeps events in SQLite or PostgreSQL, numbered in the order in which they were committed.
+
+    Every call raises Unavailable if the database does not answer.
+    """
+
     def __init__(self, database: str | Path, *, create: bool = True) -> None:
+        """Opens a database by its URL or path, and migrates it if it is old.
+
+        Raises:
+            InputError: If it cannot be opened, is of a newer schema, or has no log while `create` is false.
+        """
         url = url_of(database)
-        self.name = name_of(url)
-        if not create and url.drivername == "sqlite" and not Path(self.name).exists():
+        self.name, self.is_file = name_of(url), url.drivername == "sqlite"
+        if not create and self.is_file and not Path(self.name).exists():
             raise self._never_served()
+        self._may_hold_erased_rows = True  # The last process may have died before it could overwrite them.
+        self._checked_drop = 0  # The drops up to this number are known to have taken nothing that the reader lacks.
         try:
             self._engine = connect(url)
-            self._check_schema(create)
+            self.identity = self._open(create)
         except (Unavailable, OSError) as error:
             cause = error.strerror if isinstance(error, OSError) else error
             raise InputError(f"Cannot open the database {self.name}: {cause}. Check it, or name another.") from None
-        dialect = sqlite if url.drivername == "sqlite" else postgresql
-        self._insert = dialect.insert(WRITES).on_conflict_do_nothing(index_elements=[WRITES.c.user, WRITES.c.id])
+        self._insert = (
+            (sqlite if self.is_file else postgresql)
+            .insert(EVENTS)
+            .on_conflict_do_nothing(index_elements=[EVENTS.c.user, EVENTS.c.type, EVENTS.c.id])
+        )
 
-    def append(self, writes: Sequence[Event], after: int) -> tuple[EventBatch, int]:
-        """Commits all or none. Returns every write numbered above `after`, and how many of these were no retry.
+    def resume(self, live: Overlay, *, allow_gaps: bool = False) -> int:
+        """Returns the number after which a model that was just opened must read the log.
 
-        An erasure deletes all earlier writes that name the person, and stays as a marker.
+        Raises:
+            MissingWrites: If check-ins that the model lacks were dropped, unless `allow_gaps` is true.
         """
-        erased = [write.user for write in writes if write.kind == EventType.ERASE_USER]
-        with self._connection() as connection:
-            lock_for_writing(connection)
-            if (last := connection.execute(_LAST).scalar_one()) < after:
-                raise Unavailable("the database has gone back to an earlier state")
-            if erased:
-                connection.execute(WRITES.delete().where(WRITES.c.user.in_(erased) | WRITES.c.friend.in_(erased)))
-            if writes:
-                rows = [write._asdict() | {"number": number} for number, write in enumerate(writes, last + 1)]
-                connection.execute(self._insert, rows)
-            found = connection.execute(_REPLAY.where(WRITES.c.number > after)).all()
-            connection.commit()
-            if erased:
-                flush_deleted(connection)
-        return _page(found, after), sum(row[0] > last for row in found)
+        with self.connection() as connection:
+            is_known = connection.scalar(CHECKPOINTS.select().where(CHECKPOINTS.c.token == live.ledger.checkpoint))
+            position, state = live.ledger.position if is_known else 0, connection.execute(STATE.select()).one()
+            is_in_doubt = position < state.dropped_through and not allow_gaps
+            if is_in_doubt and (is_known or not dropping.holds_samples(connection, live, state.samples)):
+                raise self._missing_writes()
+        self._checked_drop = state.dropped_through
+        return position
 
     def read(self, after: int) -> EventBatch:
-        """The next writes numbered above `after`; none at the end."""
-        with self._connection() as connection:
-            return _page(connection.execute(_REPLAY.where(WRITES.c.number > after).limit(_PAGE)).all(), after)
+        """Returns the next events numbered above `after`, and none at the end.
+
+        Raises:
+            MissingWrites: If some of them were dropped since `resume`.
+        """
+        with self.connection() as connection:
+            rows = connection.execute(_AFTER.limit(PAGE), {"after": after}).all()
+            self._check_drop(connection.execute(_DROPPED).scalar_one(), after)
+        return self._batch(rows, after)
+
+    def append(self, events: Sequence[Event], after: int) -> tuple[EventBatch, int]:
+        """Commits all or none. Returns every event numbered above `after`, and how many of the given ones were kept.
+
+        Retries are not kept, nor is what an earlier erasure covers. An erasure deletes every earlier row that names
+        the person, and stays as a marker.
+        """
+        with self.connection() as connection:
+            if events:
+                lock_for_writing(connection)
+            last, dropped_through = connection.execute(_LAST_AND_DROPPED).one()
+            if last < after:
+                raise Unavailable("the database has gone back to an earlier state")
+            self._check_drop(dropped_through, after)
+            rows = []
+            for number, event in enumerate(_not_erased(connection, events), last + 1):
+                rows.append(row_of(event._replace(venue=None) if event.type == ForgetVenue.type else event, number))
+            if rows:
+                connection.execute(self._insert, rows)
+                _delete_erased(connection, events, last)
+            found = connection.execute(_AFTER, {"after": after}).all()
+            connection.commit()
+            batch = self._batch(found, after)
+            if any(event.type == EraseUser.type for event in events):
+                self._flush(connection, _ERASURE_WAIT_S)
+        return batch, sum(row.number > last for row in found) if events else 0
 
     def last(self) -> int:
-        """It never falls, since an erasure's marker is numbered above all that it deletes."""
-        with self._connection() as connection:
+        """Returns the highest number, which never falls. Polling it also overwrites erased rows as soon as can be."""
+        with self.connection() as connection:
+            self._flush(connection)
             return connection.execute(_LAST).scalar_one()
 
-    def has_markers(self) -> bool:
-        with self._connection() as connection:
-            markers = sa.exists().where(WRITES.c.kind.in_([EventType.ERASE_USER, EventType.CLOSE_VENUE]))
-            return connection.execute(sa.select(markers)).scalar_one()
+    def checkpoint(self, ledger: Ledger, position: int) -> Ledger:
+        """Returns a refitted model's ledger, marked as holding this log's events up to `position`."""
+        token = uuid.uuid4().hex
+        with self.connection() as connection:
+            connection.execute(CHECKPOINTS.insert().values(token=token))
+            connection.commit()
+        return replace(ledger, position=position, checkpoint=token)
+
+    def drop_checkins(self, live: Overlay, keep_s: float = WEEK_S, *, followed_only: bool = False) -> int:
+        """Deletes the check-ins that a refitted model holds, but for a sample, and returns how many.
+
+        Args:
+            live: The overlay of a model that was refitted from this database.
+            keep_s: Check-ins recorded within so many seconds stay, so that any model knows their retries.
+            followed_only: Whether to keep all check-ins but those read from the app's own tables.
+
+        Raises:
+            InputError: If the model was not refitted from this database.
+        """
+        with self.connection() as connection:
+            if not connection.scalar(CHECKPOINTS.select().where(CHECKPOINTS.c.token == live.ledger.checkpoint)):
+                raise InputError(f"The model was not refitted from {self.name}, so nothing is dropped. Refit it first.")
+            return dropping.drop_held(connection, live.ledger, keep_s, followed_only)
+
+    def dropped_through(self) -> int:
+        """Returns the highest number of a check-in that was dropped, or 0."""
+        with self.connection() as connection:
+            return connection.execute(_DROPPED).scalar_one()
 
     def vacuum(self) -> None:
         """Clears out the dead space in which deleted rows may linger."""
-        with self._connection() as connection:
+        tables = ", ".join(sorted({column.table.name for column in personal_columns()}))
+        with self.connection() as connection:
             connection.execution_options(isolation_level="AUTOCOMMIT")
-            connection.exec_driver_sql("VACUUM" if connection.dialect.name == "sqlite" else f"VACUUM {WRITES.name}")
-            flush_deleted(connection)
+            connection.exec_driver_sql("VACUUM" if self.is_file else f"VACUUM {tables}")
+            self._may_hold_erased_rows = True
+            self._flush(connection, _ERASURE_WAIT_S)
 
     def close(self) -> None:
+        """Closes the idle connections."""
+        if self.is_file and self._may_hold_erased_rows:
+            with suppress(Unavailable), self.connection() as connection:
+                self._flush(connection)
         self._engine.dispose()
 
     @contextmanager
-    def _connection(self) -> Iterator[sa.Connection]:
+    def connection(self) -> Iterator[sa.Connection]:
+        """Yields a connection, whose failures become Unavailable."""
         try:
             with self._engine.connect() as connection:
                 yield connection
         except sa.exc.SQLAlchemyError as error:
-            # Only the first line: PostgreSQL's further ones may quote a row.
+            # Only the first line is kept, since PostgreSQL's further ones may quote a row.
             raise Unavailable(str(getattr(error, "orig", error)).partition("\n")[0]) from None
 
-    def _never_served(self) -> InputError:
-        return InputError(f"No writes are recorded in {self.name}. Pass the --database that the service was given.")
+    def _open(self, create: bool) -> str:
+        """Returns the database's identity."""
+        try:
+            with self.connection() as connection:
+                lock_for_writing(connection, patiently=True)  # Replicas may start together, and one may be migrating.
+                if (version := version_of(connection)) is None and not create:
+                    raise self._never_served()
+                if version is not None and version > SCHEMA_VERSION:
+                    raise unknown_schema(self.name, version, SCHEMA_VERSION)
+                bring_up_to_date(connection, version)
+                identity = connection.execute(sa.select(STATE.c.identity)).scalar_one()
+                connection.commit()
+                self._flush(connection)
+        except BaseException:
+            self._engine.dispose()
+            raise
+        return identity
 
-    def _check_schema(self, create: bool) -> None:
-        with self._connection() as connection:
-            lock_for_writing(connection)  # replicas may start together
-            exists = sa.inspect(connection).has_table(SCHEMA.name)
-            if create and not exists:
-                _tables.create_all(connection)
-                connection.execute(SCHEMA.insert().values(version=SCHEMA_VERSION))
-            version = connection.scalar(sa.select(SCHEMA.c.version)) if create or exists else None
-            connection.commit()
-        if version != SCHEMA_VERSION:
-            self.close()
-            if version is None:
-                raise self._never_served()
-            raise InputError(
-                f"The database {self.name} has schema version {version}, and this placewalk knows version"
-                f" {SCHEMA_VERSION}. It was written by a newer release: upgrade placewalk."
-            )
+    def _batch(self, rows: Sequence[sa.Row], after: int) -> EventBatch:
+        events = [event_of(row[1:]) for row in rows]
+        if any(event.type == EraseUser.type for event in events):
+            self._may_hold_erased_rows = True
+        return EventBatch(events, rows[-1].number if rows else after)
+
+    def _flush(self, connection: sa.Connection, wait_s: float = 0.0) -> None:
+        if self._may_hold_erased_rows:
+            self._may_hold_erased_rows = False  # It is cleared first, so that another thread's erasure is not missed.
+            if not flush_deleted(connection, wait_s):
+                self._may_hold_erased_rows = True
+
+    def _check_drop(self, dropped_through: int, after: int) -> None:
+        if dropped_through > max(after, self._checked_drop):
+            raise self._missing_writes()
+
+    def _missing_writes(self) -> MissingWrites:
+        return MissingWrites(
+            f"The model lacks check-ins that were dropped from the database {self.name}. Serve the latest refit,"
+            " or a model fitted from tables that hold them."
+        )
+
+    def _never_served(self) -> NeverServed:
+        return NeverServed(f"No writes are recorded in {self.name}. Pass the --database that the service was given.")
 
 
-def _page(rows: Sequence[sa.Row], after: int) -> EventBatch:
-    return EventBatch([Event(*row[1:]) for row in rows], rows[-1][0] if rows else after)
+def _not_erased(connection: sa.Connection, events: Sequence[Event]) -> list[Event]:
+    """Leaves out the events that an earlier erasure covers."""
+    users, erasures = list({event.user for event in events if write_type(event).is_dated}), {}
+    for start in range(0, len(users), PAGE):
+        for user, until, recorded in connection.execute(_ERASURES, {"users": users[start : start + PAGE]}):
+            erasures[user] = Erasure(until, recorded)
+    return [
+        event
+        for event in events
+        if not (event.user in erasures and write_type(event).is_dated and erasures[event.user].covers(event))
+    ]
 
 
-def store_beside(model_path: Path, remembered: str | None) -> Path:
-    """The default database: the model's own, or else the `remembered` one from which it was refitted.
-
-    A new one is refused while a neighbour holds erasures or closures, since this model may be a new name for that one.
-    """
-    own = model_path.with_name(model_path.name + _SUFFIX)
-    for path in (own, model_path.with_name(remembered or own.name)):
-        if path.exists():
-            return path
-    for neighbour in sorted(model_path.parent.glob(f"*{model_path.suffix}{_SUFFIX}") if model_path.suffix else ()):
-        if _holds_markers(neighbour):
-            raise InputError(
-                f"{neighbour} holds erasures or closures, which a new database would forget. If {model_path.name}"
-                f" serves the same people, pass --database {neighbour}. If not, pass --database {own} once."
-            )
-    return own
+def _delete_erased(connection: sa.Connection, events: Sequence[Event], last: int) -> None:
+    """Deletes the rows up to `last` that name an erased person, and the details of their homes."""
+    for event in events:
+        if event.type == EraseUser.type:
+            for column in personal_columns():
+                is_earlier = EVENTS.c.number <= last if column.table is EVENTS else sa.true()
+                connection.execute(column.table.delete().where(column == event.user, is_earlier))
+        elif event.type == ForgetVenue.type:
+            connection.execute(EVENTS.delete().where(EVENTS.c.venue == event.venue, EVENTS.c.user.is_(None)))
 
 
-def _holds_markers(path: Path) -> bool:
-    with suppress(InputError, Unavailable), closing(EventStore(path)) as store:
-        return store.has_markers()
-    return False
+from placewalk.storage.beside import store_beside  # noqa

@@ -10,13 +10,13 @@ _ONE, _MANY = "(one)", "(many)"
 
 
 def one_or_many(form: Any, most: int) -> Any:
-    """Told apart by shape, so that an error speaks only of the one that was sent."""
+    """Returns the type of a body that is one `form` or an array of them. An error speaks only of what was sent."""
     either = Annotated[form, Tag(_ONE)] | Annotated[list[form], Field(max_length=most), Tag(_MANY)]
     return Annotated[either, Discriminator(lambda body: _MANY if isinstance(body, list) else _ONE), Body()]
 
 
 def checked_later(form: Any) -> Any:
-    """Documented as `form`, but left for the operation to check in its thread, where it holds up no query."""
+    """Returns a type that is documented as `form`, but is checked later in a thread, where it holds up no query."""
 
     def an_object(given: Any) -> dict[str, Any]:
         if not isinstance(given, dict):
@@ -27,6 +27,7 @@ def checked_later(form: Any) -> Any:
 
 
 def describe(failure: RequestValidationError) -> str:
+    """Returns one sentence on the first thing that is wrong with a request."""
     error = failure.errors()[0]
     if error["type"] == "json_invalid" or isinstance(error.get("input"), bytes):
         return "Cannot read the body. Send JSON, with the header Content-Type: application/json."
