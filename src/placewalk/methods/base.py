@@ -87,6 +87,8 @@ class Method(BaseModel):
     learns_taste: ClassVar[bool] = True
     # True to be given a `Ref[Block]` in `score` and `explain`, which kernels take more cheaply than a `Block`.
     takes_ref: ClassVar[bool] = False
+    # True if a query's scores are proportional to the chances that each venue is the person's next.
+    scores_are_chances: ClassVar[bool] = False
 
     @property
     def name(self) -> str:

@@ -4,6 +4,7 @@ A method that is not live knows nothing of privacy. It is fitted on a smaller da
 person away, and it is shown only that dataset's users and venues. A live method sees everything, and guards it itself.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -34,10 +35,18 @@ def is_restricted(method: Method, privacy: bool) -> bool:
 
 
 def shareable_checkins(dataset: Dataset) -> Mask:
-    """Returns which check-ins may shape other people's lists: those over a day old, at venues that are not sensitive."""
+    """Returns which check-ins may shape other people's lists: those a day old, at venues that are not sensitive."""
     checkins = dataset.checkins
     latest = np.fmax.reduce(checkins.time, initial=-np.inf)
     return ~(checkins.time > latest - DAY_S) & ~dataset.venues.sensitive[checkins.venue]
+
+
+def _part_of(dataset: Dataset, allowed: Mask) -> Dataset:
+    """Returns the dataset of some check-ins. Its venues stay where they are, and so keep their order."""
+    if allowed.all():
+        return dataset
+    pinned = replace(dataset.venues, pinned=np.ones(dataset.venue_count, bool))
+    return subset(replace(dataset, venues=pinned), allowed)
 
 
 def fit_arrays(method: Method, dataset: Dataset, context: Context) -> Arrays:
@@ -60,15 +69,20 @@ def needs_refit(method: Method, arrays: Arrays, privacy: bool) -> bool:
 
 def method_view(state: State) -> MethodView:
     """Returns the view of a method that is not live, from the model's state. It is meant for `state.derived`."""
+    row_count = len(state.dataset.checkins.user)
+    if _LEARNED_FROM not in state.arrays:
+        return view_of(state, np.ones(row_count, bool))
+    return view_of(state, np.unpackbits(state[_LEARNED_FROM], count=row_count).view(bool))
+
+
+def view_of(state: State, allowed: Mask) -> MethodView:
+    """Returns the state as if its dataset had only the `allowed` check-ins."""
     dataset = state.dataset
-    allowed = np.ones(len(dataset.checkins.user), bool)
-    if _LEARNED_FROM in state.arrays:
-        allowed = np.unpackbits(state[_LEARNED_FROM], count=len(allowed)).view(bool)
     if not allowed.any():
         return MethodView(None, np.full(dataset.user_count, -1, np.int32), np.full(dataset.venue_count, -1, np.int32))
     if allowed.all():
         return MethodView(state, *(np.arange(n, dtype=np.int32) for n in (dataset.user_count, dataset.venue_count)))
-    part = subset(dataset, allowed)
+    part = _part_of(dataset, allowed)
     return MethodView(
         State(part, state.arrays, state.seed, state.privacy),
         part.user_ids.find_all(dataset.user_ids.series),
@@ -98,7 +112,3 @@ def _rows(matrix: Scores, indices: Indices) -> Scores:
     rows = matrix[indices]
     rows[indices < 0] = np.nan
     return rows
-
-
-def _part_of(dataset: Dataset, allowed: Mask) -> Dataset:
-    return dataset if allowed.all() else subset(dataset, allowed)

@@ -1,27 +1,37 @@
 """The part of a model that recommends."""
 
 from datetime import datetime
+from functools import cached_property
 from os import PathLike
 from typing import Any
 
 import polars as pl
 
 from placewalk.data.loading.queries import read_queries
+from placewalk.errors import InputError
 from placewalk.model import graph_tables
 from placewalk.parallel.context import Progress, context_of, no_progress
-from placewalk.query.inputs import Id, Position
-from placewalk.query.options import options_of
+from placewalk.query.inputs import Id, Position, id_text
+from placewalk.query.options import describe_options, options_of
 from placewalk.ranking.batch import Batch
 from placewalk.ranking.fitted import Fitted
-from placewalk.ranking.output import places_of
+from placewalk.ranking.output import cursor_key, places_of
+from placewalk.ranking.paging import Cursor
 from placewalk.ranking.pipeline import Ranking
 from placewalk.ranking.places import Places
-from placewalk.ranking.resolve import one_query
+from placewalk.ranking.plan import Planner
+from placewalk.ranking.resolve import next_page, one_query
 
 
 class Recommending(Fitted):
-    """A model's operations that rank places for people."""
+    """Holds a model's operations that rank places for people."""
 
+    @cached_property
+    def planner(self) -> Planner:
+        """The model's plans and derived tables. It is made at the first query, so that opening a model stays quick."""
+        return Planner(self)
+
+    @describe_options
     def recommend(
         self,
         user: Id | None = None,
@@ -30,20 +40,30 @@ class Recommending(Fitted):
         at: Id | None = None,
         time: datetime | str | None = None,
         arrive: datetime | str | None = None,
+        after: str | None = None,
         **options: Any,
     ) -> Places:
-        """The places that `user` should go to, `near` a (latitude, longitude) or standing `at` a venue.
+        """Returns the places that a person should go to, best first. Every part is optional, and None means absent.
 
-        Every part is optional. The `options` are k, radius_m, history, visited, categories, exclude_categories,
-        exclude, named_only, max_per_category, surprise, distance_decay and fallback.
+        Args:
+            near: The position, as (latitude, longitude). Without one or `at`, any venue may be listed.
+            {parts}
+
+        Returns:
+            Up to `k` places, with a `cursor` for the next page.
+
+        Raises:
+            InputError: A part is unknown or has a bad value, a companion is no friend, or a cursor is another query's.
         """
-        chosen, catalogue = options_of(self.defaults, options), self.live.catalogue
-        queries = one_query(self.live, catalogue, user, near, at, time, chosen.history, arrive)
-        ranking = Ranking.of(self, catalogue, chosen, queries, with_reasons=True)
+        plan, user_id = self.planner.plan(options), None if user is None else id_text(user)
+        if after is None:
+            before, queries = None, one_query(plan, user_id, near, at, time, arrive)
+        else:
+            before = Cursor.decoded(after, cursor_key(plan, user_id))
+            queries = next_page(plan, user_id, before)
+        ranking = Ranking(plan, queries, with_reasons=True)
         ranking.fill(0, 1)
-        places = places_of(ranking)
-        places.unknown_user = user is not None and int(queries.user[0]) < 0 and not self.live.knows(str(user))
-        return places
+        return places_of(ranking, 0, user_id, before)
 
     def recommend_many(
         self,
@@ -55,14 +75,24 @@ class Recommending(Fitted):
         progress: Progress = no_progress,
         **options: Any,
     ) -> pl.DataFrame:
-        """The lists that `recommend` gives, for a data frame or file with any of the columns user, lat, lon, at, time.
+        """Returns the lists that `recommend` gives, for many queries at once.
 
-        Each row is a place, with its `query` (from 0) and `rank` (from 1). With a `cluster`, which is a Dask
-        scheduler's address or a `distributed.Client`, its workers give the same lists.
+        Args:
+            queries: A data frame or a file, with any of the columns user, lat, lon, at, time and arrive.
+            reasons: Whether to add the columns reason, reason_code and reason_values.
+            threads: How many to use; all the cores by default.
+            cluster: A Dask scheduler's address or a `distributed.Client`, whose workers give the same lists.
+            progress: Shows how far the work has got.
+            **options: Those of `recommend`, apart from `after`. All the queries share them.
+
+        Returns:
+            A row for each place, with its `query` (from 0) and `rank` (from 1). Objects are JSON text.
+
+        Raises:
+            InputError: An option or a query is bad. The message gives the query's row.
         """
-        chosen, context = options_of(self.defaults, options), context_of(self.state.seed, threads, progress)
-        table = read_queries(queries, timezone=self.dataset.timezone)
-        return Batch(self, chosen, reasons).to_frame(table, context, cluster)
+        batch, context = self._batch(options, reasons), context_of(self.state.seed, threads, progress)
+        return batch.to_frame(read_queries(queries, timezone=self.dataset.timezone), context, cluster)
 
     def recommend_to_file(
         self,
@@ -75,25 +105,62 @@ class Recommending(Fitted):
         progress: Progress = no_progress,
         **options: Any,
     ) -> int:
-        """Writes what `recommend_many` gives, all or nothing, and counts its rows. Neither table need fit in memory.
+        """Writes what `recommend_many` gives, all or nothing. Neither table need fit in memory.
 
-        The name of `out` ends in .csv, .tsv, .json, .jsonl, .geojson or .parquet.
+        Args:
+            queries: As for `recommend_many`, like the arguments after `out`.
+            out: A file whose name ends in .csv, .tsv, .json, .jsonl, .geojson or .parquet.
+
+        Returns:
+            The number of places written.
+
+        Raises:
+            InputError: An option or a query is bad, or `out` holds the queries or has no known ending.
         """
-        batch = Batch(self, options_of(self.defaults, options), reasons)
-        return batch.to_file(queries, out, context_of(self.state.seed, threads, progress), cluster)
+        context = context_of(self.state.seed, threads, progress)
+        return self._batch(options, reasons).to_file(queries, out, context, cluster)
+
+    def _batch(self, options: dict[str, Any], reasons: bool) -> Batch:
+        if options.pop("after", None) is not None:
+            raise InputError("A cursor belongs to one query, so a batch cannot take `after`. Raise k instead.")
+        return Batch(self.planner, options_of(self.defaults, options), reasons)
 
     def trust(self) -> pl.DataFrame:
-        """Every user's objectivity, consistency and trust."""
-        return graph_tables.trust_table(self.method, self.state, self.live)
+        """Returns a row for each user, with their objectivity, consistency and trust."""
+        return graph_tables.trust_table(self)
 
     def locals(self, near: Position | None = None, radius_m: float | None = None) -> pl.DataFrame:
-        """The experts, trusted users and popular venues of a vicinity, best first within each role."""
-        radius_m = options_of(self.defaults, {"radius_m": radius_m}).radius_m
-        return graph_tables.locals_table(self.method, self.state, self.live, near, radius_m)
+        """Returns the experts, trusted users and popular venues of a vicinity.
+
+        Private and sensitive venues play no part, and nobody is named where fewer than ten people have been.
+
+        Args:
+            near: The centre, as (latitude, longitude). Without one, the vicinity is everywhere.
+            radius_m: The radius; the model's default if absent.
+
+        Returns:
+            The columns role, id, name and score, best first within each role.
+
+        Raises:
+            InputError: The position or the radius is bad.
+        """
+        return graph_tables.locals_table(self.planner, near, radius_m)
 
     def subgraph(
         self, user: Id | None = None, near: Position | None = None, radius_m: float | None = None
     ) -> pl.DataFrame:
-        """The venues of the user's subgraph, and who links each: the user, friends, experts or trusted users."""
-        radius_m = options_of(self.defaults, {"radius_m": radius_m}).radius_m
-        return graph_tables.subgraph_table(self.method, self.state, self.live, user, near, radius_m)
+        """Returns the venues of a person's subgraph, and who links each.
+
+        Args:
+            user: Whose subgraph it is.
+            near: The centre, as (latitude, longitude). Without one, the vicinity is everywhere.
+            radius_m: The radius; the model's default if absent.
+
+        Returns:
+            A row for each venue, with `own` and its numbers of `friends`, `experts` and `trusted` users. A number
+            that would tell who they are is null.
+
+        Raises:
+            InputError: The user, the position or the radius is bad.
+        """
+        return graph_tables.subgraph_table(self.planner, user, near, radius_m)

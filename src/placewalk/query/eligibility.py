@@ -77,3 +77,30 @@ def mark_eligible(block: Block, filters: Filters, first_venue: int) -> None:
             pair = find_sorted(venues, block.offsets[q], block.offsets[q + 1], venue)
             if pair >= 0:
                 eligible[pair] = False
+
+
+class Rules(NamedTuple):
+    """The rules say which venues of a vicinity may be listed at all. Other filters then narrow these down."""
+
+    flags: np.ndarray  # uint8, by venue
+    visited: int  # EXCLUDE_VISITED, INCLUDE_VISITED or ONLY_VISITED
+    forbidden: int  # flags that rule a venue out even for its own visitors
+    excluded: Indices
+
+
+@kernel(allocates=False)
+def mark_allowed(block: Block, rules: Rules) -> None:
+    """Fills `block.eligible`. This is `may_see` for a whole block: only a visit lifts a venue's PRIVATE flag."""
+    venues, eligible, flags = block.venues, block.eligible, rules.flags
+    unvisited_count, closed_to_strangers = rules.visited != ONLY_VISITED, rules.forbidden | PRIVATE
+    for pair in range(len(venues)):
+        eligible[pair] = unvisited_count & (flags[np.uint32(venues[pair])] & closed_to_strangers == 0)
+    for pair in block.visit_pairs:
+        if pair >= 0:
+            eligible[pair] = rules.visited != EXCLUDE_VISITED and flags[venues[pair]] & rules.forbidden == 0
+    for q in range(len(block.user)):
+        for i in range(len(rules.excluded) + 1):
+            venue = rules.excluded[i] if i < len(rules.excluded) else block.at[q]
+            pair = find_sorted(venues, block.offsets[q], block.offsets[q + 1], venue)
+            if pair >= 0:
+                eligible[pair] = False

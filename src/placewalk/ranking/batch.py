@@ -17,9 +17,9 @@ from placewalk.errors import InputError
 from placewalk.parallel.context import Context
 from placewalk.parallel.pool import Pool, pool_sharing
 from placewalk.query.options import Options
-from placewalk.ranking.fitted import Fitted
 from placewalk.ranking.output import frame_of
 from placewalk.ranking.pipeline import Ranking
+from placewalk.ranking.plan import Plan, Planner
 from placewalk.ranking.resolve import many_queries
 
 _PLACES_IN_PART = 20_000  # enough to bury the cost of a task on a cluster
@@ -27,32 +27,35 @@ _QUERIES_IN_PART = 2_000
 
 
 class QueryChunk(NamedTuple):
+    """A chunk holds some of a batch's queries, and the row of the first."""
+
     first_row: int
     queries: pl.DataFrame
 
 
 class Batch(NamedTuple):
-    """What all the parts share."""
+    """A batch holds what all of its chunks share."""
 
-    model: Fitted
+    planner: Planner
     options: Options
     reasons: bool
 
     def answer(self, part: QueryChunk, context: Context) -> pl.DataFrame:
-        live, count = self.model.live, len(part.queries)
-        catalogue = live.catalogue
-        queries = many_queries(live, catalogue, part.queries, self.options.history, part.first_row)
-        ranking = Ranking.of(self.model, catalogue, self.options, queries, self.reasons)
+        """Returns the places for one chunk of queries."""
+        plan, count = Plan(self.planner, self.options), len(part.queries)
+        ranking = Ranking(plan, many_queries(plan, part.queries, part.first_row), self.reasons)
         context.in_parts("Recommending", ranking.fill, count, min(max(count // (8 * context.threads), 32), 1024))
         return frame_of(ranking, part.first_row)
 
     def to_frame(self, queries: pl.DataFrame, context: Context, cluster: Any) -> pl.DataFrame:
+        """Returns the places for a checked table of queries."""
         if cluster is None:
             return self.answer(QueryChunk(0, queries), context)
         with self._answering(context, cluster) as answers:
             return pl.concat(answers([queries], len(queries)))
 
     def to_file(self, source: Any, out: str | PathLike[str], context: Context, cluster: Any) -> int:
+        """Writes the places for a source of queries to a file, and returns how many they are."""
         format_of(out)
         if isinstance(source, str | PathLike) and Path(source).expanduser().resolve() == Path(out).resolve():
             raise InputError(f"{out} holds the queries, and would be overwritten. Write to another file.")
@@ -60,7 +63,7 @@ class Batch(NamedTuple):
 
         def parts() -> Generator[pl.DataFrame, None, None]:
             nonlocal places
-            tables = queries_in_parts(source, timezone=self.model.dataset.timezone)
+            tables = queries_in_parts(source, timezone=self.planner.model.dataset.timezone)
             with self._answering(context, cluster) as answers, _spooled(tables, Path(out).resolve().parent) as spool:
                 for answer in answers(*spool):
                     places += len(answer)
@@ -72,7 +75,7 @@ class Batch(NamedTuple):
 
     @contextmanager
     def _answering(self, context: Context, cluster: Any) -> Iterator[Callable[..., Iterator[pl.DataFrame]]]:
-        self.model.live.catalogue.filters(self.options)  # an unknown category fails before anything is sent
+        Plan(self.planner, self.options)  # An unknown category fails before anything is sent.
         with pool_sharing(self, cluster, context.threads) as pool:
             yield partial(self._answers, pool, context)
 

@@ -1,38 +1,101 @@
 """A finished ranking as its caller gets it: places for one query, and a data frame for many."""
 
-from math import isnan
+import json
+from functools import lru_cache, partial
 
 import numpy as np
 import polars as pl
 
+from placewalk.data.dataset import datetimes
+from placewalk.live.catalogue import Catalogue
+from placewalk.ranking.paging import DEEPEST_PAGE, Cursor, id_hash
+from placewalk.ranking.parts.opening import local_time
 from placewalk.ranking.pipeline import Ranking
-from placewalk.ranking.places import FALLBACK, Place, Places
+from placewalk.ranking.places import FALLBACK, PLACE_SCHEMA, FrozenDict, Place, Places, json_text
+from placewalk.ranking.plan import Plan
+from placewalk.ranking.wording import wording_of
 
 
-def places_of(ranking: Ranking) -> Places:
-    assert ranking.reasons is not None
-    lists, name, listing = ranking.lists, ranking.method.name, ranking.catalogue.listing
-    (venues,), (distances,), (scores,) = lists.venues.tolist(), lists.distances.tolist(), lists.scores.tolist()
-    places = Places()
-    for reason, venue, metres, score in zip(ranking.reasons[0], venues, distances, scores, strict=False):
-        distance = None if isnan(metres) else metres
-        rest = (distance, None, reason, FALLBACK) if isnan(score) else (distance, score, reason, name)
-        places.append(tuple.__new__(Place, listing(venue) + rest))  # three times as quick as Place(...)
+def places_of(ranking: Ranking, row: int, user_id: str | None, before: Cursor | None = None) -> Places:
+    """Returns one query's list. `before` is the cursor that it was asked with, if it is a later page."""
+    plan, live = ranking.plan, ranking.plan.model.live
+    catalogue, name, promoted = live.catalogue, plan.model.method.name, plan.promoted
+    listing, attributes = catalogue.listing, catalogue.attributes
+    length, has_more = ranking.extents.item(row)
+    entries, places = ranking.lists[row, :length].tolist(), Places()
+    for venue, code, number, score, metres, _, until, _ in entries:
+        reason, reason_code, reason_values = wording_of(catalogue, code, number)
+        is_scored = score == score  # NaN differs from itself, and this test is quicker than a call.
+        details = (
+            metres if metres == metres else None,
+            score if is_scored else None,
+            reason,
+            name if is_scored else FALLBACK,
+            reason_code,
+            reason_values,
+            _parsed(attributes(venue)),
+            local_time(catalogue, venue, until) if until == until else None,
+            venue in promoted,
+        )
+        places.append(tuple.__new__(Place, listing(venue) + details))  # It is three times as quick as Place(...).
+    query = ranking.queries.rows.item(row)
+    if user_id is not None and not 0 <= query[0] < plan.model.dataset.user_count or query[1] >= 0:
+        places.unknown_user = user_id is not None and not live.knows(user_id)
+    if before:
+        places.first_rank += before.shown_count
+    if has_more and places.first_rank + length <= DEEPEST_PAGE:
+        places._cursor = partial(_cursor, plan, user_id, query, before, entries)
     return places
 
 
+def cursor_key(plan: Plan, user_id: str | None) -> bytes:
+    """Returns what a cursor is tied to."""
+    return plan.key + ascii(user_id).encode()
+
+
+def _cursor(plan: Plan, user_id: str | None, query: tuple, before: Cursor | None, entries: list[tuple]) -> str:
+    listing, (at, *situation) = plan.model.live.catalogue.listing, query[2:]
+    before = before or Cursor(*situation, id_hash(listing(at)[0] if at >= 0 else ""))  # type: ignore[call-arg]
+    return before.after(listing(venue)[0] for venue, *_ in entries).encoded(cursor_key(plan, user_id))
+
+
+@lru_cache(maxsize=1 << 14)
+def _parsed(attributes: str | None) -> FrozenDict:
+    return FrozenDict(json.loads(attributes or "{}"))
+
+
 def frame_of(ranking: Ranking, first_row: int) -> pl.DataFrame:
-    lists = ranking.lists
-    listed = np.arange(lists.venues.shape[1]) < lists.lengths[:, None]
-    query, column = np.nonzero(listed)
-    columns = {
-        "distance_m": pl.Series(lists.distances[listed].astype(float), nan_to_null=True),
-        "score": pl.Series(lists.scores[listed].astype(float), nan_to_null=True),
-    }
-    if ranking.reasons is not None:
-        columns["reason"] = pl.Series([reason for row in ranking.reasons for reason in row], dtype=pl.String)
-    source = pl.when(pl.col("score").is_null()).then(pl.lit(FALLBACK)).otherwise(pl.lit(ranking.method.name))
-    frame = pl.DataFrame({"query": first_row + query, "rank": column + 1}).hstack(
-        ranking.catalogue.listings(lists.venues[listed])
+    """Returns a row for each place of each list, with its `query` and `rank`."""
+    plan, catalogue = ranking.plan, ranking.plan.model.live.catalogue
+    is_listed = np.arange(plan.width) < ranking.extents["length"][:, None]
+    query, column = np.nonzero(is_listed)
+    entries = {name: ranking.lists[name][is_listed] for name in ("venue", "distance_m", "score", "open_until")}
+    venues = entries["venue"]
+    frame = catalogue.listings(venues).with_columns(
+        query=first_row + query,
+        rank=column + 1,
+        distance_m=pl.Series(entries["distance_m"].astype(float), nan_to_null=True),
+        score=pl.Series(entries["score"].astype(float), nan_to_null=True),
+        source=pl.Series([plan.model.method.name, FALLBACK]).gather(np.isnan(entries["score"]).astype(np.uint32)),
+        attributes=_attribute_texts(catalogue, venues),
+        open_until=datetimes(entries["open_until"]),
+        promoted=np.isin(venues, list(plan.promoted)),
     )
-    return frame.with_columns(**columns).with_columns(source=source)
+    if ranking.with_reasons:
+        frame = frame.hstack(_reason_columns(catalogue, *(ranking.lists[n][is_listed] for n in ("reason", "number"))))
+    return frame.select("query", "rank", *(name for name in PLACE_SCHEMA if name in frame.columns))
+
+
+def _attribute_texts(catalogue: Catalogue, venues: np.ndarray) -> pl.Series:
+    distinct = np.flatnonzero(np.bincount(venues))
+    texts = pl.Series([catalogue.attributes(venue) for venue in distinct.tolist()], dtype=pl.String)
+    return texts.gather(distinct.searchsorted(venues))
+
+
+def _reason_columns(catalogue: Catalogue, codes: np.ndarray, numbers: np.ndarray) -> pl.DataFrame:
+    distinct, rows = np.unique(codes.astype(np.int64) << 32 | numbers, return_inverse=True)
+    wordings = (wording_of(catalogue, *divmod(key, 1 << 32)) for key in distinct.tolist())
+    schema = dict.fromkeys(("reason", "reason_code", "reason_values"), pl.String)
+    return pl.DataFrame([(text, code, json_text(values)) for text, code, values in wordings], schema, orient="row")[
+        rows
+    ]

@@ -1,129 +1,109 @@
-"""The ranking path: queries -> blocks -> scores -> top k -> fallback -> reasons."""
+"""The ranking path: queries -> blocks -> filters -> scores -> top k -> fallback -> reasons."""
 
-from dataclasses import dataclass
-from itertools import islice
-from typing import Any, Self
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
+import polars as pl
 
-from placewalk.arrays import Offsets, Scores
-from placewalk.errors import InputError
-from placewalk.kernels.compiling import kernel
-from placewalk.live.catalogue import Catalogue
-from placewalk.live.overlay import Overlay
-from placewalk.methods.base import Method, Scored, State
-from placewalk.methods.baselines.nearby import nearby_scores
-from placewalk.query.assembly import Queries, blocks, query_index_of
+from placewalk.arrays import Scores
+from placewalk.methods.baselines.nearby import OWN_WEIGHT, SOFTENING_M, nearby_scores
+from placewalk.query.assembling import assemble
 from placewalk.query.block import Block
-from placewalk.query.eligibility import Filters
+from placewalk.query.eligibility import NO_VENUES
 from placewalk.query.options import Options
-from placewalk.ranking.explanations import cold_reason_text, fill_missing_reasons, reason_text
+from placewalk.ranking.explanations import choose_reasons
 from placewalk.ranking.fitted import Fitted
-from placewalk.ranking.rerank import log_popularity_of, rerank
-from placewalk.ranking.top_k import Lists, Order, take_best
+from placewalk.ranking.parts.base import Draft, pairs_of
+from placewalk.ranking.parts.companions import group_scores
+from placewalk.ranking.parts.feedback import RatingTable, apply_opinions, apply_ratings
+from placewalk.ranking.parts.opening import fill_closing_times
+from placewalk.ranking.plan import Plan, Planner
+from placewalk.ranking.resolve import Queries, many_queries
+from placewalk.ranking.top_k import ENTRY, EXTENT, scored_pairs, take_best
 
-_NO_REASONS = (np.empty(0, np.int32),) * 2
+_NO_REASONS = (NO_VENUES, NO_VENUES)
 
 
-@dataclass(slots=True)
 class Ranking:
-    """One call's work. Threads may `fill` different rows at once."""
+    """A ranking is the work of one call: a list for each query. Threads may `fill` different rows at once."""
 
-    method: Method
-    state: State
-    live: Overlay
-    catalogue: Catalogue
-    options: Options
-    filters: Filters
-    queries: Queries
-    lists: Lists
-    reasons: list[list[str]] | None  # by query, if they are asked for
-
-    @classmethod
-    def of(cls, model: Fitted, catalogue: Catalogue, options: Options, queries: Queries, with_reasons: bool) -> Self:
-        """With empty lists. `catalogue` is the one by which the queries were numbered."""
-        count, filters = len(queries.user), catalogue.filters(options)._replace(depth=options.k)
-        lists = Lists.empty(count, min(options.k, len(catalogue)))
-        reasons: list[list[str]] | None = [[]] * count if with_reasons else None
-        return cls(model.method, model.state, model.live, catalogue, options, filters, queries, lists, reasons)
+    def __init__(self, plan: Plan, queries: Queries, with_reasons: bool) -> None:
+        self.plan, self.queries, self.with_reasons = plan, queries, with_reasons
+        self.lists = np.empty((len(queries.rows), plan.width), ENTRY)
+        self.extents = np.zeros(len(queries.rows), EXTENT)
+        self._ratings = plan.tables.get(RatingTable).means if plan.model.live.ratings else NO_VENUES
+        self._depth = min((plan.width + len(queries.earlier)) * plan.depth_factor, 1 << 20)
 
     def fill(self, start: int, stop: int) -> None:
-        for first_row, block in blocks(self.live.index, self.filters, self.queries, self.options.radius_m, start, stop):
-            self._fill_block(block, first_row)
+        """Fills the lists of the queries from `start` to `stop`."""
+        while start < stop:
+            draft = self.draft(start, stop)
+            self._rank(draft, start)
+            start += draft.size
 
-    def _fill_block(self, block: Block, first_row: int) -> None:
-        fitted, stop = self.catalogue.fitted, first_row + len(block.user)
-        scores, evidence = self._score(block)
-        order = self._order(fitted.tie_rank, 0)
-        short = self._take(block, self._reranked(block, scores), order, False, first_row)
-        if short and self.options.fallback:
-            scores = self._reranked(block, nearby_scores(block, fitted.visitor_counts))
-            short = self._take(block, scores, order, True, first_row)
-        if self.reasons is not None:
-            self.reasons[first_row:stop] = self._explain(block, evidence, first_row)
-        if short and self.options.fallback and len(self.catalogue.cold_venues):
-            self._fill_with_cold_venues(first_row, stop)
+    def draft(self, start: int, stop: int) -> Draft:
+        """Returns as many of these queries as fit in a block, with every filter applied."""
+        plan, queries = self.plan, self.queries
+        draft = Draft(*assemble(plan.scope, queries.profiles, queries.rows, start, stop, self._depth))
+        for q in range(draft.size) if queries.opinions else ():
+            if opinions := queries.opinions.get(start + q):
+                apply_opinions(draft, q, opinions, plan.options.dismissed == "exclude", plan.tables)
+        for step in plan.steps:
+            step(draft)
+        if len(self._ratings):
+            apply_ratings(draft.ref, self._ratings, draft.log_factors)
+        return draft
 
-    def _score(self, block: Block) -> tuple[Scores, Any]:
-        scored = self.method.score(self.state, block)
-        scores, evidence = scored if isinstance(scored, Scored) else (scored, None)
-        scores = np.ascontiguousarray(scores, np.float32)
-        if scores.shape != block.venues.shape:
-            raise InputError(f"The method {self.method.name} must give one score for each venue of the block.")
-        return scores, evidence
+    def _rank(self, draft: Draft, first_row: int) -> None:
+        queries, scorer = self.queries, self.plan.planner.scorer
+        scored_block = draft.to_score()
+        with scorer.reading:
+            scores, evidence = scorer.score(scored_block)
+            if queries.companions:
+                scores = group_scores(scorer, scored_block, scores, queries.companions)
+            self._select(draft, draft.adjusted(scores), first_row)
+            catalogue, rows = self.plan.model.live.catalogue, slice(first_row, first_row + draft.size)
+            if catalogue.timetable.any_hours:
+                fill_closing_times(catalogue, queries.rows[rows], self.lists[rows], self.extents[rows])
+            if self.with_reasons:
+                self._explain(draft, evidence, first_row)
 
-    def _reranked(self, block: Block, scores: Scores) -> Scores:
-        surprise, decay = self.options.surprise, self.options.distance_decay
-        if not surprise and not decay:
-            return scores
-        return rerank(scores, block.venues, block.distance_m, self.state.derived(_log_popularity), surprise, decay)
+    def _select(self, draft: Draft, scores: Scores, first_row: int) -> None:
+        """Takes the method's best, and then the fallback's, from each tier in turn."""
+        plan, earlier = self.plan, self.queries.earlier
+        destination, fallback = (plan.order, earlier, self.lists, self.extents, first_row), None
+        if len(earlier):  # They stayed eligible until now, so that they had the same effect as on the first page.
+            shown = pairs_of(draft.ref, 0, draft.size, earlier)[0]
+            draft.block.eligible[shown] = False
+        for _ in draft.each_tier():
+            if take_best(draft.ref, scores, False, *destination) and plan.options.fallback:
+                fallback = self._fallback_scores(draft) if fallback is None else fallback
+                take_best(draft.ref, fallback, True, *destination)
 
-    def _order(self, tie_rank: np.ndarray, first_venue: int) -> Order:
-        catalogue, cap = self.catalogue, self.options.max_per_category or 0
-        return Order(tie_rank, first_venue, catalogue.category, len(catalogue.cold_venues.categories), cap)
+    def _fallback_scores(self, draft: Draft) -> Scores:
+        catalogue = self.plan.model.live.catalogue
+        crowds = (catalogue.visitor_counts, catalogue.popularity)
+        return draft.adjusted(nearby_scores(draft.ref, *crowds, OWN_WEIGHT, SOFTENING_M))
 
-    def _take(self, block: Block, scores: Scores, order: Order, is_fallback: bool, first_row: int) -> int:
-        pairs = (block.offsets, block.venues, block.distance_m, block.eligible)
-        return take_best(*pairs, scores, order, is_fallback, self.lists, first_row)
-
-    def _fill_with_cold_venues(self, start: int, stop: int) -> None:
-        """The last resort, nearest first: venues that had no visitor at the fit."""
-        cold_venues, first_venue = self.catalogue.cold_venues, len(self.catalogue.fitted)
-        index = query_index_of(self.state.dataset, self.live.erased, cold_venues)
-        order = self._order(cold_venues.tie_rank, first_venue)
-        for first_row, block in blocks(index, self.filters, self.queries, self.options.radius_m, start, stop):
-            self._take(block, -np.nan_to_num(block.distance_m), order, True, first_row)
-            if self.reasons is not None:
-                own_counts = block.own_counts()
-                for row in range(first_row, first_row + len(block.user)):
-                    pairs = self.lists.pairs[row, len(self.reasons[row]) : self.lists.lengths[row]]
-                    self.reasons[row] += map(cold_reason_text, own_counts[pairs].astype(int).tolist())
-
-    def _explain(self, block: Block, evidence: Any, first_row: int) -> list[list[str]]:
-        scored, pairs = _listed_pairs(self.lists, first_row, len(block.user))
-        given = self.method.explain(self.state, block, scored, evidence) if len(scored) else None
-        codes, numbers = (np.ascontiguousarray(column, np.int32) for column in given or _NO_REASONS)
-        worded = map(
-            reason_text,
-            *fill_missing_reasons(block, self.state.dataset.visitors, pairs, scored, codes, numbers).tolist(),
-        )
-        lengths = self.lists.lengths[first_row : first_row + len(block.user)].tolist()
-        return [list(islice(worded, length)) for length in lengths]
-
-
-def _log_popularity(state: State) -> Scores:
-    return log_popularity_of(state.dataset.venues)
+    def _explain(self, draft: Draft, evidence: Any, first_row: int) -> None:
+        plan, lists, extents, stop = self.plan, self.lists, self.extents, first_row + draft.size
+        for row in range(first_row, stop) if self.queries.opinions else ():
+            if (opinions := self.queries.opinions.get(row)) and opinions.reasons:
+                entries = lists[row, : extents[row]["length"]]
+                entries["reason"] = [opinions.reasons.get(venue, 0) for venue in entries["venue"].tolist()]
+        pairs = scored_pairs(lists, extents, first_row, stop)
+        given = plan.planner.scorer.explain(pairs, evidence) if len(pairs) else None
+        codes, numbers = given or _NO_REASONS
+        codes, numbers = np.ascontiguousarray(codes, np.int32), np.ascontiguousarray(numbers, np.int32)
+        choose_reasons(draft.ref, plan.facts, self._ratings, codes, numbers, lists, extents, first_row)
 
 
-@kernel
-def _listed_pairs(lists: Lists, first_row: int, row_count: int) -> tuple[Offsets, Offsets]:
-    """The pairs in some rows that the method scored, and all the pairs, each in order."""
-    room = row_count * lists.pairs.shape[1]
-    scored, pairs = np.empty(room, np.int64), np.empty(room, np.int64)
-    count = scored_count = 0
-    for row in range(first_row, first_row + row_count):
-        for column in range(lists.lengths[row]):
-            pairs[count] = scored[scored_count] = lists.pairs[row, column]
-            scored_count += not np.isnan(lists.scores[row, column])
-            count += 1
-    return scored[:scored_count], pairs[:count]
+def eligible_blocks(model: Fitted, queries: pl.DataFrame, options: Options) -> Iterator[tuple[int, Block]]:
+    """Yields the blocks of a checked table of queries, filtered but not scored, each with the row of its first query."""
+    plan, start = Plan(Planner(model), options), 0
+    ranking = Ranking(plan, many_queries(plan, queries), with_reasons=False)
+    while start < len(queries):
+        draft = ranking.draft(start, len(queries))
+        yield start, draft.block
+        start += draft.size

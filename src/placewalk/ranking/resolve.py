@@ -1,138 +1,165 @@
-"""From what a caller asks, in ids and degrees, to queries in the model's numbers."""
+"""From what a caller asks, in ids and degrees, to queries in the model's indices."""
 
-import math
 from collections.abc import Sequence
-from typing import Any
+from functools import cache
+from math import isnan, nan
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from placewalk.arrays import CSR, Floats, Indices
+from placewalk.arrays import Indices
 from placewalk.data.dataset import INSTANT, seconds
 from placewalk.errors import InputError
-from placewalk.kernels.compiling import kernel
-from placewalk.kernels.search import find_sorted
-from placewalk.live.catalogue import Catalogue
+from placewalk.kernels.ref import Ref, wrap
 from placewalk.live.overlay import Overlay
-from placewalk.query.assembly import NOBODY, Queries
-from placewalk.query.eligibility import PRIVATE
+from placewalk.query.assembling import QUERY
+from placewalk.query.eligibility import NO_VENUES, PRIVATE, may_see, may_see_each
 from placewalk.query.inputs import id_text, position_of, seconds_of
 from placewalk.query.profiles import UserProfile, UserProfiles
+from placewalk.ranking.paging import Cursor, HashTable
+from placewalk.ranking.parts.companions import Companion, check_friends, companion_of
+from placewalk.ranking.parts.feedback import Opinions
+from placewalk.ranking.plan import Plan
 
 
-def one_query(
-    live: Overlay,
-    catalogue: Catalogue,
-    user: Any,
-    near: Any,
-    at: Any,
-    time: Any,
-    history: Sequence[str],
-    arrive: Any = None,
-) -> Queries:
-    user_id = None if user is None else id_text(user)
-    lat, lon = (math.nan, math.nan) if near is None else position_of(near)
-    queries = _with_profiles(
-        live,
-        catalogue,
-        [user_id],
-        history,
-        np.array([-1 if user_id is None else live.dataset.user_ids.find(user_id)], np.int32),
-        np.array([-1 if at is None else catalogue.find(id_text(at))], np.int32),
-        np.array([lat]),
-        np.array([lon]),
-        np.array([math.nan if time is None else seconds_of(time, live.dataset.timezone)]),
-    )
-    if at is not None and math.isnan(queries.lat[0]):
-        raise InputError(_unknown_venue(at))
-    return queries if arrive is None else queries._replace(arrive=np.array([seconds_of(arrive, live.dataset.timezone)]))
+class Queries(NamedTuple):
+    """Holds queries in the model's indices, with what the live writes say of their people."""
+
+    rows: np.ndarray  # of QUERY
+    profiles: Ref[UserProfiles]
+    opinions: dict[int, Opinions]  # by row, for those who have given feedback
+    companions: Sequence[Companion] = ()
+    earlier: Indices = NO_VENUES  # the venues of earlier pages
 
 
-def many_queries(
-    live: Overlay, catalogue: Catalogue, table: pl.DataFrame, history: Sequence[str], first_row: int = 0
-) -> Queries:
-    """From a table that `read_queries` has checked, which begins at `first_row` of its source."""
+class _Person(NamedTuple):
+    user: int
+    profile: UserProfile | None  # None if the fitted one is the whole truth
+    opinions: Opinions | None
+
+
+def one_query(plan: Plan, user_id: str | None, near: Any, at: Any, time: Any, arrive: Any) -> Queries:
+    """Returns the query for a first page.
+
+    Raises:
+        InputError: A part cannot be read, or the user stands at an unknown venue and gives no position.
+    """
+    live, timezone = plan.model.live, plan.model.dataset.timezone
+    lat, lon = (nan, nan) if near is None else position_of(near)
+    person = _person(plan, user_id, _history(plan))
+    venue = -1 if at is None else _if_visible(live, person, live.catalogue.find(id_text(at)))
+    if at is not None and near is None:
+        if venue < 0:
+            raise InputError(_unknown_venue(at))
+        lat, lon = live.catalogue.listing(venue)[3:5]
+    time_s = nan if time is None else seconds_of(time, timezone)
+    return _single(plan, person, (venue, lat, lon, time_s, nan if arrive is None else seconds_of(arrive, timezone)))
+
+
+def next_page(plan: Plan, user_id: str | None, cursor: Cursor) -> Queries:
+    """Returns the query for the page after a cursor. The venues that it names are checked like any others."""
+    live, person = plan.model.live, _person(plan, user_id, _history(plan))
+    venues = plan.tables.get(HashTable).find(cursor.hashes)
+    is_visible = may_see_each(live.catalogue.flags, _profile(live, person).venues, venues)
+    at, earlier = venues[0] if is_visible[0] else -1, venues[1:][is_visible[1:]]
+    return _single(plan, person, (at, *cursor[:4]), earlier)
+
+
+def _single(plan: Plan, person: _Person, situation: tuple, earlier: Indices = NO_VENUES) -> Queries:
+    user, profile, opinions = person
+    rows = np.array([(user, 0 if profile else -1, *situation)], QUERY)
+    profiles = wrap(UserProfiles.of([profile])) if profile else _no_profiles()
+    return Queries(rows, profiles, {0: opinions} if opinions else {}, _companions(plan), earlier)
+
+
+def many_queries(plan: Plan, table: pl.DataFrame, first_row: int = 0) -> Queries:
+    """Returns the queries of a table that `read_queries` has checked, which begins at `first_row` of its source.
+
+    Raises:
+        InputError: A query is bad. The message gives its row.
+    """
 
     def column(name: str, dtype: Any) -> pl.Series:
         return table[name] if name in table.columns else pl.repeat(None, len(table), dtype=dtype, eager=True)
 
-    user, at = column("user", pl.String), column("at", pl.String)
-    queries = _with_profiles(
-        live,
-        catalogue,
-        user.to_list(),
-        history,
-        live.dataset.user_ids.find_all(user),
-        catalogue.find_all(at),
-        np.array(column("lat", pl.Float64)),
-        np.array(column("lon", pl.Float64)),
-        seconds(column("time", INSTANT)),
-    )
-    for row in np.flatnonzero(at.is_not_null().to_numpy() & np.isnan(queries.lat))[:1].tolist():
-        raise InputError(f"Query {first_row + row} (counting from 0): {_unknown_venue(at[row])}")
-    return queries._replace(arrive=seconds(column("arrive", INSTANT)))
+    live, catalogue, at_ids = plan.model.live, plan.model.live.catalogue, column("at", pl.String)
+    rows = np.empty(len(table), QUERY)
+    rows["lat"], rows["lon"] = column("lat", pl.Float64).to_numpy(), column("lon", pl.Float64).to_numpy()
+    rows["time"], rows["arrive"] = seconds(column("time", INSTANT)), seconds(column("arrive", INSTANT))
+    people, person_of = _people(plan, column("user", pl.String).to_list(), first_row)
+    has_profile = np.array([person.profile is not None for person in people], bool)
+    rows["user"] = np.array([person.user for person in people], np.int32)[person_of]
+    rows["profile"] = np.where(has_profile, has_profile.cumsum() - 1, -1)[person_of]
+
+    at = catalogue.find_all(at_ids)
+    known = np.flatnonzero(at >= 0)
+    for row in known[catalogue.flags[at[known]] & PRIVATE != 0]:
+        at[row] = _if_visible(live, people[person_of[row]], at[row])
+    rows["at"], placed_by_venue = at, np.isnan(rows["lat"]) & at_ids.is_not_null().to_numpy()
+    for row in np.flatnonzero(placed_by_venue & (at < 0))[:1].tolist():
+        raise query_error(first_row + row, _unknown_venue(at_ids[row]))
+    for axis, degrees in (("lat", catalogue.lat), ("lon", catalogue.lon)):
+        rows[axis][placed_by_venue] = degrees[at[placed_by_venue]]
+
+    profiles = wrap(UserProfiles.of([person.profile for person in people if person.profile]))
+    opinions = {row: said for row, person in enumerate(person_of.tolist()) if (said := people[person].opinions)}
+    return Queries(rows, profiles, opinions, _companions(plan))
+
+
+def query_error(row: int, problem: object) -> InputError:
+    """Returns the error with which one bad query fails a batch."""
+    return InputError(f"Query {row} (counting from 0): {problem}")
+
+
+def _people(plan: Plan, user_ids: list[str | None], first_row: int) -> tuple[list[_Person], np.ndarray]:
+    """Returns the distinct people, and which of them asks each query."""
+    history, people, indices = _history(plan), [], {}
+    for user_id in dict.fromkeys(user_ids):
+        indices[user_id] = len(people)
+        try:
+            people.append(_person(plan, user_id, history))
+        except InputError as error:
+            raise query_error(first_row + user_ids.index(user_id), error) from None
+    return people, np.fromiter(map(indices.__getitem__, user_ids), np.intp, len(user_ids))
+
+
+def _person(plan: Plan, user_id: str | None, history: Indices | None) -> _Person:
+    live = plan.model.live
+    if plan.options.companions:
+        check_friends(live, user_id, plan.options.companions)
+    user, profile = (-1, None) if user_id is None else live.profile(user_id)
+    feedback = user >= 0 and live.feedback_of(user_id)
+    if history is not None:
+        profile = profile or UserProfile.fitted(live.dataset, user)
+        past = history[may_see_each(live.catalogue.flags, profile.venues, history)]
+        profile = profile.with_visits(past, np.ones(len(past), np.int32), np.full(len(past), nan))
+    return _Person(user, profile, Opinions.of(feedback) if feedback else None)
+
+
+def _history(plan: Plan) -> Indices | None:
+    return plan.tables.indices_of(plan.options.history) if plan.options.history else None
+
+
+def _companions(plan: Plan) -> Sequence[Companion]:
+    ids = plan.options.companions
+    return ids and [companion_of(plan.model.live, user_id) for user_id in dict.fromkeys(ids)]
+
+
+def _profile(live: Overlay, person: _Person) -> UserProfile:
+    return person.profile or UserProfile.fitted(live.dataset, person.user)
+
+
+def _if_visible(live: Overlay, person: _Person, venue: int) -> int:
+    """Returns the venue, or -1 if it is a stranger's private one. Most are public, and need no profile."""
+    flags = live.catalogue.flags
+    return venue if may_see(flags, NO_VENUES, venue) or may_see(flags, _profile(live, person).venues, venue) else -1
 
 
 def _unknown_venue(venue: Any) -> str:
     return f"There is no venue {venue!r:.80} to stand at. Check the id, or give a position too."
 
 
-def _with_profiles(
-    live: Overlay,
-    catalogue: Catalogue,
-    user_ids: Sequence[str | None],
-    history: Sequence[str],
-    user: Indices,
-    at: Indices,
-    lat: Floats,
-    lon: Floats,
-    time: Floats,
-) -> Queries:
-    """Brings in what is known of each user beyond the fit, and applies the privacy rule to the venues they name."""
-    overrides: list[UserProfile] = []
-    override_row = np.empty(len(user), np.int32)
-    past = catalogue.find_all(history) if history else None
-    seen: dict[str | None, tuple[int, int]] = {}
-    for q, user_id in enumerate(user_ids):
-        if user_id not in seen:
-            number, profile = (-1, None) if user_id is None else live.profile(user_id, int(user[q]))
-            if past is not None:
-                profile = _with_history(profile or UserProfile.fitted(live.dataset, number), past, catalogue)
-            seen[user_id] = number, len(overrides) if profile else -1
-            if profile:
-                overrides.append(profile)
-        user[q], override_row[q] = seen[user_id]
-    _resolve_at(live.dataset.visitors, catalogue.flags, catalogue.lat, catalogue.lon, user, at, lat, lon)
-    return Queries(user, at, lat, lon, time, override_row, UserProfiles.of(overrides) if overrides else NOBODY)
-
-
-def _with_history(profile: UserProfile, past: Indices, catalogue: Catalogue) -> UserProfile:
-    past = past[past >= 0]
-    past = past[(catalogue.flags[past] & PRIVATE == 0) | np.isin(past, profile.venues)]
-    return profile.with_visits(past, np.ones(len(past), np.int32), np.full(len(past), np.nan))
-
-
-@kernel
-def _resolve_at(
-    visitors: CSR,
-    flags: np.ndarray,
-    venue_lat: Floats,
-    venue_lon: Floats,
-    user: Indices,
-    at: Indices,
-    lat: Floats,
-    lon: Floats,
-) -> None:
-    """Makes a stranger's private venue an unknown one, and gives a query with no position that of its venue."""
-    offsets = visitors.offsets
-    for q in range(len(at)):
-        venue = at[q]
-        if venue < 0:
-            continue
-        is_visitor = (
-            venue < len(offsets) - 1 and find_sorted(visitors.targets, offsets[venue], offsets[venue + 1], user[q]) >= 0
-        )
-        if flags[venue] & PRIVATE and not is_visitor:
-            at[q] = -1
-        elif math.isnan(lat[q]):
-            lat[q], lon[q] = venue_lat[venue], venue_lon[venue]
+@cache
+def _no_profiles() -> Ref[UserProfiles]:
+    return wrap(UserProfiles.of([]))

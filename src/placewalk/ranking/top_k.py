@@ -1,100 +1,142 @@
 """From scores to lists: the top k in a total order."""
 
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
-from placewalk.arrays import Indices, Mask, Offsets, Scores
+from placewalk.arrays import CSR, Indices, Offsets, Scores
 from placewalk.kernels.compiling import kernel, signed, unsigned
+from placewalk.kernels.ref import Ref
+from placewalk.query.block import Block
 
-
-class Lists(NamedTuple):
-    """One row a query, filled from the left up to its length."""
-
-    lengths: Indices
-    venues: Indices
-    scores: Scores  # NaN from the fallback
-    distances: Scores
-    pairs: Offsets  # in the block that the venue was taken from
-
-    @classmethod
-    def empty(cls, count: int, k: int) -> Self:
-        shape = (count, k)
-        scores, distances = np.empty(shape, np.float32), np.empty(shape, np.float32)
-        return cls(np.zeros(count, np.int32), np.empty(shape, np.int32), scores, distances, np.empty(shape, np.int64))
+# One place of a list. Its score is NaN from the fallback, and its pair is in the block that it was taken from.
+ENTRY = np.dtype(
+    [
+        *((name, "i4") for name in ("venue", "reason", "number")),
+        *((name, "f4") for name in ("score", "distance_m")),
+        ("closing_minute", "i4"),  # after local midnight, or -1
+        ("open_until", "f8"),  # in seconds since 1970, or NaN
+        ("pair", "i8"),
+    ],
+    align=True,
+)
+# How far one query's list is filled, and whether a further page would hold anything.
+EXTENT = np.dtype([("length", "i4"), ("has_more", "?")], align=True)
 
 
 class Order(NamedTuple):
-    """How to choose among the venues numbered from `first_venue` on."""
+    """An order says how ties are broken, and how many places may share a label."""
 
-    tie_rank: Indices
-    first_venue: int
-    category: Indices
-    category_count: int
-    max_per_category: int  # 0 for no limit
+    tie_rank: Indices  # by venue; a venue past its end ranks by its index
+    category: Indices  # by venue
+    labels: CSR  # by category
+    label_count: int
+    max_per_label: int  # 0 for no limit
 
 
 @kernel
 def take_best(
-    offsets: Offsets,
-    venues: Indices,
-    distances: Scores,
-    eligible: Mask,
+    ref: Ref[Block],
     scores: Scores,
-    order: Order,
     is_fallback: bool,
-    lists: Lists,
+    order_ref: Ref[Order],
+    earlier: Indices,
+    lists: np.ndarray,
+    extents: np.ndarray,
     first_row: int,
 ) -> int:
-    """Extends each query's list with its best wanted venues, which are then wanted no more. Counts the short lists."""
-    k, cap, category = lists.venues.shape[1], order.max_per_category, order.category
-    heap = np.empty(k, np.int64)
-    used = np.zeros(order.category_count + 1 if cap else 0, np.int32)  # the last stays 0: no category, no limit
-    short = 0
-    for q in range(len(offsets) - 1):
-        row = first_row + q
-        length = lists.lengths[row]
-        _count_categories(lists.venues[row, :length], category, used, 1)
-        # Without a limit on categories this runs once. With one, a venue skipped leaves room for another round.
-        while length < k:
-            room = k - length
-            found = _best(offsets[q], offsets[q + 1], venues, eligible, scores, order, used, heap[:room])
+    """Extends each query's list with its best eligible pairs, which then cease to be eligible.
+
+    The venues of `earlier` pages count toward the limit on labels. Returns how many lists are still short.
+    """
+    block, order, k = ref.contents, order_ref.contents, lists.shape[1]
+    heap, used, short = np.empty(k, np.int64), np.zeros(order.label_count, np.int32), 0
+    for venue in earlier:
+        _count_labels(order, venue, used, 1)
+    for q in range(len(block.user)):
+        entries, extent = lists[first_row + q], extents[first_row + q]
+        for column in range(extent.length):
+            _count_labels(order, entries[column].venue, used, 1)
+        # Without a limit on labels this runs once. With one, a venue skipped leaves room for another round.
+        while extent.length < k:
+            room = k - extent.length
+            found = _best(block, q, scores, order, used, heap[:room])
             for pair in heap[:found]:
-                venue = order.first_venue + venues[pair]
-                eligible[pair] = False
-                if cap and used[category[venue]] >= cap:
-                    continue
-                lists.venues[row, length], lists.pairs[row, length] = venue, pair
-                lists.scores[row, length] = np.nan if is_fallback else scores[pair]
-                lists.distances[row, length] = distances[pair]
-                _count_categories(lists.venues[row, length : length + 1], category, used, 1)
-                length += 1
+                block.eligible[pair] = False
+                if _has_room(order, block.venues[pair], used):
+                    _fill(entries[extent.length], block, pair, np.nan if is_fallback else scores[pair])
+                    _count_labels(order, block.venues[pair], used, 1)
+                    extent.length += 1
             if found < room:
                 break
-        _count_categories(lists.venues[row, :length], category, used, -1)
-        lists.lengths[row] = length
-        short += length < k
+        short += extent.length < k
+        extent.has_more = extent.length == k and (extent.has_more or _any_left(block, q, order, used))
+        for column in range(extent.length):
+            _count_labels(order, entries[column].venue, used, -1)
     return short
 
 
-@kernel(allocates=False)
-def _count_categories(venues: Indices, category: Indices, used: Indices, step: int) -> None:
-    if len(used):
-        for venue in venues:
-            used[category[venue]] += step * (category[venue] >= 0)
+@kernel
+def scored_pairs(lists: np.ndarray, extents: np.ndarray, start: int, stop: int) -> Offsets:
+    """Returns the pairs that the method scored in some of the lists, in order."""
+    pairs, count = np.empty((stop - start) * lists.shape[1], np.int64), 0
+    for row in range(start, stop):
+        for entry in lists[row, : extents[row].length]:
+            pairs[count] = entry.pair
+            count += not np.isnan(entry.score)
+    return pairs[:count]
 
 
 @kernel(allocates=False)
-def _best(
-    start: int, stop: int, venues: Indices, eligible: Mask, scores: Scores, order: Order, used: Indices, heap: Offsets
-) -> int:
-    """Fills `heap` with the best pairs, best first, and returns how many there are."""
-    tie_rank, category, cap = order.tie_rank, order.category, order.max_per_category
+def _fill(entry: np.record, block: Block, pair: int, score: float) -> None:
+    entry.venue, entry.pair, entry.score, entry.distance_m = block.venues[pair], pair, score, block.distance_m[pair]
+    entry.reason, entry.number, entry.closing_minute, entry.open_until = 0, 0, -1, np.nan
+
+
+@kernel(allocates=False)
+def _labels_of(order: Order, venue: int) -> tuple[int, int]:
+    """Returns where a venue's labels lie in `order.labels`. A category newer than the order has none."""
+    category, offsets = order.category[venue], order.labels.offsets
+    return (offsets[category], offsets[category + 1]) if 0 <= category < len(offsets) - 1 else (0, 0)
+
+
+@kernel(allocates=False)
+def _count_labels(order: Order, venue: int, used: Indices, step: int) -> None:
+    if order.max_per_label:
+        for link in range(*_labels_of(order, venue)):
+            used[order.labels.targets[link]] += step
+
+
+@kernel(allocates=False)
+def _has_room(order: Order, venue: int, used: Indices) -> bool:
+    if order.max_per_label:
+        for link in range(*_labels_of(order, venue)):
+            if used[order.labels.targets[link]] >= order.max_per_label:
+                return False
+    return True
+
+
+@kernel(allocates=False)
+def _any_left(block: Block, q: int, order: Order, used: Indices) -> bool:
+    for pair in range(block.offsets[q], block.offsets[q + 1]):
+        if block.eligible[pair] and _has_room(order, block.venues[pair], used):
+            return True
+    return False
+
+
+@kernel(allocates=False)
+def _best(block: Block, q: int, scores: Scores, order: Order, used: Indices, heap: Offsets) -> int:
+    """Fills `heap` with the query's best pairs, best first, and returns how many there are."""
+    venues, eligible, tie_rank = block.venues, block.eligible, order.tie_rank
+    start, stop = block.offsets[q], block.offsets[q + 1]
+
+    def rank_in_tie(pair: int) -> int:
+        return tie_rank[venues[pair]] if venues[pair] < len(tie_rank) else venues[pair]
 
     def is_worse(pair: int, other: int) -> bool:
         if scores[pair] != scores[other]:
             return scores[pair] < scores[other]
-        return tie_rank[venues[pair]] > tie_rank[venues[other]]
+        return rank_in_tie(pair) > rank_in_tie(other)
 
     def sink(pair: int, slot: int, size: int) -> None:
         while 2 * slot + 1 < size:
@@ -114,9 +156,7 @@ def _best(
         if not promising:
             continue
         for p in pairs:
-            if not ((scores[p] >= floor) & eligible[p]) or (
-                cap and used[category[order.first_venue + venues[p]]] >= cap
-            ):
+            if not ((scores[p] >= floor) & eligible[p]) or not _has_room(order, venues[p], used):
                 continue
             pair = signed(p)
             if size < len(heap):

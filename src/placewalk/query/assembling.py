@@ -1,0 +1,160 @@
+"""Assembling queries into blocks."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from placewalk.arrays import CSR, Indices, Mask, Offsets
+from placewalk.data.dataset import Visits
+from placewalk.geo import run_length
+from placewalk.kernels.compiling import kernel
+from placewalk.kernels.ref import Ref
+from placewalk.kernels.search import find_sorted
+from placewalk.query.block import Block
+from placewalk.query.eligibility import Rules, mark_allowed
+from placewalk.query.profiles import UserProfile, UserProfiles
+from placewalk.query.vicinity import Area, VenueIndex, candidate_runs, fill_vicinity
+
+PAIR_LIMIT = 1 << 18  # enough to bury the cost of a call, and few enough to stay in the processor's cache
+
+# A query in indices, with the meanings of `Block`. Kernels take one array of records far more cheaply than a column
+# for each field. `profile` is the row of the live profiles that replaces the user's fitted one, or -1.
+QUERY = np.dtype(
+    [("user", "i4"), ("profile", "i4"), ("at", "i4"), ("lat", "f8"), ("lon", "f8"), ("time", "f8"), ("arrive", "f8")],
+    align=True,
+)
+_ELIGIBLE, _AFTER_REQUIRED = Block._fields.index("eligible"), Block._fields.index("required") + 1
+
+
+class Scope(NamedTuple):
+    """A scope holds everything but the queries that is needed to assemble their blocks."""
+
+    venues: VenueIndex
+    fitted: UserProfiles
+    area: Area
+    rules: Rules
+
+
+@kernel
+def assemble(
+    scope_ref: Ref[Scope], live_ref: Ref[UserProfiles], queries: np.ndarray, start: int, stop: int, depth: int
+) -> tuple[Ref[Block], int]:
+    """Returns the block of as many queries from `start` as fit in one, which is at least one, and their number."""
+    scope, live = scope_ref.contents, live_ref.contents
+    runs, profiles, pair_room, profile_room = [], [], 0, 0
+    for query in queries[start:stop]:
+        runs.append(candidate_runs(scope.venues, scope.area, query.lat, query.lon))
+        profiles.append(_row(live, query.profile) if query.profile >= 0 else _row(scope.fitted, query.user))
+        pair_room += run_length(runs[-1])
+        profile_room += len(profiles[-1].venues) + len(profiles[-1].friends)
+        if pair_room + profile_room >= PAIR_LIMIT:
+            break
+    size = len(runs)
+
+    offsets, user, at = np.zeros(size + 1, np.int64), np.empty(size, np.int32), np.empty(size, np.int32)
+    lat, lon, time, arrive = np.empty(size), np.empty(size), np.empty(size), np.empty(size)
+    venues, distances = np.empty(pair_room, np.int32), np.empty(pair_room, np.float32)
+    for q, query in enumerate(queries[start : start + size]):
+        user[q], at[q] = query.user, query.at
+        lat[q], lon[q], time[q], arrive[q] = query.lat, query.lon, query.time, query.arrive
+        first = offsets[q]
+        count = fill_vicinity(scope.venues, scope.area, runs[q], lat[q], lon[q], venues[first:], distances[first:])
+        offsets[q + 1] = first + count
+
+    visits, friends = _joined(profiles)
+    venues, distances = venues[: offsets[size]], distances[: offsets[size]]
+    block = Block(
+        user,
+        at,
+        lat,
+        lon,
+        time,
+        arrive,
+        np.full(size, depth, np.int32),
+        np.zeros(size, np.bool_),
+        offsets,
+        venues,
+        distances,
+        np.empty(len(venues), np.bool_),
+        np.empty(0, np.int64),
+        visits,
+        pairs_of_visits(offsets, venues, visits),
+        friends,
+    )
+    mark_allowed(block, scope.rules)
+    return Ref(block), size
+
+
+@kernel
+def for_companion(ref: Ref[Block], user: int, profile: UserProfile, eligible: Mask, depth: Indices) -> Ref[Block]:
+    """Returns the same vicinities as a companion would ask about them."""
+    block = ref.contents
+    visits, friends = _joined([profile for _ in block.user])
+    return Ref(
+        Block(
+            np.full(len(block.user), user, np.int32),
+            block.at,
+            block.lat,
+            block.lon,
+            block.time,
+            block.arrive,
+            depth,
+            np.ones(len(block.user), np.bool_),
+            block.offsets,
+            block.venues,
+            block.distance_m,
+            eligible,
+            np.empty(0, np.int64),
+            visits,
+            pairs_of_visits(block.offsets, block.venues, visits),
+            friends,
+        )
+    )
+
+
+@kernel
+def with_shortlist(block: Block, eligible: Mask, required: Offsets) -> Ref[Block]:
+    """Returns the block with other eligible and required pairs."""
+    return Ref(Block(*(*block[:_ELIGIBLE], eligible, required, *block[_AFTER_REQUIRED:])))
+
+
+@kernel
+def pairs_of_visits(offsets: Offsets, venues: Indices, visits: Visits) -> Offsets:
+    """Returns `Block.visit_pairs` for these vicinities and visits."""
+    pairs = np.empty(len(visits.venues), np.int64)
+    for q in range(len(offsets) - 1):
+        for visit in range(visits.offsets[q], visits.offsets[q + 1]):
+            pairs[visit] = find_sorted(venues, offsets[q], offsets[q + 1], visits.venues[visit])
+    return pairs
+
+
+@kernel
+def _row(profiles: UserProfiles, row: int) -> UserProfile:
+    """Returns one profile, which is empty for a row that does not exist."""
+    visits, friends = profiles
+    first, last = (row, row + 1) if 0 <= row < len(visits.offsets) - 1 else (0, 0)
+    own = slice(visits.offsets[first], visits.offsets[last])
+    own_friends = friends.targets[friends.offsets[first] : friends.offsets[last]]
+    return UserProfile(visits.venues[own], visits.counts[own], visits.last_times[own], own_friends)
+
+
+@kernel
+def _joined(profiles: list[UserProfile]) -> tuple[Visits, CSR]:
+    visit_offsets, friend_offsets = np.zeros(len(profiles) + 1, np.int64), np.zeros(len(profiles) + 1, np.int64)
+    for q, profile in enumerate(profiles):
+        visit_offsets[q + 1] = visit_offsets[q] + len(profile.venues)
+        friend_offsets[q + 1] = friend_offsets[q] + len(profile.friends)
+    total = visit_offsets[-1]
+    venues, counts, last_times = np.empty(total, np.int32), np.empty(total, np.int32), np.empty(total)
+    friends = np.empty(friend_offsets[-1], np.int32)
+    for q, profile in enumerate(profiles):
+        for i in range(len(profile.venues)):
+            visit = visit_offsets[q] + i
+            venues[visit], counts[visit], last_times[visit] = (
+                profile.venues[i],
+                profile.counts[i],
+                profile.last_times[i],
+            )
+        for i, friend in enumerate(profile.friends):
+            friends[friend_offsets[q] + i] = friend
+    return Visits(visit_offsets, venues, counts, last_times), CSR(friend_offsets, friends)

@@ -1,0 +1,163 @@
+"""From a query's options to a plan: all that can be worked out before knowing who asks, and where."""
+
+from collections.abc import Callable, Mapping
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+
+from placewalk.arrays import CSR, offsets_of
+from placewalk.errors import InputError
+from placewalk.kernels.ref import Ref, wrap
+from placewalk.methods.base import State
+from placewalk.methods.training_data import shareable_checkins
+from placewalk.query.assembling import Scope
+from placewalk.query.eligibility import (
+    CLOSED,
+    EXCLUDE_VISITED,
+    INADMISSIBLE,
+    INCLUDE_VISITED,
+    NAMELESS,
+    NO_VENUES,
+    ONLY_VISITED,
+    Rules,
+)
+from placewalk.query.options import Options, options_of
+from placewalk.query.profiles import UserProfiles
+from placewalk.query.vicinity import Area, VenueIndex
+from placewalk.ranking.explanations import Facts
+from placewalk.ranking.fitted import Fitted
+from placewalk.ranking.paging import options_key
+from placewalk.ranking.parts.base import Step, Tables
+from placewalk.ranking.parts.categories import CategoryTable, category_step, destination_step
+from placewalk.ranking.parts.opening import opening_step
+from placewalk.ranking.parts.search import text_step, where_step
+from placewalk.ranking.parts.spread import spread_step
+from placewalk.ranking.parts.weights import boost_step, boosted_venues, distance_step, surprise_step
+from placewalk.ranking.scoring import Scorer, scorer_of
+from placewalk.ranking.top_k import Order
+
+# Each returns None if the options do not call for it, so a part that is not used costs nothing. Filters come first.
+STEPS: list[Callable[[Options, Tables], Step | None]] = [
+    category_step,
+    destination_step,
+    where_step,
+    text_step,
+    opening_step,
+    surprise_step,
+    distance_step,
+    boost_step,
+    spread_step,
+]
+
+_VISITED = {"exclude": EXCLUDE_VISITED, "include": INCLUDE_VISITED, "only": ONLY_VISITED}
+_DEEPER = 10  # how much further down a shortlist must reach when the options may pass over most of its top
+_SIMPLE_TYPES = frozenset({bool, int, float, str, type(None)})
+_NO_LINKS = CSR(offsets_of([]), NO_VENUES)
+
+
+class Planner:
+    """Makes one model's plans. An app asks with the same few options again and again, so plans are remembered."""
+
+    def __init__(self, model: Fitted) -> None:
+        self.model, self.tables = model, Tables(model)
+        self._remembered = lru_cache(maxsize=256, typed=True)(self._plan)
+
+    def __reduce__(self) -> tuple:
+        return type(self), (self.model,)
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        """What asks the model's method."""
+        return scorer_of(self.model)
+
+    def plan(self, given: Mapping[str, Any]) -> "Plan":
+        """Returns the plan for the options that a caller gave.
+
+        Raises:
+            InputError: An option is unknown, or has a bad value.
+        """
+        if _SIMPLE_TYPES.issuperset(map(type, given.values())):
+            return self._remembered(self.model.live.catalogue.revision, **given)
+        return Plan(self, options_of(self.model.defaults, given))
+
+    def _plan(self, revision: int, /, **given: Any) -> "Plan":
+        return Plan(self, options_of(self.model.defaults, given))
+
+    def check_defaults(self) -> None:
+        """Raises an InputError if the model's default options would fail every query, or most of them."""
+        for name in {"after", "companions"} & self.model.defaults.keys():
+            raise InputError(f"The option {name} belongs to one query, so it cannot be a model's default.")
+        category_step(options_of(self.model.defaults, {}), self.tables)
+
+
+class Plan:
+    """A plan holds the options in the form that the ranking path runs, for the venues that exist when it is made."""
+
+    def __init__(self, planner: Planner, options: Options) -> None:
+        self.planner, self.options = planner, options
+        self.model, self.tables = model, tables = planner.model, planner.tables
+        catalogue, dataset = model.live.catalogue, model.dataset
+        count = len(catalogue)  # Another thread may add a venue, so the arrays must be read after this.
+
+        venues = VenueIndex(
+            dataset.venues.spatial, dataset.cold_venues.spatial, count, catalogue.xyz, catalogue.lat, catalogue.lon
+        )
+        listed = None if options.among is None else tables.indices_of(options.among)
+        forbidden = CLOSED | INADMISSIBLE | NAMELESS * options.named_only
+        rules = Rules(catalogue.flags, _VISITED[options.visited], forbidden, tables.indices_of(options.exclude))
+        profiles = UserProfiles(dataset.visits, dataset.friends)
+        self.scope: Ref[Scope] = wrap(Scope(venues, profiles, Area.of(options.radius_m, options.bbox, listed), rules))
+        self.steps = [step for make in STEPS if (step := make(options, tables))]
+        self.order = self._order()
+        self.width = max(min(options.k, count), 1)
+        self.depth_factor = _DEEPER if options.max_per_category or options.surprise or options.distance_decay else 1
+        self.promoted: frozenset[int] = frozenset()
+        if options.boost:
+            boosted, factors = boosted_venues(options, tables)
+            self.promoted = frozenset(boosted[factors > 1].tolist())
+
+    def _order(self) -> Ref[Order]:
+        labels, label_count = _NO_LINKS, 0
+        if limit := self.options.max_per_category or 0:
+            with self.tables.lock:
+                table = self.tables.get(CategoryTable)
+                labels, label_count = table.labels, table.label_count
+        tie_rank, category = self.model.state.derived(_tie_rank), self.model.live.catalogue.category
+        return wrap(Order(tie_rank, category, labels, label_count, limit))
+
+    @cached_property
+    def facts(self) -> Ref[Facts]:
+        """What reasons are drawn from. A live method speaks of friends itself, from fresher data."""
+        model, catalogue, is_live = self.model, self.model.live.catalogue, self.model.method.is_live
+        return wrap(
+            Facts(
+                catalogue.flags,
+                catalogue.visitor_counts,
+                catalogue.popularity,
+                model.dataset.venues.established_visitors,
+                model.dataset.established,
+                _NO_LINKS if is_live else model.state.derived(_shareable_visitors),
+                privacy=model.privacy,
+                trusts_counts=is_live,
+                only_visited=self.options.visited == "only",
+            )
+        )
+
+    @cached_property
+    def key(self) -> bytes:
+        """What a cursor is tied to, beside the user."""
+        return options_key(self.options)
+
+
+def _tie_rank(state: State) -> np.ndarray:
+    dataset = state.dataset
+    return np.concatenate([dataset.venues.tie_rank, dataset.cold_venues.tie_rank + np.int32(dataset.venue_count)])
+
+
+def _shareable_visitors(state: State) -> CSR:
+    dataset, checkins = state.dataset, state.dataset.checkins
+    if not state.privacy:
+        return dataset.visitors
+    counted = shareable_checkins(dataset) & dataset.established[checkins.user]
+    return CSR.between(checkins.venue[counted], checkins.user[counted], dataset.venue_count)

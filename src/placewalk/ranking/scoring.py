@@ -1,0 +1,198 @@
+"""Asking a method for scores and reasons, in the terms that it knows.
+
+A live method knows every venue and user, and is given the block itself. Any other method is given a translation of
+the block into its own dataset, without the visits that must be no evidence of the user's taste.
+"""
+
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from placewalk.arrays import CSR, Indices, Mask, Offsets, Scores
+from placewalk.data.dataset import Visits
+from placewalk.data.privacy import SMALLEST_GROUP
+from placewalk.errors import InputError
+from placewalk.kernels.compiling import kernel
+from placewalk.kernels.ref import Ref, unwrap, wrap
+from placewalk.kernels.search import find_sorted
+from placewalk.methods.base import Method, Scored, State
+from placewalk.methods.reasons import Reasons
+from placewalk.methods.training_data import is_restricted, method_view
+from placewalk.query.assembling import pairs_of_visits
+from placewalk.query.block import Block
+from placewalk.query.eligibility import SENSITIVE
+from placewalk.ranking.fitted import Fitted
+
+
+class Scorer(Protocol):
+    """A scorer stands between the ranking path and a method. Both of its calls are made inside `with reading:`."""
+
+    reading: AbstractContextManager
+
+    def score(self, block: Ref[Block]) -> tuple[Scores, Any]:
+        """Returns a score for each pair, NaN for none, and the evidence that `explain` needs."""
+
+    def explain(self, pairs: Offsets, evidence: Any) -> Reasons | None:
+        """Returns the method's reasons for some of the pairs that it scored."""
+
+
+def scorer_of(model: Fitted) -> Scorer:
+    """Returns the scorer for a model's method."""
+    return _DirectScorer(model) if model.method.is_live else _TranslatingScorer(model)
+
+
+class _DirectScorer:
+    def __init__(self, model: Fitted) -> None:
+        self._method, self._state = model.method, model.state
+        self.reading: AbstractContextManager = model.updates
+
+    def score(self, block: Ref[Block]) -> tuple[Scores, Any]:
+        return _ask(self._method, self._state, block)
+
+    def explain(self, pairs: Offsets, evidence: Any) -> Reasons | None:
+        block, found = evidence
+        return self._method.explain(self._state, block, pairs, found)
+
+
+def _ask(method: Method, state: State, ref: Ref[Block]) -> tuple[Scores, Any]:
+    block = ref if method.takes_ref else unwrap(ref)
+    scored = method.score(state, block)
+    scores, found = scored if isinstance(scored, Scored) else (scored, None)
+    scores = np.ascontiguousarray(scores, np.float32)
+    if not method.takes_ref and scores.shape != block.venues.shape:
+        raise InputError(f"The method {method.name} must give one score for each venue of the block.")
+    return scores, (block, found)
+
+
+class _Translation(NamedTuple):
+    # By the model's indices: the method's index, or -1. Both keep the order of those that they keep.
+    user: Indices
+    venue: Indices
+    # By the method's indices
+    visits: Visits
+    established: Mask
+    established_visitors: Indices
+    is_restricted: bool
+
+
+class _TranslatingScorer:
+    def __init__(self, model: Fitted) -> None:
+        view = model.state.derived(method_view)
+        self._method, self._state, self._live = model.method, view.state, model.live
+        self.reading: AbstractContextManager = nullcontext()
+        known = (view.state or model.state).dataset
+        evidence = (known.visits, known.established, known.venues.established_visitors)
+        self._translation = wrap(
+            _Translation(view.user, view.venue, *evidence, is_restricted(model.method, model.privacy))
+        )
+
+    def score(self, block: Ref[Block]) -> tuple[Scores, Any]:
+        live = self._live
+        translated, origins, pair_count = _translate(block, self._translation, live.erased, live.catalogue.flags)
+        scores = np.full(pair_count, np.nan, np.float32)
+        if self._state is None:
+            return scores, None
+        known_scores, evidence = _ask(self._method, self._state, translated)
+        _scatter(known_scores, origins, scores)
+        return scores, (origins, *evidence)
+
+    def explain(self, pairs: Offsets, evidence: Any) -> Reasons | None:
+        assert self._state is not None
+        origins, block, found = evidence
+        return self._method.explain(self._state, block, origins.searchsorted(pairs), found)
+
+
+@kernel(allocates=False)
+def _scatter(values: Scores, places: Offsets, into: Scores) -> None:
+    for i, place in enumerate(places):
+        into[np.uint64(place)] = values[i]
+
+
+@kernel
+def _translate(
+    ref: Ref[Block], translation_ref: Ref[_Translation], erased: Mask, flags: np.ndarray
+) -> tuple[Ref[Block], Offsets, int]:
+    """Returns the method's block, the pair that each of its pairs came from, and the number of pairs at first."""
+    block, translation = ref.contents, translation_ref.contents
+    size, room, known_venues = len(block.user), len(block.venues), translation.venue
+    user, at, time = np.empty(size, np.int32), np.empty(size, np.int32), np.empty(size)
+    offsets, origins = np.zeros(size + 1, np.int64), np.empty(room, np.int64)
+    venues, distances, eligible = np.empty(room, np.int32), np.empty(room, np.float32), np.empty(room, np.bool_)
+    count = np.uint64(0)
+    for q in range(size):
+        user[q] = _known_user(translation, erased, block.user[q])
+        at[q] = _as_evidence(translation, flags, user[q], block.at[q])
+        time[q] = block.time[q] if np.isnan(block.arrive[q]) else block.arrive[q]  # These methods know one time.
+        for pair in range(np.uint64(block.offsets[q]), np.uint64(block.offsets[q + 1])):
+            venue = np.uint64(block.venues[pair])
+            if venue >= len(known_venues):
+                break
+            venues[count], distances[count] = known_venues[venue], block.distance_m[pair]
+            eligible[count], origins[count] = block.eligible[pair], pair
+            count += np.uint64(known_venues[venue] >= 0)
+        offsets[q + 1] = count
+    venues, visits = venues[:count], _translate_visits(block.visits, translation, flags, user)
+    translated = Block(
+        user,
+        at,
+        block.lat,
+        block.lon,
+        time,
+        block.arrive,
+        block.depth,
+        block.companion,
+        offsets,
+        venues,
+        distances[:count],
+        eligible[:count],
+        block.required[:0],
+        visits,
+        pairs_of_visits(offsets, venues, visits),
+        _translate_friends(block.friends, translation, erased),
+    )
+    return Ref(translated), origins[:count], room
+
+
+@kernel(allocates=False)
+def _known_user(translation: _Translation, erased: Mask, user: int) -> int:
+    return translation.user[user] if 0 <= user < len(translation.user) and not erased[user] else -1
+
+
+@kernel(allocates=False)
+def _as_evidence(translation: _Translation, flags: np.ndarray, user: int, venue: int) -> int:
+    """Returns the method's index of a venue that the user has been to, or -1 if that must tell the method nothing.
+
+    A venue with very few other visitors would lead straight to their other places.
+    """
+    known = translation.venue[venue] if 0 <= venue < len(translation.venue) else -1
+    if known < 0 or not translation.is_restricted:
+        return known
+    others, visits = translation.established_visitors[known], translation.visits
+    if user >= 0 and translation.established[user]:
+        others -= find_sorted(visits.venues, visits.offsets[user], visits.offsets[user + 1], known) >= 0
+    return known if others >= SMALLEST_GROUP and flags[venue] & SENSITIVE == 0 else -1
+
+
+@kernel
+def _translate_visits(visits: Visits, translation: _Translation, flags: np.ndarray, users: Indices) -> Visits:
+    offsets, room, count = np.zeros(len(users) + 1, np.int64), len(visits.venues), 0
+    venues, counts, last_times = np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room)
+    for q, user in enumerate(users):
+        for visit in range(visits.offsets[q], visits.offsets[q + 1]):
+            venues[count] = _as_evidence(translation, flags, user, visits.venues[visit])
+            counts[count], last_times[count] = visits.counts[visit], visits.last_times[visit]
+            count += venues[count] >= 0
+        offsets[q + 1] = count
+    return Visits(offsets, venues[:count], counts[:count], last_times[:count])
+
+
+@kernel
+def _translate_friends(friends: CSR, translation: _Translation, erased: Mask) -> CSR:
+    offsets, known, count = np.zeros(len(friends.offsets), np.int64), np.empty(len(friends.targets), np.int32), 0
+    for q in range(len(offsets) - 1):
+        for link in range(friends.offsets[q], friends.offsets[q + 1]):
+            known[count] = _known_user(translation, erased, friends.targets[link])
+            count += known[count] >= 0
+        offsets[q + 1] = count
+    return CSR(offsets, known[:count])
