@@ -102,7 +102,7 @@ class Options(BaseModel):
 
     # Where to look
     radius_m: Annotated[float, Flag("DISTANCE", ("--radius",), None)] = Field(
-        2000.0, gt=0, description="Only venues under this distance from the position"
+        2000.0, gt=0, description="Only venues under this distance from the position, in metres"
     )
     bbox: Annotated[Box | None, Flag("S,W,N,E")] = Field(
         None, description="Only venues in this box of south, west, north and east, such as a map's viewport"
@@ -147,10 +147,10 @@ class Options(BaseModel):
     boost: Annotated[Factors, Flag("JSON", panel="Ranking")] = Field(
         {}, description='Multiply the scores of these venues, as in {"v17": 2}'
     )
-    surprise: Annotated[float, Flag(panel="Ranking")] = Field(
+    surprise: Annotated[float, Flag("NUMBER", panel="Ranking")] = Field(
         0.0, ge=0, le=1, description="From 0 to 1: how much to favour little-known places"
     )
-    distance_decay: Annotated[float, Flag(panel="Ranking")] = Field(
+    distance_decay: Annotated[float, Flag("POWER", panel="Ranking")] = Field(
         0.0, ge=0, le=4, description="Divide scores by (metres + 100) to this power"
     )
     max_per_category: Annotated[int | None, Flag("N", panel="Ranking")] = Field(
@@ -178,6 +178,8 @@ class Options(BaseModel):
         return where
 
 
+PARTS = Situation.model_fields | Options.model_fields
+LISTS = frozenset({"among", *(name for name, part in PARTS.items() if part.default == ())})  # those that take several
 # Giving the part on the left changes the defaults of others.
 IMPLIED: dict[str, dict[str, Any]] = {
     "text": {"visited": "include", "dismissed": "include", "open": "any"},
@@ -211,6 +213,6 @@ def describe_options(function: Function) -> Function:
     """Writes a line for each part of a query into the function's docstring, where it says {parts}."""
     if function.__doc__:
         before, _, after = function.__doc__.partition("{parts}")
-        parts, indent = Situation.model_fields | Options.model_fields, before[before.rindex("\n") :]
-        function.__doc__ = before + indent.join(f"{name}: {part.description}." for name, part in parts.items()) + after
+        indent = before[before.rindex("\n") :]
+        function.__doc__ = before + indent.join(f"{name}: {part.description}." for name, part in PARTS.items()) + after
     return function

@@ -1,7 +1,7 @@
 """A batch of queries: answered whole on all threads, or in parts, here or on a cluster."""
 
 import pickle
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import partial
 from os import PathLike
@@ -17,13 +17,21 @@ from placewalk.errors import InputError
 from placewalk.parallel.context import Context
 from placewalk.parallel.pool import Pool, pool_sharing
 from placewalk.query.options import Options
-from placewalk.ranking.output import frame_of
+from placewalk.ranking.output import frame_of, places_of
 from placewalk.ranking.pipeline import Ranking
+from placewalk.ranking.places import Places
 from placewalk.ranking.plan import Plan, Planner
-from placewalk.ranking.resolve import many_queries
+from placewalk.ranking.resolve import Question, many_queries, several_queries
 
 _PLACES_IN_PART = 20_000  # enough to bury the cost of a task on a cluster
 _QUERIES_IN_PART = 2_000
+
+
+def places_for_each(plan: Plan, questions: Sequence[Question]) -> list[Places]:
+    """Returns the list that `recommend` gives for each question, having ranked them all in blocks."""
+    ranking = Ranking(plan, several_queries(plan, questions), with_reasons=True)
+    ranking.fill(0, len(questions))
+    return [places_of(ranking, row, question.user_id) for row, question in enumerate(questions)]
 
 
 class QueryChunk(NamedTuple):

@@ -25,8 +25,7 @@ _IS_IMPERSONAL = np.array([reason in _IMPERSONAL for reason in Reason])
 _IS_ABOUT_OTHERS = np.array([reason in ABOUT_OTHERS for reason in Reason])
 # The plain facts that stand in for a method's reason, the most particular first.
 _FACTS = np.array(
-    [Reason.OWN_VISITS, Reason.FRIENDS, Reason.WELL_RATED, Reason.OPEN_UNTIL]
-    + [Reason.VISITORS, Reason.WELL_KNOWN, Reason.CLOSE]
+    [Reason[name] for name in ("OWN_VISITS", "FRIENDS", "WELL_RATED", "OPEN_UNTIL", "VISITORS", "WELL_KNOWN", "CLOSE")]
 )
 
 

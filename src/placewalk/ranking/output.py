@@ -18,8 +18,8 @@ from placewalk.ranking.wording import wording_of
 
 def places_of(ranking: Ranking, row: int, user_id: str | None, before: Cursor | None = None) -> Places:
     """Returns one query's list. `before` is the cursor that it was asked with, if it is a later page."""
-    plan, live = ranking.plan, ranking.plan.model.live
-    catalogue, name, promoted = live.catalogue, plan.model.method.name, plan.promoted
+    plan = ranking.plan
+    catalogue, name, promoted = plan.model.live.catalogue, plan.model.method.name, plan.promoted
     listing, attributes = catalogue.listing, catalogue.attributes
     length, has_more = ranking.extents.item(row)
     entries, places = ranking.lists[row, :length].tolist(), Places()
@@ -39,8 +39,7 @@ def places_of(ranking: Ranking, row: int, user_id: str | None, before: Cursor | 
         )
         places.append(tuple.__new__(Place, listing(venue) + details))  # It is three times as quick as Place(...).
     query = ranking.queries.rows.item(row)
-    if user_id is not None and not 0 <= query[0] < plan.model.dataset.user_count or query[1] >= 0:
-        places.unknown_user = user_id is not None and not live.knows(user_id)
+    places.unknown_user = user_id is not None and query[0] < 0
     if before:
         places.first_rank += before.shown_count
     if has_more and places.first_rank + length <= DEEPEST_PAGE:

@@ -100,7 +100,7 @@ class Ranking:
 
 
 def eligible_blocks(model: Fitted, queries: pl.DataFrame, options: Options) -> Iterator[tuple[int, Block]]:
-    """Yields the blocks of a checked table of queries, filtered but not scored, each with the row of its first query."""
+    """Yields the blocks of a checked table of queries, filtered but not scored, each with its first query's row."""
     plan, start = Plan(Planner(model), options), 0
     ranking = Ranking(plan, many_queries(plan, queries), with_reasons=False)
     while start < len(queries):

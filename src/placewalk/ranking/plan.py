@@ -120,7 +120,7 @@ class Plan:
     def _order(self) -> Ref[Order]:
         labels, label_count = _NO_LINKS, 0
         if limit := self.options.max_per_category or 0:
-            with self.tables.lock:
+            with self.tables.lock_of(CategoryTable):
                 table = self.tables.get(CategoryTable)
                 labels, label_count = table.labels, table.label_count
         tie_rank, category = self.model.state.derived(_tie_rank), self.model.live.catalogue.category

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
-from math import isnan, nan
+from math import nan
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,6 +23,13 @@ from placewalk.ranking.parts.feedback import Opinions
 from placewalk.ranking.plan import Plan
 
 
+class BadQuery(InputError):
+    """One bad query fails a batch with this error, whose arguments are its row and its problem."""
+
+    def __str__(self) -> str:
+        return "Query {} (counting from 0): {}".format(*self.args)
+
+
 class Queries(NamedTuple):
     """Holds queries in the model's indices, with what the live writes say of their people."""
 
@@ -39,22 +46,52 @@ class _Person(NamedTuple):
     opinions: Opinions | None
 
 
+class Question(NamedTuple):
+    """Holds the parts of one query that are not options, as `Model.recommend` takes them."""
+
+    user_id: str | None = None
+    near: Any = None
+    at: Any = None
+    time: Any = None
+    arrive: Any = None
+
+
 def one_query(plan: Plan, user_id: str | None, near: Any, at: Any, time: Any, arrive: Any) -> Queries:
     """Returns the query for a first page.
 
     Raises:
         InputError: A part cannot be read, or the user stands at an unknown venue and gives no position.
     """
-    live, timezone = plan.model.live, plan.model.dataset.timezone
-    lat, lon = (nan, nan) if near is None else position_of(near)
     person = _person(plan, user_id, _history(plan))
+    return _single(plan, person, _situation(plan.model.live, person, near, at, time, arrive))
+
+
+def several_queries(plan: Plan, questions: Sequence[Question]) -> Queries:
+    """Returns the queries for a list of questions.
+
+    Raises:
+        BadQuery: `one_query` would refuse one of them.
+    """
+    people, person_of = _people(plan, [question.user_id for question in questions], 0)
+    rows = np.empty(len(questions), QUERY)
+    for row, (person, question) in enumerate(zip(person_of.tolist(), questions, strict=True)):
+        try:
+            rows[row] = (-1, -1, *_situation(plan.model.live, people[person], *question[1:]))
+        except InputError as error:
+            raise BadQuery(row, error) from None
+    return _with_people(plan, rows, people, person_of)
+
+
+def _situation(live: Overlay, person: _Person, near: Any, at: Any, time: Any, arrive: Any) -> tuple:
+    """Returns the fields of QUERY from `at` on."""
+    lat, lon = (nan, nan) if near is None else position_of(near)
     venue = -1 if at is None else _if_visible(live, person, live.catalogue.find(id_text(at)))
     if at is not None and near is None:
         if venue < 0:
             raise InputError(_unknown_venue(at))
         lat, lon = live.catalogue.listing(venue)[3:5]
-    time_s = nan if time is None else seconds_of(time, timezone)
-    return _single(plan, person, (venue, lat, lon, time_s, nan if arrive is None else seconds_of(arrive, timezone)))
+    time_s = nan if time is None else seconds_of(time, live.dataset.timezone)
+    return venue, lat, lon, time_s, nan if arrive is None else seconds_of(arrive, live.dataset.timezone)
 
 
 def next_page(plan: Plan, user_id: str | None, cursor: Cursor) -> Queries:
@@ -77,7 +114,7 @@ def many_queries(plan: Plan, table: pl.DataFrame, first_row: int = 0) -> Queries
     """Returns the queries of a table that `read_queries` has checked, which begins at `first_row` of its source.
 
     Raises:
-        InputError: A query is bad. The message gives its row.
+        BadQuery: `one_query` would refuse one of them.
     """
 
     def column(name: str, dtype: Any) -> pl.Series:
@@ -88,9 +125,6 @@ def many_queries(plan: Plan, table: pl.DataFrame, first_row: int = 0) -> Queries
     rows["lat"], rows["lon"] = column("lat", pl.Float64).to_numpy(), column("lon", pl.Float64).to_numpy()
     rows["time"], rows["arrive"] = seconds(column("time", INSTANT)), seconds(column("arrive", INSTANT))
     people, person_of = _people(plan, column("user", pl.String).to_list(), first_row)
-    has_profile = np.array([person.profile is not None for person in people], bool)
-    rows["user"] = np.array([person.user for person in people], np.int32)[person_of]
-    rows["profile"] = np.where(has_profile, has_profile.cumsum() - 1, -1)[person_of]
 
     at = catalogue.find_all(at_ids)
     known = np.flatnonzero(at >= 0)
@@ -98,18 +132,19 @@ def many_queries(plan: Plan, table: pl.DataFrame, first_row: int = 0) -> Queries
         at[row] = _if_visible(live, people[person_of[row]], at[row])
     rows["at"], placed_by_venue = at, np.isnan(rows["lat"]) & at_ids.is_not_null().to_numpy()
     for row in np.flatnonzero(placed_by_venue & (at < 0))[:1].tolist():
-        raise query_error(first_row + row, _unknown_venue(at_ids[row]))
+        raise BadQuery(first_row + row, _unknown_venue(at_ids[row]))
     for axis, degrees in (("lat", catalogue.lat), ("lon", catalogue.lon)):
         rows[axis][placed_by_venue] = degrees[at[placed_by_venue]]
+    return _with_people(plan, rows, people, person_of)
 
+
+def _with_people(plan: Plan, rows: np.ndarray, people: list[_Person], person_of: np.ndarray) -> Queries:
+    has_profile = np.array([person.profile is not None for person in people], bool)
+    rows["user"] = np.array([person.user for person in people], np.int32)[person_of]
+    rows["profile"] = np.where(has_profile, has_profile.cumsum() - 1, -1)[person_of]
     profiles = wrap(UserProfiles.of([person.profile for person in people if person.profile]))
     opinions = {row: said for row, person in enumerate(person_of.tolist()) if (said := people[person].opinions)}
     return Queries(rows, profiles, opinions, _companions(plan))
-
-
-def query_error(row: int, problem: object) -> InputError:
-    """Returns the error with which one bad query fails a batch."""
-    return InputError(f"Query {row} (counting from 0): {problem}")
 
 
 def _people(plan: Plan, user_ids: list[str | None], first_row: int) -> tuple[list[_Person], np.ndarray]:
@@ -120,7 +155,7 @@ def _people(plan: Plan, user_ids: list[str | None], first_row: int) -> tuple[lis
         try:
             people.append(_person(plan, user_id, history))
         except InputError as error:
-            raise query_error(first_row + user_ids.index(user_id), error) from None
+            raise BadQuery(first_row + user_ids.index(user_id), error) from None
     return people, np.fromiter(map(indices.__getitem__, user_ids), np.intp, len(user_ids))
 
 

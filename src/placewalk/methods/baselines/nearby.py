@@ -36,7 +36,7 @@ class Nearby(Method):
 def nearby_scores(
     ref: Ref[Block], visitor_counts: Indices, popularity: Floats, own_weight: float, softening_m: float
 ) -> Scores:
-    """Returns the rule's scores. If `popularity` is not empty, its square root stands in for visitors that are fewer."""
+    """Returns the rule's scores. The square root of any `popularity` stands in for visitors that are fewer."""
     block, softening = ref.contents, np.float32(softening_m)
     venues, distances = block.venues, block.distance_m
     scores = np.empty(len(venues), np.float32)

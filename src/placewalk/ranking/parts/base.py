@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
 from functools import cached_property
 from typing import Any, Protocol, TypeVar
 
@@ -86,12 +87,16 @@ class Tables:
 
     def __init__(self, model: Fitted) -> None:
         self.model = model
-        self.lock = threading.RLock()  # Hold it while reading anything that `refresh` changes in place.
         self._made: dict[type, Any] = {}
+        self._locks: dict[type, Any] = {}
+
+    def lock_of(self, table_class: type) -> AbstractContextManager:
+        """Returns the lock to hold while reading anything that the table's `refresh` changes in place."""
+        return self._locks.get(table_class) or self._locks.setdefault(table_class, threading.RLock())
 
     def get(self, table_class: type[SomeTable]) -> SomeTable:
-        """Returns the table of this class, up to date."""
-        with self.lock:
+        """Returns the table of this class, up to date. Making one table holds up no user of another."""
+        with self.lock_of(table_class):
             if table_class not in self._made:
                 self._made[table_class] = table_class(self.model)
             table = self._made[table_class]

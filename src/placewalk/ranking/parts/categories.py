@@ -29,7 +29,7 @@ def category_step(options: Options, tables: Tables) -> Step | None:
     """
     if not options.categories and not options.exclude_categories:
         return None
-    with tables.lock:
+    with tables.lock_of(CategoryTable):
         table = tables.get(CategoryTable)
         allowed = np.full(table.count + 1, not options.categories)
         for wanted in options.categories:

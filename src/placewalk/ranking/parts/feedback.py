@@ -4,7 +4,7 @@ The weights are set by hand, since no public check-in data has feedback to learn
 """
 
 from collections.abc import Mapping
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -37,7 +37,7 @@ class Opinions(NamedTuple):
     reasons: dict[int, Reason]  # by venue
 
     @classmethod
-    def of(cls, feedback: Mapping[tuple[int, str], float]) -> Self:
+    def of(cls, feedback: Mapping[tuple[int, str], Any]) -> Self:
         """Returns the opinions in a person's feedback, which maps (venue, kind) to a value."""
         totals: dict[int, float] = {}
         for (venue, name), value in feedback.items():

@@ -43,7 +43,7 @@ def text_step(options: Options, tables: Tables) -> Step | None:
     words = plain_words(options.text)
     if len(distinct := set(words)) > MOST_SEARCH_WORDS:
         raise InputError(f"The option text has {len(distinct)} different words, and {MOST_SEARCH_WORDS} is the most.")
-    with tables.lock:
+    with tables.lock_of(TermTable):
         table = tables.get(TermTable)
         marks, of_venues = _blank_marks(table, len(distinct)), table.of_venues
         for row, word in zip(marks[2:], distinct, strict=True):
@@ -62,7 +62,7 @@ def where_step(options: Options, tables: Tables) -> Step | None:
     """Returns the step for `where`. A venue that lacks one of the attributes does not pass."""
     if not options.where:
         return None
-    with tables.lock:
+    with tables.lock_of(TermTable):
         table = tables.get(TermTable)
         marks, of_venues = _blank_marks(table, len(options.where)), table.of_venues
         for row, (name, wanted) in zip(marks[2:], options.where.items(), strict=True):

@@ -14,60 +14,63 @@ from placewalk.errors import InputError
 from placewalk.parallel.threads import core_count
 from placewalk.service import limits
 from placewalk.service.manager import ModelManager
-from placewalk.service.model_version import ModelVersion
 from placewalk.service.responses import json_response
+from placewalk.service.routes.answers import answer, answer_all, feature_collection
 from placewalk.service.routes.schemas import (
     BatchResponse,
     Format,
     RecommendRequest,
     RecommendResponse,
     UrlRequest,
-    answer,
-    answer_all,
-    request_in,
+    documented_parameters,
+    read_parameters,
 )
 from placewalk.service.routes.validation import one_or_many
 
 _ROUTE = SimpleNamespace(path="/v1/recommendations")  # all that logs and metrics need of a route
 _GEOJSON = "application/geo+json"
 _QUICK_S = 0.003
+# Any other part may look at many venues, or wait for a table that is made at its first use.
+_QUICK_PARTS = {"user", "lat", "lon", "at", "time", "arrive", "method", "k", "radius_m", "visited", "open", "dismissed"}
+_QUICK_PARTS |= {"history", "exclude", "named_only", "surprise", "distance_decay", "fallback"}
 RecommendRequests: Any = one_or_many(RecommendRequest, limits.QUERIES_IN_BATCH)
 
 
 class Reader:
+    """Answers queries, each on the event loop or in a thread as suits it."""
+
     def __init__(self, manager: ModelManager) -> None:
-        self._keeper, self._threads = manager, CapacityLimiter(core_count() + 1)
+        self._manager, self._threads = manager, CapacityLimiter(core_count() + 1)
 
     async def from_url(self, query_string: bytes) -> Response:
-        query = request_in(parse_qsl(query_string.decode("latin-1")))
+        """Answers the query in a URL."""
+        query = read_parameters(UrlRequest, parse_qsl(query_string.decode("latin-1"), keep_blank_values=True))
         return await self.one(query, query.format)
 
     async def one(self, query: RecommendRequest, format: Format) -> Response:
-        """A hop to a thread costs about as much as a quick query, and a slow query must not hold up the others."""
-        version = self._keeper.version
+        """Answers one query. A hop to a thread costs as much as a quick one, but a slow one must hold up no other."""
+        version = self._manager.version
         if _is_ordinary(query) and version.cost_s.get(query.method or version.model.method.name, 0) < _QUICK_S:
-            return _one(version, query, format)
-        return await to_thread.run_sync(_one, version, query, format, limiter=self._threads)
+            return _one(self._manager, query, format)
+        return await to_thread.run_sync(_one, self._manager, query, format, limiter=self._threads)
 
     async def many(self, queries: list[RecommendRequest], format: Format) -> Response:
-        return await to_thread.run_sync(_many, self._keeper.version, queries, format, limiter=self._threads)
+        """Answers an array of queries."""
+        return await to_thread.run_sync(_many, self._manager, queries, format, limiter=self._threads)
 
 
 def read_routes(reader: Reader) -> APIRouter:
+    """Returns the routes that recommend."""
     routes = APIRouter(tags=["Recommendations"])
-    parameters = [
-        {"name": name, "in": "query", "schema": schema, "description": schema.get("description", "")}
-        for name, schema in UrlRequest.model_json_schema()["properties"].items()
-    ]
 
-    @routes.get(_ROUTE.path, responses=_documented(RecommendResponse), openapi_extra={"parameters": parameters})
+    @routes.get(_ROUTE.path, responses=_documented(RecommendResponse), openapi_extra=documented_parameters(UrlRequest))
     async def recommend(request: Request) -> Response:
-        """The places that a person should go to, best first. Repeat a parameter to give a list."""
+        """Lists the places that a person should go to, best first. Repeat a parameter to give a list."""
         return await reader.from_url(request.scope["query_string"])
 
     @routes.post(_ROUTE.path, responses=_documented(RecommendResponse | BatchResponse))
     async def recommend_many(body: RecommendRequests, format: Format = "json") -> Response:
-        """One query, or an array of them, which gives `answers` in the same order. A bad query fails the batch."""
+        """Answers one query, or an array of them with `answers` in the same order. A bad query fails the batch."""
         return await (reader.one(body, format) if isinstance(body, RecommendRequest) else reader.many(body, format))
 
     return routes
@@ -92,21 +95,24 @@ def _documented(model: Any) -> dict[int | str, dict[str, Any]]:
 
 
 def _is_ordinary(query: RecommendRequest) -> bool:
-    lists = (query.history, query.exclude, query.categories, query.exclude_categories)
     is_placed = query.lat is not None or query.at is not None
-    return is_placed and query.radius_m <= 5000 and query.k <= 100 and sum(map(len, lists)) <= 100
+    is_small = query.radius_m <= 5000 and query.k <= 100 and len(query.history) + len(query.exclude) <= 100
+    return is_placed and is_small and query.model_fields_set <= _QUICK_PARTS
 
 
-def _one(version: ModelVersion, query: RecommendRequest, format: Format) -> Response:
-    started, answered = thread_time(), answer(version, query)
+def _one(manager: ModelManager, query: RecommendRequest, format: Format) -> Response:
+    started, answered = thread_time(), answer(manager, query)
     if _is_ordinary(query):
-        version.cost_s[answered.method] += 0.2 * (thread_time() - started - version.cost_s[answered.method])
-    return json_response(answered.json()) if format == "json" else json_response(answered.geojson(), _GEOJSON)
+        cost_s, method = manager.version.cost_s, answered.fields["method"]
+        cost_s[method] += 0.2 * (thread_time() - started - cost_s[method])
+    if format == "json":
+        return json_response(answered.json())
+    return json_response(feature_collection([answered.places.to_polars()]) | answered.fields, _GEOJSON)
 
 
-def _many(version: ModelVersion, queries: list[RecommendRequest], format: Format) -> Response:
-    answers = answer_all(version, queries)
+def _many(manager: ModelManager, queries: list[RecommendRequest], format: Format) -> Response:
+    answers = answer_all(manager, queries)
     if format == "json":
         return json_response({"answers": [answered.json() for answered in answers]})
-    features = [one for query, answered in enumerate(answers) for one in answered.geojson(query=query)["features"]]
-    return json_response({"type": "FeatureCollection", "features": features}, _GEOJSON)
+    tables = (answered.places.to_polars().with_columns(query=row) for row, answered in enumerate(answers))
+    return json_response(feature_collection(tables), _GEOJSON)

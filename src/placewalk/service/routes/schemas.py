@@ -1,38 +1,55 @@
-"""A query as it comes over HTTP, and its answer."""
+"""A query as it comes over HTTP, and its answer. The parameters are those that `query/options.py` declares."""
 
 import re
-from collections.abc import Iterable, Iterator
-from datetime import UTC, datetime
-from typing import Any, Literal, NamedTuple
+from collections.abc import Iterable, Mapping
+from copy import deepcopy
+from typing import Any, Literal, TypeVar, get_type_hints
 
-from pydantic import BaseModel, Field, create_model, model_validator
+from pydantic import BaseModel, ConfigDict, Field, create_model, model_validator
 
-from placewalk.errors import InputError, suggest, validating
-from placewalk.live.catalogue import Catalogue
+from placewalk.errors import InputError, validating
 from placewalk.live.schemas import IdText, Latitude, Longitude, whole_position
-from placewalk.query.eligibility import PRIVATE
-from placewalk.query.options import Options
-from placewalk.ranking.places import Place, Places
+from placewalk.query.options import LISTS, PARTS, Options, Situation
+from placewalk.ranking.places import Place
 from placewalk.service import limits
-from placewalk.service.model_version import ModelVersion
+from placewalk.service.responses import AnswerFields
 
 Format = Literal["json", "geojson"]
-_OPTIONS = frozenset(Options.model_fields)
-_LOST_PLUS = re.compile(r"(?<=:\d\d)(\.\d+)? (?=\d\d:?\d\d$)")  # a URL reads the + of +02:00 as a space
-_LISTS = {name for name, field in Options.model_fields.items() if field.default == ()}
-_ID_LISTS = {"history", "exclude"}
+Parameters = TypeVar("Parameters", bound=BaseModel)
+
+_LOST_PLUS = re.compile(r"(?<=:\d\d)(\.\d+)? (?=\d\d:?\d\d$)")  # A URL reads the + of +02:00 as a space.
+_AS_TEXT_IN_URL = {"bbox": "40.73,-74.0,40.75,-73.98", "where": '{"price":{"max":2}}', "boost": '{"v0017":2}'}
+_EXAMPLE_QUERY = {"user": "u0001", "lat": 40.742, "lon": -73.989, "text": "ramen", "open": "known", "k": 5}
+_EXAMPLE_PLACE = Place(
+    venue="v0017",
+    name="Golden Bowl",
+    category="Food:Ramen",
+    lat=40.7436,
+    lon=-73.9872,
+    distance_m=234.0,
+    score=0.081,
+    reason="open until 23:00",
+    source="blend",
+    reason_code="open_until",
+    reason_values={"time": "23:00"},
+    attributes={"cuisine": "ramen", "price": 2},
+    open_until="2024-05-03T23:00:00-04:00",  # type: ignore[arg-type]
+    promoted=False,
+)
 
 
-class RecommendRequest(Options):
+class RecommendRequest(Options, Situation):
     """Every part is optional, and null means absent. An absent option takes the model's own default, if it has one."""
 
-    user: IdText | None = Field(None, description="An unknown user is answered as a newcomer")
-    lat: Latitude | None = Field(None, description="With `lon`, the centre of the circle; anywhere if absent")
-    lon: Longitude | None = None
-    at: IdText | None = Field(None, description="The venue that the person stands in")
-    time: str | None = Field(None, description="ISO 8601; now if absent")
+    model_config = ConfigDict(defer_build=False, json_schema_extra={"examples": [_EXAMPLE_QUERY]})  # type: ignore[dict-item]
+
+    user: IdText | None = Field(None, description=PARTS["user"].description)
+    at: IdText | None = Field(None, description=PARTS["at"].description)
+    lat: Latitude | None = Field(None, description="With `lon`, the position. Without one, any venue may be listed")
+    lon: Longitude | None = Field(None, description="The position's longitude")
+    time: str | None = Field(None, description=f"{PARTS['time'].description}; now if absent")
     method: str | None = Field(None, description="One that the service was started with; the model's own if absent")
-    k: int = Field(10, ge=1, le=limits.PLACES_IN_LIST, description="How many places")
+    k: int = Field(10, ge=1, le=limits.PLACES_IN_LIST, description=PARTS["k"].description)
 
     @model_validator(mode="before")
     @classmethod
@@ -43,85 +60,68 @@ class RecommendRequest(Options):
 
 
 class UrlRequest(RecommendRequest):
+    """Holds a query that came in a URL."""
+
     format: Format = Field("json", description="GeoJSON has the places as point features")
 
 
-class RecommendResponse(BaseModel):
-    places: list[create_model("Place", **Place.__annotations__)]  # type: ignore[valid-type]
-    method: str
-    unknown_user: bool = Field(description="A user was named, and answered as a newcomer")
+PlaceSchema: Any = create_model(
+    "Place",
+    __doc__="One venue of a list.",
+    __config__=ConfigDict(json_schema_extra={"examples": [_EXAMPLE_PLACE._asdict()]}),
+    **get_type_hints(Place, include_extras=True),
+)
+
+
+class RecommendResponse(AnswerFields):
+    """Holds one list."""
+
+    places: list[PlaceSchema] = Field(description="Best first")
+    cursor: str | None = Field(description="The value of `after` for the next page; null if there is no more")
+    method: str = Field(description="The method that ranked them")
+    unknown_user: bool = Field(description="Whether a user was named, and answered as a newcomer")
 
 
 class BatchResponse(BaseModel):
-    answers: list[RecommendResponse]
+    """Holds the lists for an array of queries."""
+
+    answers: list[RecommendResponse] = Field(description="In the order of the queries")
 
 
-class Result(NamedTuple):
-    places: Places
-    method: str
+def read_parameters(schema: type[Parameters], pairs: Iterable[tuple[str, str]]) -> Parameters:
+    """Returns a URL's parameters, checked against a schema. A list repeats its name, and a blank value is absent.
 
-    def json(self) -> dict[str, Any]:
-        return {"places": [place._asdict() for place in self.places], **self._notes()}
-
-    def geojson(self, **properties: Any) -> dict[str, Any]:
-        features = [
-            {
-                "type": "Feature",
-                "geometry": {"type": "Point", "coordinates": (place.lon, place.lat)},
-                "properties": {**properties, "rank": rank, **place._asdict()},
-            }
-            for rank, place in enumerate(self.places, 1)
-        ]
-        return {"type": "FeatureCollection", "features": features, **self._notes()}
-
-    def _notes(self) -> dict[str, Any]:
-        return {"method": self.method, "unknown_user": self.places.unknown_user}
-
-
-def request_in(parameters: Iterable[tuple[str, str]]) -> UrlRequest:
-    """A list repeats its name."""
+    Raises:
+        InputError: A parameter is unknown, has a bad value, or has two.
+    """
     given: dict[str, Any] = {}
-    for name, value in parameters:
-        if name in _LISTS:
+    for name, value in pairs:
+        if name in LISTS and (value or name == "among"):  # No candidates is not the same as no limit on them.
             given.setdefault(name, []).append(value)
-        elif given.setdefault(name, value) != value:
+        elif value and given.setdefault(name, value) != value:
             raise InputError(f"The parameter {name!r:.80} has two values. Give it once.")
-    if "time" in given:
-        given["time"] = _LOST_PLUS.sub(r"\1+", given["time"])
-    with validating("parameter", UrlRequest.model_fields):
-        return UrlRequest.model_validate(given)
+    for name in given.keys() & {"time", "arrive"}:
+        given[name] = _LOST_PLUS.sub(r"\1+", given[name])
+    with validating("parameter", schema.model_fields):
+        return schema.model_validate(given)
 
 
-def answer(version: ModelVersion, query: RecommendRequest) -> Result:
-    method = query.method or version.model.method.name
-    if (model := version.models.get(method)) is None:
-        raise InputError(
-            f"The service has no method {method!r:.80}; --compare adds one. {suggest(method, version.models)}"
-        )
-    near = None if query.lat is None or query.lon is None else (query.lat, query.lon)
-    options = {name: getattr(query, name) for name in query.model_fields_set & _OPTIONS}
-    if isinstance(query, UrlRequest):
-        options |= {name: _split(options[name], model.live.catalogue) for name in options.keys() & _ID_LISTS}
-    time = query.time or datetime.now(UTC)
-    return Result(model.recommend(query.user, near, at=query.at, time=time, **options), method)
+def documented_parameters(schema: type[BaseModel]) -> dict[str, Any]:
+    """Returns the `openapi_extra` of a route that calls `read_parameters`."""
+    parameters = []
+    for name, part in schema.model_json_schema()["properties"].items():
+        shown = {"type": "string", "examples": [_AS_TEXT_IN_URL[name]]} if name in _AS_TEXT_IN_URL else part
+        parameters.append({"name": name, "in": "query", "schema": shown, "description": part.get("description", "")})
+    return {"parameters": parameters}
 
 
-def _split(ids: Iterable[str], catalogue: Catalogue) -> Iterator[str]:
-    """In a URL people write `exclude=a,b`. So commas divide, unless the whole is the id of a public venue."""
-    for whole in ids:
-        yield whole
-        if "," in whole and ((number := catalogue.find(whole)) < 0 or catalogue.flags[number] & PRIVATE):
-            yield from map(str.strip, whole.split(","))
-
-
-def answer_all(version: ModelVersion, queries: list[RecommendRequest]) -> list[Result]:
-    usual_k = version.model.defaults.get("k", RecommendRequest.model_fields["k"].default)
-    if sum(each.k if "k" in each.model_fields_set else usual_k for each in queries) > limits.PLACES_IN_BATCH:
-        raise InputError(f"The batch asks for over {limits.PLACES_IN_BATCH:,} places. Lower k, or split it.")
-    answers = []
-    for number, query in enumerate(queries):
-        try:
-            answers.append(answer(version, query))
-        except InputError as error:
-            raise InputError(f"Query {number} (counting from 0): {error}") from None
-    return answers
+def with_model_defaults(document: dict[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
+    """Returns a copy of the OpenAPI document in which recommendations have a model's own defaults."""
+    document = deepcopy(document)
+    in_url = {each["name"]: each["schema"] for each in document["paths"]["/v1/recommendations"]["get"]["parameters"]}
+    in_body = document["components"]["schemas"]["RecommendRequest"]["properties"]
+    for name, value in defaults.items():
+        in_body[name]["default"] = value
+        if name not in _AS_TEXT_IN_URL:
+            in_url[name]["default"] = value
+    return document
