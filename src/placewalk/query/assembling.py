@@ -41,27 +41,30 @@ def assemble(
 ) -> tuple[Ref[Block], int]:
     """Returns the block of as many queries from `start` as fit in one, which is at least one, and their number."""
     scope, live = scope_ref.contents, live_ref.contents
-    runs, profiles, pair_room, profile_room = [], [], 0, 0
-    for query in queries[start:stop]:
+    runs, pair_room, profile_room = [], 0, 0
+    for row in range(start, stop):
+        query = queries[row]
         runs.append(candidate_runs(scope.venues, scope.area, query.lat, query.lon))
-        profiles.append(_row(live, query.profile) if query.profile >= 0 else _row(scope.fitted, query.user))
+        profile = _profile(scope.fitted, live, query.user, query.profile)
         pair_room += run_length(runs[-1])
-        profile_room += len(profiles[-1].venues) + len(profiles[-1].friends)
+        profile_room += len(profile.venues) + len(profile.friends)
         if pair_room + profile_room >= PAIR_LIMIT:
             break
     size = len(runs)
 
-    offsets, user, at = np.zeros(size + 1, np.int64), np.empty(size, np.int32), np.empty(size, np.int32)
+    offsets = np.zeros(size + 1, np.int64)
+    user, live_row, at = np.empty(size, np.int32), np.empty(size, np.int32), np.empty(size, np.int32)
     lat, lon, time, arrive = np.empty(size), np.empty(size), np.empty(size), np.empty(size)
     venues, distances = np.empty(pair_room, np.int32), np.empty(pair_room, np.float32)
-    for q, query in enumerate(queries[start : start + size]):
-        user[q], at[q] = query.user, query.at
+    for q in range(size):
+        query = queries[start + q]
+        user[q], live_row[q], at[q] = query.user, query.profile, query.at
         lat[q], lon[q], time[q], arrive[q] = query.lat, query.lon, query.time, query.arrive
         first = offsets[q]
         count = fill_vicinity(scope.venues, scope.area, runs[q], lat[q], lon[q], venues[first:], distances[first:])
         offsets[q + 1] = first + count
 
-    visits, friends = _joined(profiles)
+    visits, friends = _gather(scope.fitted, live, user, live_row)
     venues, distances = venues[: offsets[size]], distances[: offsets[size]]
     block = Block(
         user,
@@ -86,13 +89,14 @@ def assemble(
 
 
 @kernel
-def for_companion(ref: Ref[Block], user: int, profile: UserProfile, eligible: Mask, depth: Indices) -> Ref[Block]:
-    """Returns the same vicinities as a companion would ask about them."""
+def for_companion(ref: Ref[Block], user: int, profile: UserProfiles, eligible: Mask, depth: Indices) -> Ref[Block]:
+    """Returns the same vicinities as a companion would ask about them, whose `profile` has one row."""
     block = ref.contents
-    visits, friends = _joined([profile for _ in block.user])
+    users = np.full(len(block.user), user, np.int32)
+    visits, friends = _gather(profile, profile, users, np.zeros(len(users), np.int32))
     return Ref(
         Block(
-            np.full(len(block.user), user, np.int32),
+            users,
             block.at,
             block.lat,
             block.lon,
@@ -129,32 +133,34 @@ def pairs_of_visits(offsets: Offsets, venues: Indices, visits: Visits) -> Offset
 
 
 @kernel
-def _row(profiles: UserProfiles, row: int) -> UserProfile:
-    """Returns one profile, which is empty for a row that does not exist."""
-    visits, friends = profiles
-    first, last = (row, row + 1) if 0 <= row < len(visits.offsets) - 1 else (0, 0)
-    own = slice(visits.offsets[first], visits.offsets[last])
+def _profile(fitted: UserProfiles, live: UserProfiles, user: int, live_row: int) -> UserProfile:
+    """Returns a person's live profile if they have one, or else their fitted one, or else an empty one."""
+    visits, friends = live if live_row >= 0 else fitted
+    row = live_row if live_row >= 0 else user
+    exists = 0 <= row < len(visits.offsets) - 1
+    first, last = row * exists, (row + 1) * exists
+    start, stop = visits.offsets[first], visits.offsets[last]
     own_friends = friends.targets[friends.offsets[first] : friends.offsets[last]]
-    return UserProfile(visits.venues[own], visits.counts[own], visits.last_times[own], own_friends)
+    return UserProfile(visits.venues[start:stop], visits.counts[start:stop], visits.last_times[start:stop], own_friends)
 
 
 @kernel
-def _joined(profiles: list[UserProfile]) -> tuple[Visits, CSR]:
-    visit_offsets, friend_offsets = np.zeros(len(profiles) + 1, np.int64), np.zeros(len(profiles) + 1, np.int64)
-    for q, profile in enumerate(profiles):
+def _gather(fitted: UserProfiles, live: UserProfiles, users: Indices, live_rows: Indices) -> tuple[Visits, CSR]:
+    """Returns the visits and the friends of each query's person, one row after another."""
+    visit_offsets, friend_offsets = np.zeros(len(users) + 1, np.int64), np.zeros(len(users) + 1, np.int64)
+    for q in range(len(users)):
+        profile = _profile(fitted, live, users[q], live_rows[q])
         visit_offsets[q + 1] = visit_offsets[q] + len(profile.venues)
         friend_offsets[q + 1] = friend_offsets[q] + len(profile.friends)
     total = visit_offsets[-1]
     venues, counts, last_times = np.empty(total, np.int32), np.empty(total, np.int32), np.empty(total)
     friends = np.empty(friend_offsets[-1], np.int32)
-    for q, profile in enumerate(profiles):
+    for q in range(len(users)):
+        profile = _profile(fitted, live, users[q], live_rows[q])
         for i in range(len(profile.venues)):
             visit = visit_offsets[q] + i
-            venues[visit], counts[visit], last_times[visit] = (
-                profile.venues[i],
-                profile.counts[i],
-                profile.last_times[i],
-            )
+            venues[visit], counts[visit] = profile.venues[i], profile.counts[i]
+            last_times[visit] = profile.last_times[i]
         for i, friend in enumerate(profile.friends):
             friends[friend_offsets[q] + i] = friend
     return Visits(visit_offsets, venues, counts, last_times), CSR(friend_offsets, friends)

@@ -40,9 +40,9 @@ class Area(NamedTuple):
 def candidate_runs(index: VenueIndex, area: Area, lat: float, lon: float) -> Offsets:
     """Returns ascending (start, stop) ranges of venues, which hold the whole vicinity and some venues around it."""
     if area.is_list:
-        runs = np.empty((np.searchsorted(area.listed, index.count), 2), np.int64)
-        for i in range(len(runs)):
-            runs[i, 0], runs[i, 1] = area.listed[i], area.listed[i] + 1
+        runs = np.empty((len(area.listed), 2), np.int64)
+        for i, venue in enumerate(area.listed):
+            runs[i, 0], runs[i, 1] = venue, venue + (venue < index.count)
         return runs
     radius_m = math.inf if math.isnan(lat) else area.radius_m
     if len(area.box):

@@ -16,7 +16,7 @@ from placewalk.live.overlay import Overlay
 from placewalk.query.assembling import for_companion
 from placewalk.query.block import Block
 from placewalk.query.eligibility import NO_VENUES, PRIVATE, SENSITIVE
-from placewalk.query.profiles import UserProfile
+from placewalk.query.profiles import UserProfile, UserProfiles
 from placewalk.ranking.scoring import Scorer
 
 _DISMISSED = 0.25  # the factor on a companion's pleasure in a place that they dismissed
@@ -27,7 +27,7 @@ class Companion(NamedTuple):
     """Holds what may shape a group's list of what is known of one companion."""
 
     user: int
-    profile: UserProfile
+    profile: UserProfiles  # of one row
     dismissed: Indices  # ascending
 
 
@@ -45,7 +45,7 @@ def companion_of(live: Overlay, user_id: str) -> Companion:
     feedback = live.feedback_of(user_id) or ()
     dismissed = [venue for venue, kind in feedback if FEEDBACK_KINDS[kind].hides]
     dismissed = sorted(venue for venue in dismissed if not flags[venue] & (PRIVATE | SENSITIVE))
-    return Companion(live.index_of(user_id), profile, np.array(dismissed, np.int32))
+    return Companion(live.index_of(user_id), UserProfiles.of([profile]), np.array(dismissed, np.int32))
 
 
 def group_scores(scorer: Scorer, block: Ref[Block], scores: Scores, companions: Sequence[Companion]) -> Scores:
