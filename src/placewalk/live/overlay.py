@@ -32,8 +32,9 @@ class Overlay:
     """
 
     def __init__(
-        self, dataset: Dataset, privacy: bool, admitted: Mask | None, ledger: Ledger, updates: MethodUpdates
+        self, dataset: Dataset, privacy: bool, admitted: Mask | None, ledger: Any = None, updates: Any = None
     ) -> None:
+        ledger = ledger or Ledger()
         self.dataset, self.privacy, self.ledger, self.updates = dataset, privacy, ledger, updates
         self.lock = threading.RLock()
         self.is_changed = False

@@ -24,7 +24,7 @@ FilePath = str | PathLike[str]
 _LONGEST_HEADER = 1 << 26
 _ID_LENGTH = 16
 _DTYPES = {"BOOL": "?"} | {f"{kind}{8 * size}": f"<{kind.lower()}{size}" for kind in "FIU" for size in (1, 2, 4, 8)}
-_DTYPE_NAMES = {np.dtype(dtype): name for name, dtype in _DTYPES.items()}
+_DTYPE_NAMES = {np.dtype(dtype): name for name, dtype in _DTYPES.items() if name != "F8"}
 _METADATA, _METHOD, _LEDGER = "__metadata__", "method.", "ledger."
 
 
