@@ -74,10 +74,11 @@ class Town:
             "lat": CENTRE[0] + rng.uniform(-0.02, 0.02),
             "lon": CENTRE[1] + rng.uniform(-0.03, 0.03),
             "name": " ".join([*rng.sample(WORDS, 2), venue]).title().replace("V", "v"),
-            "category": rng.choice(list(FAMILIES)),
+            "category": (category := rng.choice(list(FAMILIES))),
             "hours": rng.choice(list(HOURS)),
             "attributes": attributes if rng.random() < 0.8 else None,
             "closed": rng.random() < 0.05,
+            "public": category != "Home",
         }
 
     def model(self, method):
@@ -86,7 +87,7 @@ class Town:
         rows = [row | {"attributes": row["attributes"] and json.dumps(row["attributes"])} for row in self.venues[:130]]
         model = placewalk.fit(build_dataset(checkins, friends, pl.DataFrame(rows)), method)
         for row in self.venues[130:]:
-            details = {name: row[name] for name in ("name", "category", "hours", "attributes")}
+            details = {name: row[name] for name in ("name", "category", "hours", "attributes", "public")}
             model.add_venue(row["venue"], (row["lat"], row["lon"]), **details)
             if row["closed"]:
                 model.close_venue(row["venue"])
