@@ -34,7 +34,7 @@ def test_the_file_holds_what_recommend_many_gives(model, city, tmp_path, name, r
 
     count = model.recommend_to_file(tmp_path / "queries.csv", tmp_path / name, k=K, reasons=True, progress=progress)
     expected = model.recommend_many(queries, k=K, reasons=True)
-    assert_frame_equal(read(tmp_path / name), expected)
+    assert_frame_equal(read(tmp_path / name).cast(dict(expected.schema)), expected)
     assert (count, steps) == (len(expected), [230, 50, 50, 50, 50, 30])
     assert {path.name for path in tmp_path.iterdir()} == {"queries.csv", name}
 

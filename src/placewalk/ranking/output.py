@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 
 from placewalk.data.dataset import datetimes
-from placewalk.live.catalogue import Catalogue
+from placewalk.live.catalogue import Catalogue, Listing
+from placewalk.ranking.fitted import Fitted
 from placewalk.ranking.paging import DEEPEST_PAGE, Cursor, id_hash
 from placewalk.ranking.parts.opening import local_time
 from placewalk.ranking.pipeline import Ranking
@@ -20,11 +21,12 @@ def places_of(ranking: Ranking, row: int, user_id: str | None, before: Cursor | 
     """Returns one query's list. `before` is the cursor that it was asked with, if it is a later page."""
     plan = ranking.plan
     catalogue, name, promoted = plan.model.live.catalogue, plan.model.method.name, plan.promoted
-    listing, attributes = catalogue.listing, catalogue.attributes
+    card_of = plan.tables.get(_CardTable).card_of
     length, has_more = ranking.extents.item(row)
     entries, places = ranking.lists[row, :length].tolist(), Places()
     for venue, code, number, score, metres, _, until, _ in entries:
         reason, reason_code, reason_values = wording_of(catalogue, code, number)
+        listing, attributes = card_of(venue)
         is_scored = score == score  # NaN differs from itself, and this test is quicker than a call.
         details = (
             metres if metres == metres else None,
@@ -33,11 +35,11 @@ def places_of(ranking: Ranking, row: int, user_id: str | None, before: Cursor | 
             name if is_scored else FALLBACK,
             reason_code,
             reason_values,
-            _parsed(attributes(venue)),
+            attributes,
             local_time(catalogue, venue, until) if until == until else None,
             venue in promoted,
         )
-        places.append(tuple.__new__(Place, listing(venue) + details))  # It is three times as quick as Place(...).
+        places.append(tuple.__new__(Place, listing + details))  # It is three times as quick as Place(...).
     query = ranking.queries.rows.item(row)
     places.unknown_user = user_id is not None and query[0] < 0
     if before:
@@ -58,6 +60,26 @@ def _cursor(plan: Plan, user_id: str | None, query: tuple, before: Cursor | None
     return before.after(listing(venue)[0] for venue, *_ in entries).encoded(cursor_key(plan, user_id))
 
 
+class _CardTable:
+    """Remembers the listings and attributes of the venues that were shown lately."""
+
+    def __init__(self, model: Fitted) -> None:
+        self._catalogue = model.live.catalogue
+        self._changes_seen, self._last_read = len(self._catalogue.changed), -1
+        self.card_of = lru_cache(maxsize=1 << 15)(self._read)
+
+    def refresh(self) -> None:
+        """Forgets them all if one of them may have changed. Adding a venue changes none."""
+        if changed := self._catalogue.changed[self._changes_seen :]:
+            self._changes_seen += len(changed)
+            if min(changed) <= self._last_read:
+                self.card_of.cache_clear()
+
+    def _read(self, venue: int) -> tuple[Listing, FrozenDict]:
+        self._last_read = max(self._last_read, venue)
+        return self._catalogue.listing(venue), _parsed(self._catalogue.attributes(venue))
+
+
 @lru_cache(maxsize=1 << 14)
 def _parsed(attributes: str | None) -> FrozenDict:
     return FrozenDict(json.loads(attributes or "{}"))
@@ -76,7 +98,7 @@ def frame_of(ranking: Ranking, first_row: int) -> pl.DataFrame:
         distance_m=pl.Series(entries["distance_m"].astype(float), nan_to_null=True),
         score=pl.Series(entries["score"].astype(float), nan_to_null=True),
         source=pl.Series([plan.model.method.name, FALLBACK]).gather(np.isnan(entries["score"]).astype(np.uint32)),
-        attributes=_attribute_texts(catalogue, venues),
+        attributes=_attribute_texts(plan, venues),
         open_until=datetimes(entries["open_until"]),
         promoted=np.isin(venues, list(plan.promoted)),
     )
@@ -85,10 +107,13 @@ def frame_of(ranking: Ranking, first_row: int) -> pl.DataFrame:
     return frame.select("query", "rank", *(name for name in PLACE_SCHEMA if name in frame.columns))
 
 
-def _attribute_texts(catalogue: Catalogue, venues: np.ndarray) -> pl.Series:
-    distinct = np.flatnonzero(np.bincount(venues))
-    texts = pl.Series([catalogue.attributes(venue) for venue in distinct.tolist()], dtype=pl.String)
-    return texts.gather(distinct.searchsorted(venues))
+def _attribute_texts(plan: Plan, venues: np.ndarray) -> pl.Series:
+    catalogue = plan.model.live.catalogue
+    if not (len(catalogue.fitted.attributes.utf8) or len(catalogue.cold_venues.attributes.utf8) or catalogue.given):
+        return pl.repeat(None, len(venues), dtype=pl.String, eager=True)
+    distinct, rows = np.unique(venues, return_inverse=True)
+    texts = [json_text(_parsed(catalogue.attributes(venue))) for venue in distinct.tolist()]
+    return pl.Series(texts, dtype=pl.String).gather(rows)
 
 
 def _reason_columns(catalogue: Catalogue, codes: np.ndarray, numbers: np.ndarray) -> pl.DataFrame:
