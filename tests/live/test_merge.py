@@ -1,4 +1,4 @@
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
 import polars as pl
 import pytest
@@ -6,31 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import placewalk
-from placewalk.live.events import Event, EventType
+from placewalk.data.building import build_dataset
 
-from support.tables import HERE, ids
-
-START = datetime(2020, 1, 1, tzinfo=UTC)
-VENUES = pl.DataFrame({"venue": list("abc"), "lat": HERE[0], "lon": HERE[1], "category": "Cafe"})
-
-
-def fitted(*checkins, friends=()):
-    """From (user, venue, seconds after START)."""
-    rows = [(user, venue, START + timedelta(seconds=s)) for user, venue, s in (("bob", "a", 0), *checkins)]
-    pairs = pl.DataFrame(list(friends), ["user", "friend"], orient="row") if friends else None
-    return placewalk.fit(
-        placewalk.load(pl.DataFrame(rows, ["user", "venue", "time"], orient="row"), pairs, VENUES), "nearby"
-    )
-
-
-def write(kind, seconds, *fields, **named):
-    return Event(kind, START.timestamp() + seconds, *fields, **named)
-
-
-def count(model, user):
-    number = model.dataset.user_ids.find(user)
-    profile = model.live.profile(user, number)[1]
-    return int(profile.counts.sum())
+from support.tables import HERE, dataset_of
+from support.writes import CAFES, START, SYDNEY, at, fitted, friends, opinions, recording, venue_row, village, visits
 
 
 def test_a_refit_is_a_fit_of_the_changed_tables():
@@ -42,93 +21,166 @@ def test_a_refit_is_a_fit_of_the_changed_tables():
     model.check_in("dan", "found", near=(5, 6))
     model.add_friendship("dan", "bob")
     model.remove_friendship("bob", "cat")
+    model.feedback("eve", "c", "rating", 4)
     model.close_venue("a")
     model.erase_user("ann")
     model.erase_user("idle")
 
     refitted = model.refit()
-    checkins, friends, venues = refitted.dataset.tables()[:3]
+    checkins, friendships, venues, feedback = refitted.dataset.tables()
     assert sorted(checkins.select("user", "venue").rows()) == [
         ("bob", "a"), ("cat", "b"), ("dan", "a"), ("dan", "c"), ("dan", "found"), ("dan", "new")
     ]  # fmt: skip
-    assert friends.select("user", "friend").rows() == [("bob", "dan")]
+    assert friendships.select("user", "friend").rows() == [("bob", "dan")]
+    assert feedback.drop("time").rows() == [("eve", "c", "rating", 4)]
     assert venues.filter(venue="b").select("name", "category", "lat").row(0) == ("Renamed", "Cafe", 3)
-    assert set(ids(refitted.recommend())) == {"b", "c", "new"}
-    assert ids(refitted.recommend("dan", (5, 6), visited="only")) == ["found"]
+    assert venues.filter("closed")["venue"].to_list() == ["a"]
+    assert venue_row(refitted, "found")["lat"] == 5
     assert (refitted.describe(), refitted.labels) == (model.describe(), model.labels)
 
 
-def test_check_ins_that_cannot_be_placed_are_reported(caplog):
-    model = fitted()
-    model.check_in("ann", "nowhere")
-    assert model.refit().dataset.user_count == 1
+def test_what_waits_for_a_venue_goes_on_waiting(model, carried):
+    model.check_in("bob", "soon", id=1)
+    model.feedback("bob", "soon", "rating", 2)
+    model.close_venue("shut")
+    model = carried(carried(model))
+    assert model.check_in("bob", "soon", id=1).duplicates == 1
+    model.add_venue("soon", HERE, category="Bar")
+    assert visits(model, "bob")["soon"] == 1
+    assert opinions(model, "bob") == {("soon", "rating"): 2}
+    model.check_in("bob", "shut", near=HERE)
+    assert venue_row(model.refit(), "shut")["closed"]
+
+
+def test_check_ins_that_cannot_be_placed_are_reported(model, caplog):
+    model.check_in("zoe", "nowhere")
+    assert "zoe" not in model.refit().dataset.user_ids.series
     assert "Left out 1 check-ins" in caplog.text
 
 
-def test_a_saved_file_has_the_writes_and_no_trace_of_an_erased_user(tmp_path):
-    model, path = fitted(("ann-marie", "b", 0), friends=[("ann-marie", "bob")]), tmp_path / "city.placewalk"
-    model.save(path)
-    assert b"ann-marie" in path.read_bytes()
-    model.check_in("bob", "c")
-    model.erase_user("ann-marie")
-    model.save(path)
-    assert b"ann-marie" not in path.read_bytes()
-    assert set(ids(placewalk.open_model(path).recommend("bob", visited="only"))) == {"a", "c"}
+def test_a_retry_counts_once_in_whatever_the_model_becomes(model, carried):
+    def send(model):
+        return model.check_in("zoe", "a", id=1).recorded, model.feedback("zoe", "a", "like", id=1).recorded
+
+    assert send(model) == (1, 1)
+    model.remove_feedback("zoe", "a", "like")
+    for _ in range(2):
+        model = carried(model)
+        assert send(model) == (0, 0)
+        model.check_in("zoe", "b")
+    assert (visits(model, "zoe"), opinions(model, "zoe")) == ({"a": 1, "b": 2}, {})
 
 
 @pytest.mark.parametrize(("recorded", "expected"), [([0], 1), ([-60], 1), ([61], 2), ([0, 1], 2), ([3, 500], 2)])
 def test_a_check_in_that_the_model_holds_counts_once(recorded, expected):
     model = fitted(("ann", "a", 0))
-    model.commit([write(EventType.CHECK_IN, seconds, "ann", "a") for seconds in recorded])
-    assert count(model, "ann") == expected
+    for seconds in recorded:
+        model.check_in("ann", "a", time=at(seconds))
+    assert visits(model, "ann") == {"a": expected}
 
 
-VISITS = st.lists(st.tuples(st.sampled_from("ab"), st.integers(0, 200)), min_size=1, max_size=6)
-
-
-@given(held=VISITS, early=VISITS, late=VISITS)
-def test_a_refit_between_writes_changes_no_count(held, early, late):
-    early, late = ([write(EventType.CHECK_IN, s, "ann", venue) for venue, s in part] for part in (early, late))
-    model = fitted(*(("ann", *visit) for visit in held))
-    model.commit(early)
-    refitted = model.refit()
-    refitted.commit(early)
-    assert count(refitted, "ann") == count(model, "ann") == refitted.dataset.checkins.counts.sum() - 1
-    for each in (model, refitted):
-        each.commit(late)
-    assert count(refitted, "ann") == count(model, "ann")
-
-
-@pytest.mark.parametrize("still_held", [[], [("ann", "a", 0)]])
-def test_an_erased_user_who_came_back_keeps_only_what_is_later(still_held):
-    model = fitted(*still_held, ("ann", "b", 2000), ("ann", "c", 3000), friends=[("ann", "bob")])
-    log = [write(EventType.ERASE_USER, 1000, "ann"), write(EventType.CHECK_IN, 2000, "ann", "b")]
-    for _ in range(2):
-        model.commit(log)
-        assert set(ids(model.recommend("ann", visited="only"))) == {"b", "c"}
-        assert count(model, "ann") == 2
-        assert len(model.live.profile("ann", model.dataset.user_ids.find("ann"))[1].friends) == 0
-        model = model.refit()
-        assert model.dataset.tables().friends.is_empty()
-    model.commit(log)
-    assert "ann" in model.trust()["user"]
-
-
-def test_erasure_covers_a_check_in_from_a_clock_that_runs_ahead():
-    model = fitted()
-    model.check_in("ann", "a", time=datetime.now(UTC) + timedelta(hours=1))
-    model = model.refit()
-    model.erase_user("ann")
-    assert model.recommend("ann").unknown_user
-    assert model.refit().dataset.user_count == 1
+def test_a_row_from_the_apps_table_is_the_fitted_one_only_at_the_very_time():
+    source, model = fitted(), fitted(("ann", "a", 0))
+    log = recording(source)
+    source.check_in_many([{"user": "ann", "venue": "a", "time": at(seconds)} for seconds in (30, 0)])
+    for event in log:
+        model.commit([event._replace(followed=True)])
+        assert visits(model, "ann") == {"a": 2}
 
 
 @pytest.mark.parametrize(("seconds", "total"), [([-300, -200, 0], 3), ([-300, -200, -100, 0], 4), ([-300, 500], 4)])
 def test_a_row_with_a_count_stands_for_as_many_recorded_check_ins(seconds, total):
     table = pl.DataFrame({"user": ["ann"], "venue": "a", "time": START, "count": 3})
-    model = placewalk.fit(placewalk.load(table, venues=VENUES), "nearby")
-    writes = [write(EventType.CHECK_IN, second, "ann", "a") for second in seconds]
-    model.commit(writes)
-    assert count(model, "ann") == total
-    (refitted := model.refit()).commit(writes)
-    assert count(refitted, "ann") == total
+    model = placewalk.fit(placewalk.load(table, venues=CAFES), "nearby")
+    log = recording(model)
+    model.check_in_many([{"user": "ann", "venue": "a", "time": at(second)} for second in seconds])
+    (refitted := model.refit()).commit(log)
+    assert visits(model, "ann") == visits(refitted, "ann") == {"a": total}
+
+
+def test_an_undated_nightly_fit_holds_what_was_recorded_before_it(model):
+    log = recording(model)
+    model.check_in("dan", "c")
+    model.check_in("dan", "c", time=START)
+    assert visits(model, "dan") == {"c": 3}
+
+    nightly = placewalk.fit(dataset_of({"dan": "c c c"}, venues=[{"venue": "c", "category": "Cafe"}]), "nearby")
+    nightly.commit(log)
+    assert visits(nightly, "dan") == {"c": 3}
+    nightly.check_in("dan", "c", time=at(1))
+    assert visits(nightly, "dan") == visits(nightly.refit(), "dan") == {"c": 4}
+
+
+def test_a_check_in_never_moves_a_known_venue():
+    table = pl.DataFrame({"user": ["ann"], "venue": "a", "lat": HERE[0], "lon": HERE[1], "category": "Cafe"})
+    model = placewalk.fit(placewalk.load(table), "nearby")
+    for user, near in enumerate([SYDNEY, SYDNEY, (HERE[0] + 0.001, HERE[1])]):
+        model.check_in(user, "a", near=near)
+    row = venue_row(model.refit(), "a")
+    assert (row["lat"], row["lon"], row["visitors"]) == (*HERE, 4)
+
+
+USERS, VENUES = st.sampled_from(["ann", "bob", "new"]), st.sampled_from(["a", "b", "later"])
+TIMES, IDS = st.integers(0, 4).map(lambda step: at(40 * step)), st.sampled_from(["1", "2", None])
+
+
+def call(name, *arguments, **named):
+    return st.tuples(st.just(name), st.tuples(*arguments), st.fixed_dictionaries(named))
+
+
+CALLS = st.lists(
+    st.one_of(
+        call("check_in", USERS, VENUES, time=TIMES, id=IDS),
+        call("check_in", USERS, VENUES, id=IDS),
+        call("remove_check_in", USERS, id=st.sampled_from("12")),
+        call("remove_check_in", USERS, VENUES, time=TIMES),
+        call("feedback", USERS, VENUES, st.just("rating"), st.integers(1, 5), id=IDS),
+        call("remove_feedback", USERS, VENUES, st.just("rating")),
+        call("add_venue", st.just("later"), st.just(HERE), category=st.just("Bar")),
+        call("add_friendship", st.just("ann"), st.sampled_from(["bob", "new"])),
+        call("remove_friendship", st.just("ann"), st.sampled_from(["bob", "new"])),
+        call("erase_user", USERS),
+    ),
+    min_size=4,
+    max_size=12,
+)
+
+
+@given(early=CALLS, late=CALLS)
+def test_a_refit_between_writes_changes_nothing_and_neither_does_a_replay(early, late):
+    def state(model):
+        people = ("ann", "bob", "new")
+        pairs = [model.live.are_friends("ann", other) for other in people]
+        return [(visits(model, user), opinions(model, user)) for user in people], pairs
+
+    def base():
+        return fitted(("ann", "a", 0), ("ann", "b", 80), friends=[("ann", "bob")])
+
+    model, replica = base(), base()
+    log = recording(model)
+    for name, arguments, named in early:
+        getattr(model, name)(*arguments, **named)
+    refitted, position = model.refit(), len(log)
+    assert state(refitted) == state(model)
+    for name, arguments, named in late:
+        getattr(model, name)(*arguments, **named)
+    refitted.commit(log[position:])
+    replica.commit(log)
+    assert state(refitted) == state(replica) == state(model)
+
+
+def test_a_city_with_no_check_ins_can_be_fitted_and_written_to(carried):
+    model = placewalk.fit(build_dataset(None, venues=CAFES), "nearby")
+    model.check_in("ann", "a", time=datetime.now(UTC))
+    model.add_friendship("ann", "bob")
+    model = carried(model)
+    assert (visits(model, "ann"), friends(model, "bob")) == ({"a": 1}, ["ann"])
+    model.erase_user("ann")
+    assert model.refit().dataset.user_count == 0
+
+
+def test_another_method_has_the_same_memory():
+    model = village()
+    model.check_in("zoe", "a", id=1)
+    other = model.refit().fit_another("popular")
+    assert (other.method.name, other.check_in("zoe", "a", id=1).duplicates) == ("popular", 1)

@@ -34,9 +34,17 @@ def claims_at(live: Overlay, venue_id: str) -> Claims:
     is_believed = distance_m(records["lat"], records["lon"], *position) <= NEAR_M if is_placed.any() else is_placed
     is_far = is_placed & ~is_believed
     if len(rows) and not 0 <= venue < live.dataset.venue_count:
-        is_believed = is_believed | (rows == live.recorded.first_at(venue_id))
+        is_believed = is_believed | (records["user"] == live.recorded.first_visitor(venue_id))
     visitors = np.r_[records["user"][is_believed], _fitted_visitors(live, venue)]
     return Claims(rows, np.isin(records["user"], visitors), is_far, position)
+
+
+def comes_later(live: Overlay, user_id: str, venue_id: str) -> bool:
+    """Returns whether someone else was first at a venue where that decides who has access."""
+    venue = live.catalogue.find(venue_id)
+    if venue >= 0 and (venue < live.dataset.venue_count or not live.catalogue.private[venue]):
+        return False
+    return live.recorded.first_visitor(venue_id) not in (-1, live.people.find(user_id))
 
 
 def visitors_of(live: Overlay, venue: int) -> set[int]:

@@ -15,6 +15,7 @@ from placewalk.live.events import SAME_VISIT_S, Event
 from placewalk.live.ledger import Ledger
 from placewalk.query.profiles import UserProfile
 
+LATER = "later"  # In a check-in's details: it was not its venue's first.
 _SAME_TIME_S = 1e-3
 _MOST_VISITS = np.iinfo(np.int32).max
 _ROW = np.dtype(
@@ -29,6 +30,7 @@ _ROW = np.dtype(
         ("fitted_row", "i4"),  # the fitted check-in that stands for this one, or -1
         ("counted", "i4"),  # its place, from 1, in the order in which check-ins began to count; 0 if it does not
         ("is_void", "?"),
+        ("is_later", "?"),  # The venue had a check-in before it, though that may have been erased since.
     ],
     align=True,
 )
@@ -178,7 +180,8 @@ class RecordedCheckins:
             place = self._places[event.venue] = len(self.venue_ids)
             self.venue_ids.append(event.venue)
             self.by_venue_id[event.venue] = array("i")
-        self._rows[self._length] = (event.time, lat, lon, event.key, user, venue, place, fitted_row, counted, False)
+        indices, is_later = (user, venue, place, fitted_row, counted), bool(event.details and event.details.get(LATER))
+        self._rows[self._length] = (event.time, lat, lon, event.key, *indices, False, is_later)
         self.by_user[user].append(self._length)
         self.by_venue_id[event.venue].append(self._length)
         self._length += 1
@@ -195,9 +198,12 @@ class RecordedCheckins:
         """Returns the id of a row's venue."""
         return self.venue_ids[self._rows["venue_id"][row]]
 
-    def first_at(self, venue_id: str) -> int:
-        """Returns the venue's first row, even if it was removed since. Those of erased people are gone."""
-        return next((row for row in self.by_venue_id[venue_id] if self._rows["user"][row] >= 0), -1)
+    def first_visitor(self, venue_id: str) -> int:
+        """Returns who made the venue's first recorded check-in, even if they have removed it, or -1."""
+        for row in self.by_venue_id.get(venue_id, ()):
+            if not self._rows["is_later"][row]:
+                return int(self._rows["user"][row])
+        return -1
 
     def remove(self, row: int) -> None:
         """Voids a row."""
@@ -206,7 +212,7 @@ class RecordedCheckins:
     def erase(self, user: int) -> None:
         """Overwrites the person's rows."""
         rows = np.array(self.by_user.pop(user, ()), np.int32)
-        self._rows[rows] = (math.nan, math.nan, math.nan, 0, -1, -1, -1, -1, 0, True)
+        self._rows[rows] = (math.nan, math.nan, math.nan, 0, -1, -1, -1, -1, 0, True, True)
 
     def _standing(self, rows: array | tuple) -> Indices:
         indices = np.array(rows, np.int32)

@@ -12,6 +12,7 @@ from placewalk.data.building import CHECKIN_COLUMNS, FEEDBACK_COLUMNS, build_dat
 from placewalk.data.dataset import Dataset, datetimes, seconds
 from placewalk.data.venues import VENUE_SCHEMA
 from placewalk.live.access import claims_at
+from placewalk.live.checkins import LATER
 from placewalk.live.events import Event, digest
 from placewalk.live.ledger import Ledger
 from placewalk.live.overlay import Overlay
@@ -101,10 +102,10 @@ def _recorded_checkins(live: Overlay) -> pl.DataFrame:
     is_entitled, is_plausible = np.zeros((2, len(rows)), bool)
     for venue_id in live.recorded.by_venue_id:
         claims, venue = claims_at(live, venue_id), live.catalogue.find(venue_id)
+        is_entitled[claims.rows] = claims.is_entitled
         if claims.position:
             may_be_private = live.privacy and (venue < 0 or live.catalogue.private[venue])
             lat[claims.rows], lon[claims.rows] = claims.position
-            is_entitled[claims.rows] = claims.is_entitled
             is_plausible[claims.rows] = claims.is_entitled | ~(claims.is_far & may_be_private)
     is_new = ~rows["is_void"] & (rows["fitted_row"] < 0)
     table = {
@@ -168,8 +169,8 @@ def _waiting_events(
     def rows(table: pl.DataFrame, *columns: str) -> Iterator[tuple]:
         return table.select(pl.Series("time", seconds(table["time"])), *columns).iter_rows()
 
-    for time, user, venue, lat, lon, key in rows(checkins, "user", "venue", "own_lat", "own_lon", "key"):
-        yield Event(CheckIn.type, time, user, venue, lat, lon, id=key, recorded=time)
+    for *fields, key, is_first in rows(checkins, "user", "venue", "own_lat", "own_lon", "key", "is_entitled"):
+        yield Event(CheckIn.type, *fields, id=key, details=None if is_first else {LATER: True}, recorded=fields[0])
     unheld = feedback.filter(is_unknown(feedback["venue"])).drop_nulls("time")
     for time, user, venue, kind, value in rows(unheld, "user", "venue", "kind", "value"):
         yield Event(GiveFeedback.type, time, user, venue, details={"kind": kind, "value": value}, recorded=time)

@@ -18,7 +18,7 @@ from placewalk.live.feedback import LiveFeedback
 from placewalk.live.ledger import Ledger
 from placewalk.live.people import Erasure, People
 from placewalk.methods.changes import VenueChange
-from placewalk.query.eligibility import NO_VENUES, PRIVATE, SENSITIVE, may_see
+from placewalk.query.eligibility import NO_VENUES, PRIVATE, SENSITIVE, may_see, may_see_each
 from placewalk.query.profiles import EMPTY_PROFILE, UserProfile
 
 _MOST_REPEATS = 1000  # of one row with a count, when a person's check-ins are told to a live method again
@@ -172,6 +172,9 @@ class Overlay:
     def history_shrank(self, user: int) -> None:
         """Brings the person's profile and the method up to date, after some of their check-ins stopped counting."""
         self.drop_profiles(user)
+        rows, own = self.recorded.rows, self.recorded.of_user(user)
+        is_seen = may_see_each(self.catalogue.flags, self._fitted_profile(user).venues, rows["venue"][own])
+        rows["counted"][own[~is_seen]] = 0
         venues, times, counts = self._history(user)
         order = np.argsort(np.nan_to_num(times, nan=-np.inf), kind="stable")
         pairs = zip(venues[order].tolist(), times[order].tolist(), strict=True)
@@ -200,6 +203,7 @@ class Overlay:
             self.fitted.warm()
             self.people.friends_of(0)
             with_checkins(EMPTY_PROFILE, self.recorded.rows[:0])
+            may_see_each(self.catalogue.flags, NO_VENUES, NO_VENUES)
             self.may_see(-1, -1)
 
     def _count(self, user: int, venue: int, time: float) -> int:
@@ -219,7 +223,6 @@ class Overlay:
                 record["counted"] = self._count(user, venue, float(record["time"]))
                 self.drop_profiles(user)
             elif record["counted"] and not should_count:
-                record["counted"] = 0
                 shrunk.add(user)
         for user in sorted(shrunk):
             self.history_shrank(user)

@@ -8,6 +8,8 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from placewalk.errors import InputError
+from placewalk.live.access import comes_later
+from placewalk.live.checkins import LATER
 from placewalk.live.events import SAME_VISIT_S, Event, digest
 from placewalk.live.overlay import Overlay
 from placewalk.live.schemas import IdText, Latitude, Longitude, TimeText, real_position
@@ -40,7 +42,9 @@ class CheckIn(Write):
         else:
             time = past_seconds(self.time, live, present)
             identity = self.id or _natural_id(self.venue, time)
-        return Event(self.type, time, self.user, self.venue, self.lat, self.lon, id=identity, recorded=present)
+        # The log notes this, since an erasure may delete the check-in that was first.
+        details = {LATER: True} if comes_later(live, self.user, self.venue) else None
+        return Event(self.type, time, self.user, self.venue, self.lat, self.lon, None, identity, details, present)
 
     @classmethod
     def apply(cls, live: Overlay, event: Event) -> None:
