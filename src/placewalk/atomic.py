@@ -1,5 +1,6 @@
 """Writing a file so that a reader finds the old one or the new one, never a part, and no draft is left behind."""
 
+import errno
 import glob
 import os
 import secrets
@@ -17,6 +18,7 @@ if sys.platform != "win32":
     import fcntl
 
 _TOKEN_BYTES = 4
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @contextmanager
@@ -51,9 +53,10 @@ def replacing(
                     check()
                     draft.replace(target)
         except OSError as error:
-            if not _is_about(error, draft):
-                raise
-            cure = "Free some space" if "space" in str(error) else "Name a file in a folder that you can write"
+            lacks_room = any(os.strerror(number) in str(error) for number in _NO_ROOM)  # polars gives only the words.
+            if not lacks_room and error.filename not in (str(draft), draft.parent, str(draft.parent)):
+                raise  # It came from a file or a server that the writer reads.
+            cure = "Free some space" if lacks_room else "Name a file in a folder that you can write"
             raise InputError(f"Cannot write {path}: {error.strerror or error}. {cure}.") from None
         finally:
             with suppress(OSError):
@@ -69,13 +72,6 @@ def remove_abandoned_drafts(path: str | os.PathLike[str]) -> None:
             with draft.open("rb") as file:
                 _lock(file)  # It fails while the writer lives.
             draft.unlink()
-
-
-def _is_about(error: OSError, draft: Path) -> bool:
-    """Returns whether an error came from writing the draft, and not from a file or server that the writer reads."""
-    if error.filename is not None:
-        return Path(os.fsdecode(error.filename)) in (draft, draft.parent)
-    return any(words in str(error) for words in ("No space left", "quota exceeded", "File too large", "Input/output"))
 
 
 @contextmanager

@@ -1,3 +1,5 @@
+import resource
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -58,25 +60,42 @@ def test_a_newer_file_asks_for_an_upgrade(model, tmp_path, monkeypatch):
         placewalk.open_model(tmp_path / "newer")
 
 
-def test_an_interrupted_save_leaves_the_old_file_whole(model, tmp_path, monkeypatch):
-    def interrupted(arrays, path, metadata):
-        path.write_bytes(b"half")
-        raise KeyboardInterrupt
-
+def test_a_save_that_finds_no_room_says_so_and_leaves_the_old_file_whole(model, tmp_path):
     model.save(path := tmp_path / "model")
-    before = path.read_bytes()
-    monkeypatch.setattr(file, "save_file", interrupted)
-    with pytest.raises(KeyboardInterrupt):
-        model.save(path)
+    before, limits = path.read_bytes(), resource.getrlimit(resource.RLIMIT_FSIZE)
+    try:
+        resource.setrlimit(resource.RLIMIT_FSIZE, (len(before) // 2, limits[1]))
+        with pytest.raises(InputError, match=r"Cannot write .*: File too large. Free some space"):
+            model.save(path)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert list(tmp_path.iterdir()) == [path]
     assert path.read_bytes() == before
+
+
+def test_a_slow_refit_does_not_overwrite_a_newer_file(model, tmp_path):
+    model.save(path := tmp_path / "model")
+    opened = placewalk.open_model(path)
+    opened.save(path, replacing_id=opened.id)
+    (newer := placewalk.fit(dataset_of({"cat": "z"}), "popular")).save(path)
+    opened.check_in("ann", "a")
+    with pytest.raises(InputError, match="Another file has replaced"):
+        opened.save(path, replacing_id=opened.id)
+    assert (file.model_id(path), list(tmp_path.iterdir())) == (newer.id, [path])
+
+
+def test_an_open_model_outlives_its_file_being_overwritten_in_place(model, tmp_path):
+    model.save(path := tmp_path / "model")
+    opened = placewalk.open_model(path)
+    path.write_bytes(b"")
+    assert opened.recommend("bob") == model.recommend("bob")
 
 
 def test_an_open_model_outlives_the_replacement_of_its_file(model, tmp_path):
     model.save(path := tmp_path / "model")
     assert path.stat().st_mode & 0o777 == 0o600
     path.chmod(0o640)
-    opened = placewalk.open_model(path)
+    opened = placewalk.open_model(path, mapped=True)
     placewalk.fit(dataset_of({"cat": "z"}), "popular").save(path)
     assert opened.recommend("bob") == model.recommend("bob")
     assert path.stat().st_mode & 0o777 == 0o640

@@ -6,6 +6,7 @@ import polars as pl
 
 import placewalk
 from placewalk.data.building import build_dataset
+from placewalk.live.operations import LiveWrites
 
 from support.tables import HERE, dataset_of
 
@@ -59,3 +60,28 @@ def venue_row(model, venue):
     """As the model's Dataset has it, or None."""
     rows = pl.concat([model.dataset.venues.table(), model.dataset.cold_venues.table()]).filter(venue=venue)
     return rows.row(0, named=True) if len(rows) else None
+
+
+class Replica(LiveWrites):
+    """A model whose writes go by way of a database, as the service's do."""
+
+    def __init__(self, model, store):
+        self.model, self.live, self.store = model, model.live, store
+        self.last, self.replayed = store.resume(model.live), 0
+        while (batch := store.read(self.last)).writes:
+            self.replayed += len(batch.writes)
+            self._apply(batch)
+
+    def commit(self, events):
+        batch, count = self.store.append(events, self.last)
+        self._apply(batch)
+        return count
+
+    def refit(self):
+        model = self.model.refit()
+        model.live.ledger = self.store.checkpoint(model.live.ledger, self.last)
+        return model
+
+    def _apply(self, batch):
+        self.model.commit(batch.writes)
+        self.last = batch.last
