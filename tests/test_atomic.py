@@ -20,7 +20,9 @@ with replacing(sys.argv[1]) as draft:
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
 def test_no_draft_outlives_the_next_run(tmp_path, ending):
     (path := tmp_path / "city[1]").write_text("old")
-    with subprocess.Popen([sys.executable, "-c", WRITER, path], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as writer:
+    with subprocess.Popen(
+        [sys.executable, "-c", WRITER, path], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as writer:
         writer.stdout.readline()
         remove_abandoned_drafts(path)
         assert len(list(tmp_path.iterdir())) == 2

@@ -18,7 +18,11 @@ def test_an_erased_user_is_a_newcomer_and_nobodys_friend(model, carried):
     for each in (model, carried(model)):
         assert (each.live.index_of("ann"), opinions(each, "ann")) == (-1, {})
         assert [friends(each, user) for user in ("ann", "bob", "cat", "idle")] == [[]] * 4
-        assert each.check_in_many([{"user": "ann", "venue": v, "id": 1 + (v == "d")} for v in ("d", "home")]) == (2, 0, ["home"])
+        assert each.check_in_many([{"user": "ann", "venue": v, "id": 1 + (v == "d")} for v in ("d", "home")]) == (
+            2,
+            0,
+            ["home"],
+        )
         assert visits(each, "ann") == {"d": 1}
 
 

@@ -12,7 +12,9 @@ from support.writes import at, fitted, opinions, recording, visits
 def ratings(model):
     live = model.live
     by_venue = live.ratings.items()
-    return {(live.catalogue.listing(v)[0], live.user_id(u)): value for v, given in by_venue for u, value in given.items()}
+    return {
+        (live.catalogue.listing(v)[0], live.user_id(u)): value for v, given in by_venue for u, value in given.items()
+    }
 
 
 def table(value, time):

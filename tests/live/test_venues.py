@@ -1,4 +1,5 @@
 from datetime import UTC, datetime
+from functools import reduce
 
 import numpy as np
 import polars as pl
@@ -35,6 +36,13 @@ def test_all_details_count_at_once_and_stay(model, carried, venue):
         assert opening.state.tolist() == [OPEN, SHUT]
 
 
+def test_details_are_read_as_load_reads_them(model):
+    written = {"category": ["Food > Ramen", "Bar"], "hours": {"Monday": "7:0-20:0"}, "attributes": '{"price": "$$"}'}
+    model.add_venue("new", HERE, name=" ", **written)
+    row = venue_row(model.refit(), "new")
+    assert [row[name] for name in ("name", *written)] == [None, "Food:Ramen; Bar", "Mo 07:00-20:00", '{"price":2}']
+
+
 def test_indices_never_change_however_many_are_added(model):
     catalogue, known = model.live.catalogue, len(model.live.catalogue)
     table = pl.DataFrame({"venue": [f"v{i}" for i in range(300)], "lat": np.linspace(1, 2, 300), "lon": 3})
@@ -59,6 +67,7 @@ def test_indices_never_change_however_many_are_added(model):
         ({"attributes": {"menu": "x" * 5000}}, "4,096 bytes"),
         ({"attributes": {"price": float("nan")}}, "attributes"),
         ({"attributes": ["price"]}, "attributes"),
+        ({"attributes": reduce(lambda inner, _: {"a": inner}, range(600), {})}, "attributes"),
         ({"nmae": "Loaf"}, "Did you mean 'name'"),
     ],
 )

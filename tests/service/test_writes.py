@@ -14,7 +14,7 @@ from placewalk.data.building import build_dataset
 from placewalk.service import limits
 from placewalk.service.refitting import refit_file
 from placewalk.storage.database import connect, lock_for_writing, url_of
-from placewalk.storage.store import WRITES
+from placewalk.storage.schema import EVENTS
 
 from support.serving import Relay, eventually, listed, serving, visits
 from support.tables import HERE
@@ -140,6 +140,46 @@ def test_files_good_and_bad_come_and_go_without_a_lost_request(path, village):
         assert asking.result() > 0
 
 
+def test_feedback_and_removals_are_durable(path, database):
+    said = [{"user": "eve", "venue": "a", "kind": "dismiss"}, {"user": "eve", "venue": "b", "kind": "dismiss"}]
+    with serving(path, database) as client:
+        assert client.post("/v1/feedback", json=said).json() == {"recorded": 2, "duplicates": 0, "unknown_venues": []}
+        assert client.delete("/v1/feedback", params=said[1]).status_code == 204
+        check_in(client, "eve", "c", id="by mistake")
+        removals = [{"id": "by mistake"}, {"id": "by mistake"}, {"venue": "e"}]
+        answers = [client.delete("/v1/checkins", params={"user": "eve"} | named).json() for named in removals]
+        assert answers == [{"removed": True}, {"removed": False}, {"removed": True}]
+    for _ in range(2):
+        with serving(path, database) as client:
+            assert (set(listed(client, user="eve")) - {"e"}, visits(client, "eve")) == (set("bcd"), {})
+        refit_file(path, path, database)
+
+
+def test_many_venues_are_added_with_their_details(path):
+    details = {"hours": "24/7", "attributes": {"price": 2}, "popularity": 3, "sensitive": False}
+    with serving(path) as client:
+        answer = client.post("/v1/venues", json=[BAKERY | details, BAKERY | {"venue": "flat", "category": "Home"}])
+        assert answer.json() == {"public": False, "hidden": ["flat"]}
+        [place] = client.get("/v1/recommendations", params={"categories": "bakery"}).json()["places"]
+        assert (place["venue"], place["attributes"]) == ("new/1", {"price": 2})
+
+
+@pytest.mark.parametrize(
+    ("method", "route", "fields", "message"),
+    [
+        ("POST", "feedback", {"json": {"user": "zoe", "venue": "a", "kind": "rating"}}, "from 1 to 5"),
+        ("POST", "venues", {"json": BAKERY | {"lat": 0, "lon": 0}}, "no position"),
+        ("POST", "friendships", {"json": {"user": "zoe", "friend": "zoe"}}, "two different people"),
+        ("DELETE", "feedback", {"params": {"user": "zoe", "venue": "a", "kind": "love"}}, "'dismiss'"),
+        ("DELETE", "checkins", {"params": {"user": "zoe"}}, "either by its id"),
+        ("DELETE", "checkins", {"params": {"user": "zoe", "venue": "a", "time": "noon"}}, "Cannot read the time"),
+    ],
+)
+def test_a_bad_write_is_refused_with_its_cause(reader, method, route, fields, message):
+    response = reader.request(method, f"/v1/{route}", **fields)
+    assert (response.status_code, message in response.json()["error"]) == (422, True)
+
+
 def test_whoever_can_check_in_can_be_erased(path):
     with serving(path) as client:
         for user in ("bob\n", "a/b\nc", "50% ?#é"):
@@ -162,7 +202,7 @@ def test_writes_to_private_and_unknown_venues_look_alike(path):
     def told(venue):
         responses = [
             check_in(client, "bob", venue),
-            check_in(client, "bob", venue, lat=0, lon=0),
+            check_in(client, "bob", venue, lat=1, lon=1),
             client.get("/v1/map/visits?user=bob"),
             client.delete(f"/v1/venues/{venue}"),
             client.post("/v1/venues", json=BAKERY | {"venue": venue}),
@@ -195,7 +235,7 @@ def test_a_database_restored_from_a_backup_is_replayed(path, database):
             check_in(client, "zoe", venue)
         engine = connect(url_of(database))
         with engine.begin() as connection:
-            connection.execute(WRITES.delete().where(WRITES.c.number == 2))
+            connection.execute(EVENTS.delete().where(EVENTS.c.number == 2))
         engine.dispose()
         eventually(lambda: check_in(client, "zoe", "c").is_success)
         assert visits(client, "zoe") == {"a": 1, "c": 1}

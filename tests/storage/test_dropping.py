@@ -66,9 +66,8 @@ def test_only_old_check_ins_that_the_model_holds_are_dropped(store):
 
     dropped = store.drop_checkins(refitted.live, keep_s=0)
     assert dropped >= 49 - 2 * dropping.SAMPLES
-    kept = store.read(0).writes
+    restarted, kept = Replica(refitted, store), store.read(0).writes
     assert (len(kept), [event.venue for event in kept[:3]]) == (55 - dropped, ["soon", "b", "c"])
-    restarted = Replica(refitted, store)
     record(restarted, range(51))
     assert (visits(restarted, "ann"), opinions(restarted, "ann")) == ({"a": 50}, {("b", "like"): None})
     assert restarted.remove_check_in("ann", id=300)

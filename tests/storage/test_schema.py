@@ -57,7 +57,11 @@ def test_replicas_that_start_together_migrate_version_1_once(old, database, monk
         assert replica.check_in("zoe", "a", id="first").duplicates == 1
     assert (visits(replica, "zoe"), friends(replica, "zoe"), visits(replica, "bob")) == ({"a": 1, "b": 2}, ["cat"], {})
     catalogue = replica.live.catalogue
-    assert (catalogue.flags[catalogue.find_all(["club", "c", "d"])] & (PRIVATE | CLOSED)).tolist() == [PRIVATE, CLOSED, 0]
+    assert (catalogue.flags[catalogue.find_all(["club", "c", "d"])] & (PRIVATE | CLOSED)).tolist() == [
+        PRIVATE,
+        CLOSED,
+        0,
+    ]
     assert catalogue.listing(catalogue.find("club")) == ("club", "The Club", "Bar", 1, 2)
 
 

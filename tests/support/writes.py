@@ -44,7 +44,9 @@ def recording(model):
 
 def visits(model, user):
     profile, listing = model.live.known_of(user), model.live.catalogue.listing
-    return {listing(venue)[0]: count for venue, count in zip(profile.venues.tolist(), profile.counts.tolist(), strict=True)}
+    return {
+        listing(venue)[0]: count for venue, count in zip(profile.venues.tolist(), profile.counts.tolist(), strict=True)
+    }
 
 
 def friends(model, user):

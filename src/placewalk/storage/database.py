@@ -16,6 +16,7 @@ WAIT_S = 10
 _LIKE_A_URL = re.compile(r"://|password=|..:.*@")  # a mistyped one too, lest it become the name of a file
 _SQLITE_PRAGMAS = ("synchronous = FULL", "secure_delete = ON")
 _MIGRATION_WAIT_S = 600
+_SMALL_FILE_BYTES = 2 << 20
 _POSTGRES_CONNECTION = {"connect_timeout": 3, "tcp_user_timeout": WAIT_S * 1000, "keepalives_idle": WAIT_S}
 
 
@@ -98,6 +99,18 @@ def lock_for_writing(connection: sa.Connection, *, patiently: bool = False) -> N
         return
     with _waiting(connection, wait_s) if patiently else nullcontext():
         connection.exec_driver_sql("BEGIN IMMEDIATE")
+
+
+def rebuild_if_small(connection: sa.Connection) -> None:
+    """Rebuilds an SQLite file if that takes only a moment. A larger one waits for the next refit's vacuum.
+
+    SQLite zeroes a deleted row, but not the stray copy that it may have left when it moved the row between pages.
+    """
+    if connection.dialect.name == "sqlite":
+        size = connection.exec_driver_sql("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")
+        if size.scalar_one() <= _SMALL_FILE_BYTES:
+            with suppress(sa.exc.OperationalError):
+                connection.exec_driver_sql("VACUUM")
 
 
 def flush_deleted(connection: sa.Connection, wait_s: float) -> bool:

@@ -18,7 +18,7 @@ from placewalk.live.people import Erasure
 from placewalk.live.replay import write_type
 from placewalk.live.writes.people import EraseUser, ForgetVenue
 from placewalk.storage import dropping
-from placewalk.storage.database import connect, flush_deleted, lock_for_writing, name_of, url_of
+from placewalk.storage.database import connect, flush_deleted, lock_for_writing, name_of, rebuild_if_small, url_of
 from placewalk.storage.errors import MissingWrites, NeverServed, Unavailable, unknown_schema
 from placewalk.storage.rows import SCHEMA_VERSION, event_of, row_of
 from placewalk.storage.schema import (
@@ -129,6 +129,7 @@ class EventStore:
             connection.commit()
             batch = self._batch(found, after)
             if any(event.type == EraseUser.type for event in events):
+                rebuild_if_small(connection)
                 self._flush(connection, _ERASURE_WAIT_S)
         return batch, sum(row.number > last for row in found) if events else 0
 

@@ -2,12 +2,15 @@
 
 import json
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated, Any, NamedTuple
 
-from pydantic import Field, JsonValue, field_validator, model_validator
+from pydantic import Field, JsonValue, ValidationInfo, field_validator, model_validator
 
 from placewalk.data.hours import LONGEST_TEXT, is_readable
+from placewalk.data.loading.categories import category_text
+from placewalk.data.loading.venues.attributes import _value as attribute_value
+from placewalk.data.loading.venues.hours import hours_text
 from placewalk.live.catalogue import Details, privacy_class_of
 from placewalk.live.events import Event
 from placewalk.live.overlay import Overlay
@@ -20,6 +23,19 @@ log = logging.getLogger("placewalk")
 LONGEST_ATTRIBUTES = 4096  # characters of JSON
 _ANY_NUMBER_OF_VISITORS = 2**31
 _REPLACES = "replaces"  # In an event's details: the values that the write meant to replace.
+
+
+def _attribute_values(written: Any) -> Any:
+    values = attribute_value("attributes", written)
+    return {name: value for name, value in values.items() if value is not None} if isinstance(values, dict) else values
+
+
+_STORED_FORMS: dict[str, Callable[[Any], Any]] = {
+    "name": lambda name: name,
+    "category": category_text,
+    "hours": hours_text,
+    "attributes": _attribute_values,
+}
 
 
 class VenueReceipt(NamedTuple):
@@ -46,6 +62,18 @@ class NewVenue(Write):
     attributes: dict[Text, JsonValue] | None = Field(None, description="For everyone's eyes; they replace the old")
 
     _real_position = model_validator(mode="after")(real_position)
+
+    @field_validator("name", "category", "hours", "attributes", mode="before")
+    @classmethod
+    def _as_load_reads_it(cls, value: Any, field: ValidationInfo) -> Any:
+        if isinstance(value, str) and not (value := value.strip()):
+            return None
+        if isinstance(value, str) and len(value) > LONGEST_ATTRIBUTES:
+            return value  # It is refused unread.
+        try:
+            return value if value is None else _STORED_FORMS[str(field.field_name)](value)
+        except RecursionError:
+            raise ValueError("it is nested too deeply") from None
 
     @field_validator("hours")
     @classmethod
