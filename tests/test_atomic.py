@@ -36,7 +36,7 @@ def test_no_draft_outlives_the_next_run(tmp_path, ending):
 
 
 def test_a_missing_folder_is_named_but_a_writers_own_failure_passes(tmp_path):
-    with pytest.raises(InputError, match="Cannot write .* No such file"), replacing(tmp_path / "absent" / "file"):
+    with pytest.raises(InputError, match=r"Cannot write .* No such file"), replacing(tmp_path / "absent" / "file"):
         pass
     with pytest.raises(FileNotFoundError), replacing(tmp_path / "file"):
         (tmp_path / "source").read_text()

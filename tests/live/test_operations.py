@@ -38,7 +38,7 @@ def test_retries_count_once_for_each_user(model):
 @pytest.mark.parametrize("frame", [pl.DataFrame, pd.DataFrame])
 def test_check_ins_from_a_data_frame(model, frame):
     model.check_in_many(frame({"user": [1, 1], "venue": ["a", "b"], "time": [datetime(2020, 1, 1, tzinfo=UTC), None]}))
-    assert visits(model, 1) == {"a": 1, "b": 1}
+    assert visits(model, "1") == {"a": 1, "b": 1}
 
 
 @pytest.mark.parametrize(

@@ -80,7 +80,7 @@ class Overlay:
     def apply(self, events: Any) -> None:
         self.warm()
 
-    def profile(self, user_id: str) -> tuple[int, UserProfile | None]:
+    def profile(self, user_id: str, _: Any = None) -> tuple[int, UserProfile | None]:
         """Returns the person's index (or -1), and their visits and friends, or None where the dataset's are right.
 
         A private venue is among the visits only if the person was its visitor at the fit.
