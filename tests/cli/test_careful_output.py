@@ -1,9 +1,12 @@
 import csv
+import io
+import sys
 
 import polars as pl
 import pytest
 
 from placewalk import InputError
+from placewalk.cli.console import showing_notes
 from placewalk.cli.output import check_output, show
 from placewalk.data.io.export import write_parts
 from placewalk.data.loading.queries import read_queries
@@ -36,6 +39,13 @@ def test_escapes_and_markup_are_printed_as_text(capsys):
     printed = capsys.readouterr().out
     assert "\x1b" not in printed
     assert "[bold]Joe[/bold]" in printed
+
+
+def test_a_name_that_the_terminal_cannot_show_is_escaped(monkeypatch):
+    monkeypatch.setattr(sys, "stdout", terminal := io.TextIOWrapper(io.BytesIO(), "ascii", write_through=True))
+    with showing_notes():
+        show(pl.DataFrame({"name": ["Zoë"]}))
+    assert terminal.buffer.getvalue().split() == [b"name", rb"Zo\xeb"]
 
 
 @pytest.mark.parametrize("source", ["{}", "{}#visits", "~/app.db", "sqlite:///{}", "sqlite:///{}?timeout=5#visits"])

@@ -6,6 +6,7 @@ from typer.testing import CliRunner
 import placewalk
 from placewalk.cli.app import app
 
+from support.exports import features
 from support.tables import CHECKINS, saved
 
 
@@ -22,6 +23,14 @@ def test_figures_columns_and_cuts(tmp_path):
     assert figures["tables"][0]["left_out"] == {"no user": {"rows": 1, "first_lines": [7]}}
     assert figures["cuts"][0]["checkins"] == 5
     assert ["who", "user"] in map(str.split, inspect(path, *options).splitlines())
+
+
+def test_a_catalogue_with_or_without_its_option(tmp_path):
+    path = saved(tmp_path, json.dumps({"features": features(lambda venue: {"amenity": "cafe", "seats": 4})}), "osm")
+    for words in ([path], ["--venues", path, "--attribute", "seats"]):
+        [figures] = json.loads(inspect(*words, "--format", "json"))
+        assert (figures["checkins"], figures["unvisited_venues"]) == (0, 3)
+    assert ["properties.seats", "attribute"] in figures["tables"][0]["columns"]
 
 
 def test_a_model_file(tmp_path):

@@ -19,9 +19,10 @@ _FORMS = {
     "object": r"""(?s)^\s*\{.*["']_?lat(?:itude)?["']\s*:""",
 }
 _PAIR = (
-    rf"(?i)^\s*(?:geo:|[(\[{{])?\s*(?P<first>{_NUMBER})\s*°?\s*(?P<first_side>[NSEW])?(?:\s*[,;]\s*|\s+)"
-    rf"(?P<second>{_NUMBER})\s*°?\s*(?P<second_side>[NSEW])?(?:\s*,\s*{_NUMBER})?\s*(?:[)\]}}]|;u=.*)?\s*$"
+    rf"(?i)^\s*(?:geo:|[(\[{{])?[\s\"']*(?P<first>{_NUMBER})[\s°\"']*(?P<first_side>[NSEW])?(?:\s*[,;]\s*|\s+)"
+    rf"[\"']?(?P<second>{_NUMBER})[\s°\"']*(?P<second_side>[NSEW])?(?:\s*,\s*{_NUMBER})?\s*(?:[)\]}}]|;u=.*)?\s*$"
 )
+_OBJECT_KEYS = "lat|latitude", "lon|lng|long|longitude"
 
 # Degrees in these EPSG systems lie within a few hundred metres of WGS 84's, and mostly within one. 0 is "not stated".
 _GEOGRAPHIC = {0, 6318, 6668, 6706, 7844, *range(4000, 5000)} - {*range(4399, 4463), 4647, 4839}
@@ -41,7 +42,7 @@ ANTARCTIC = _LAT.is_between(-88, -66) & _LON.is_between(-45, 60)  # The eastern 
 
 
 def are_geometries(sample: Sequence[str]) -> bool:
-    """Returns whether most of some cells are geometries, which no other kind of column could hold."""
+    """Returns whether most of some cells are geometries."""
     patterns = [_FORMS[form] for form in ("wkt", "hex", "geojson")]
     found = sum(len(cell) > 9 and any(re.match(pattern, cell) for pattern in patterns) for cell in sample)
     return 2 * found > len(sample)
@@ -55,6 +56,12 @@ def are_positions(sample: Sequence[str]) -> bool:
     """
     found = sum(bool(re.match(_FORMS["object"], cell) or ("." in cell and re.match(_PAIR, cell))) for cell in sample)
     return 2 * found > len(sample) or are_geometries(sample)
+
+
+def are_surely_positions(sample: Sequence[str]) -> bool:
+    """Returns whether some cells are geometries, or pairs so precise that no other kind of column would hold them."""
+    is_precise = all(len(re.findall(r"\d\.\d{3}", cell)) >= 2 for cell in sample)
+    return are_geometries(sample) or (is_precise and are_positions(sample))
 
 
 def seem_swapped(sample: Sequence[str]) -> bool:
@@ -105,9 +112,6 @@ def _read(form: str, cells: pl.Series, order: str | None) -> np.ndarray:
         return _points(shapely.from_wkt(cells.str.replace(r"^\w+=\d+;", "").to_numpy(), on_invalid="ignore"), order)
     as_json = cells.str.replace_many({"'": '"', "(": "[", ")": "]"})
     return _points(shapely.from_geojson(as_json.to_numpy(), on_invalid="ignore"), order)
-
-
-_OBJECT_KEYS = "lat|latitude", "lon|lng|long|longitude"
 
 
 def _pairs(cells: pl.Series, order: str | None) -> np.ndarray:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from placewalk.data.io import roles as column_roles
-from placewalk.data.io.layouts import LAYOUTS, fits, layouts_of, personal_export, roles_in
+from placewalk.data.io.layouts import LAYOUTS, PersonalExport, fits, layouts_of, personal_export, roles_in
 from placewalk.data.io.nested import Column
 from placewalk.data.io.schemas import CHECKINS, FRIENDS, SCHEMAS, VENUES, TableSchema, plain
 from placewalk.errors import InputError, suggest
@@ -26,7 +26,7 @@ class Header:
     columns: list[Column]
     roles: dict[str, Column]
     layout: str | None = None
-    export: str | None = None  # The app that wrote it, if it is one person's export.
+    export: PersonalExport | None = None
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from placewalk.data.io.nested import Column
 from placewalk.data.io.schemas import TableSchema
@@ -16,10 +17,19 @@ LAYOUTS = {
 }
 _PAIRS = "user friend"
 
+
+class PersonalExport(NamedTuple):
+    """Describes an app's export of one person's visits."""
+
+    app: str
+    in_utc: bool = False  # Its times are in UTC, though they name no zone and have an offset beside them.
+    has_journeys: bool = False  # Its rows with no venue are the journeys between visits.
+
+
 # An export of one person's visits has no user column. It is known by having a column that matches each pattern.
 _EXPORTS = {
-    "Google Timeline": [r"^(visit\.topCandidate|placeVisit|activitySegment|timelinePath|activity\.topCandidate)"],
-    "Swarm": [r"^createdAt$", r"^venue\.id$", r"^(timeZoneOffset|type)$"],
+    PersonalExport("Google Timeline", has_journeys=True): [r"(visit|activity)\.topCandidate|placeVisit|activitySegment"],
+    PersonalExport("Swarm", in_utc=True): [r"createdAt$", r"venue\.id$", r"timeZoneOffset$"],
 }
 
 _DEGREES = r"-?\d{1,3}([.,]\d+([eE]-?\d+)?)?"
@@ -55,9 +65,9 @@ def fits(columns: list[str], row: Sequence[str]) -> bool:
     return len(row) == len(columns) and all(map(re.fullmatch, shapes, row))
 
 
-def personal_export(columns: Sequence[Column]) -> str | None:
-    """Returns the name of the app whose export of one person's visits has these columns, if there is one."""
-    for app, patterns in _EXPORTS.items():
+def personal_export(columns: Sequence[Column]) -> PersonalExport | None:
+    """Returns the kind of personal export that has these columns, if there is one."""
+    for export, patterns in _EXPORTS.items():
         if all(any(re.match(pattern, column.name) for column in columns) for pattern in patterns):
-            return app
+            return export
     return None

@@ -22,6 +22,7 @@ TOO_DEEP = f"its data is nested over {MAX_DEPTH} levels deep, which is the limit
 OBJECT_START = r"""^\s*\{\s*(?:\}|"(?:[^"\\]|\\.)*"\s*:|u?'[^']*'\s*:)"""
 
 _SAMPLE_CELLS = 20
+_SAMPLE_CHARACTERS = 300
 _HSTORE_START = r'^"[^"]*"=>'
 
 KeyPath = tuple[str, ...]
@@ -94,7 +95,7 @@ def columns_of(cells: pl.Series, name: str, path: KeyPath) -> Iterator[Column]:
     cells = _stored(cells)
     filled = cells.drop_nulls()
     if cells.dtype == pl.Struct:
-        yield Column(name, path, list(map(text_of, filled.head(_SAMPLE_CELLS).to_list())), is_object=True)  # type: ignore[arg-type]
+        yield Column(name, path, _sample(filled.head(_SAMPLE_CELLS).to_list()), is_object=True)
         for field in cells.struct.unnest():
             yield from columns_of(field, _joined(name, field.name), (*path, field.name))
         return
@@ -126,11 +127,17 @@ def _columns_in(values: list[Any], name: str, path: KeyPath) -> Iterator[Column]
                 members[key].append(member)
     filled = [value for value in values if value is not None and value != ""]
     # A whole row of JSON has no name, and no use for a sample.
-    sample = [text_of(value) or "" for value in filled[:_SAMPLE_CELLS]] if name else []
+    sample = _sample(filled) if name else []
     yield Column(name, path, sample, is_object=bool(members))
     for key, member_values in members.items():
         if isinstance(key, str):
             yield from _columns_in(member_values, _joined(name, key), (*path, key))
+
+
+def _sample(values: list[Any]) -> list[str]:
+    """Returns the first values as text. A long one keeps its start and its end, which are what tell its form."""
+    texts, half = (text_of(value) or "" for value in values[:_SAMPLE_CELLS]), _SAMPLE_CHARACTERS // 2
+    return [text if len(text) <= _SAMPLE_CHARACTERS else text[:half] + text[-half:] for text in texts]
 
 
 def _joined(name: str, key: str) -> str:

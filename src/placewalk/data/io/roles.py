@@ -90,8 +90,12 @@ def recognise(columns: Sequence[Column], schema: TableSchema, chosen: Mapping[st
     free = [column for column in columns if column not in roles.values()]
     found = candidates(free, schema)
     roles |= {role: each[0] for role, each in found.items() if role not in chosen}
+    if "category" in chosen and "other_categories" not in chosen:
+        roles.pop("other_categories", None)
     if "lat" in roles and "lon" in found and "lon" not in chosen:
         roles["lon"] = next((each for each in found["lon"] if _parent(each) == _parent(roles["lat"])), roles["lon"])
+    if "other_categories" in roles and roles["other_categories"] == roles.get("category"):
+        del roles["other_categories"]
     if schema is VENUES and "venue" not in chosen:
         roles |= {f"venue.{column.name}": column for column in found.get("venue", [])[1:]}
     return roles
@@ -130,7 +134,7 @@ def settle_position(
         fills_gaps = "position" in roles and (roles["position"].name == "center" or not roles["lat"].sample)
         return roles if fills_gaps else {role: column for role, column in roles.items() if role != "position"}
     else:
-        shapes = (each for each in columns if geometry.are_geometries(each.sample) and each not in roles.values())
+        shapes = (each for each in columns if geometry.are_surely_positions(each.sample) and each not in roles.values())
         if not (found := roles.get("position") or next((each for each in shapes if _is_of_venue(each)), None)):
             return roles
         role, column = "position", found

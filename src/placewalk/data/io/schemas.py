@@ -67,16 +67,16 @@ _POSITION = _roles(
 _CATEGORY = _roles(
     category="venuecategory venuecategoryname categoryname category categories"
     f" {_of_venue('category categoryname categories catname')} fsqcategorylabels categorylabels categorylabel"
-    " categorynames primarycategory maincategory topcategory basiccategory taxonomy catname fclass"
+    " categorytitle categorynames primarycategory maincategory topcategory basiccategory taxonomy catname fclass"
     f" {_of_venue('type types')} primarytype",
     subcategory="subcategory subcategoryname",
-    other_categories="categoriesalternate taxonomyalternates secondarycategories othercategories",
+    other_categories="categoriesalternate taxonomyalternates secondarycategories othercategories categories",
 )
 _TIMES = _roles(
     time="utctimestamp utctime timestamputc timeutc checkintime timestamp datetime time localtime visittime"
-    " checkedinat visitedat createdat unixtime epoch ts eventtimestamp eventtime eventts checkintimestamp checkinat"
+    " checkedinat visitedat unixtime epoch ts eventtimestamp eventtime eventts checkintimestamp checkinat"
     " visittimestamp visitedon occurredat arrivedat arrivaltime starttime starttimestamp starttimestampms startedat"
-    " timestampms createdatutc datetimeutc utcdatetime createdutc createdtime createdon created",
+    " timestampms datetimeutc utcdatetime createdat createdatutc createdutc createdtime createdon created",
     date="date checkindate visitdate eventdate",
     offset="timezoneoffset utcoffset tzoffset offset",
 )

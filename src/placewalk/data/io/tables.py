@@ -68,9 +68,9 @@ def by_role(frames: Iterable[pl.DataFrame], header: Header, spec: ColumnSpec) ->
         cells = extract(frame, (column.path for column in header.roles.values()))
         batch = frame.select(name for name in ("line", "spilled") if name in frame.columns)
         batch = batch.hstack([cells[column.path].alias(role) for role, column in header.roles.items()])
-        if header.export:  # Its other rows are the journeys between visits.
-            batch = batch.filter(pl.col("venue").is_not_null()).with_columns(user=pl.lit(ONLY_USER))
-        yield batch
+        if header.export and header.export.has_journeys:
+            batch = batch.drop_nulls("venue")
+        yield batch.with_columns(user=pl.lit(ONLY_USER)) if header.export else batch
 
 
 def table_of(

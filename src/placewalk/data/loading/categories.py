@@ -37,9 +37,11 @@ def categories_of(rows: pl.DataFrame, roles: Mapping[str, Column]) -> pl.Series:
     path = _joined([found[role] for role in ("category", "subcategory") if role in found], ":")
     labels = [path, found.get("other_categories"), None if "category" in found else _from_tags(rows)]
     labels = [each for each in labels if each is not None]
-    if not labels:
+    if (joined := _joined(labels, "; ")) is None:
         return pl.repeat(None, len(rows), dtype=pl.String, eager=True).alias("category")
-    return _joined(labels, "; ").alias("category")  # type: ignore[union-attr]
+    if len(labels) > 1:  # One column may repeat a label of another.
+        joined = mapped(joined, lambda text: "; ".join(dict.fromkeys(text.split("; "))))
+    return joined.alias("category")
 
 
 def _joined(parts: list[Any], separator: str) -> pl.Series | None:
@@ -102,7 +104,9 @@ def _tag_label(key: str, text: str) -> str | None:
     """Returns a tag's values, with the key before each that says too little alone, as in `shop:frame`."""
     if key in ("lgbtq", "gay"):
         return "lgbtq" if text in ("yes", "primary", "only") else None
-    if text in ("no", "vacant") or (key != "amenity" and not text[0].islower()):  # An app's column might say "Tower A".
+    if key == "building" and text == "yes":
+        return None
+    if text in ("no", "false", "true", "vacant") or (key != "amenity" and not text[0].islower()):  # An app's column might say "Tower A".
         return None
     return category_text([_tag_path(key, value.strip()) for value in text.split(";")])
 

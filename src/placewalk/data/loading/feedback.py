@@ -23,15 +23,16 @@ _ENOUGH_REPEATS = 10
 
 
 def read_feedback(
-    reader: TableReader, venues: pl.Series, users: pl.Series | None, until: datetime | None
+    reader: TableReader, venues: pl.Series | None = None, users: pl.Series | None = None, until: datetime | None = None
 ) -> tuple[pl.DataFrame, TableReport]:
-    """Returns the feedback on these venues, and its report.
+    """Returns the feedback on these venues, or on any, and its report.
 
     `users` is given if the check-ins were cut. Feedback by other people or on other venues is then cut too.
     """
     columns = {"line": pl.UInt32, **FEEDBACK_COLUMNS}
     kept, kind, value = [with_columns(None, columns)], pl.col("kind"), pl.col("value")
-    is_listed, above_scale = pl.col("venue").is_in(venues.implode()), 0
+    is_listed = pl.col("venue").is_not_null() if venues is None else pl.col("venue").is_in(venues.implode())
+    above_scale = 0
     with reader.batches() as (table, report, batches):
         if not table.header.roles.keys() & {"kind", "value"}:
             raise InputError(

@@ -91,7 +91,7 @@ def typed_batches(table: RawTable, times: TimeReader, threads: int = 1) -> Itera
     for written, rows in in_threads(typed, table.batches, threads):
         time, bad_time = pl.lit(None, INSTANT), pl.lit(False)
         if column := header.roles.get("time") or header.roles.get("date"):
-            in_utc = "utc" in plain(column.name) or header.export == "Swarm"
+            in_utc = "utc" in plain(column.name) or bool(header.export and header.export.in_utc)
             with _naming_column(column.name):
                 time, bad_time = map(pl.lit, times.read(rows, in_utc))
         rows = rows.with_columns(time=time, bad_time=bad_time, spilled=rows.get_column("spilled", default=False))
@@ -154,7 +154,7 @@ class TableReader:
         if table.text and table.text.encoding == "cp1252" and not self.spec.encoding:
             report.warnings.append("read as Windows-1252 (Latin-1). If names look wrong, give its --encoding.")
         if table.header.export:
-            report.warnings.append(f"it is one person's {table.header.export} export, read as the user {ONLY_USER!r}.")
+            report.warnings.append(f"it is one person's {table.header.export.app} export, read as the user {ONLY_USER!r}.")
         pairs = table.header.roles.get("position")
         if pairs and pairs.sample and re.match(r"\[[^\[]*$", pairs.sample[0]) and not _is_geojson(pairs.name, table):
             report.warnings.append(
