@@ -15,7 +15,7 @@ _NUMBER = r"[-+]?\d+(?:\.\d*)?(?:[eE][-+]?\d+)?"
 _FORMS = {
     "wkt": r"(?i)^\s*(?:SRID=\d+;\s*)?(?:MULTI)?(?:POINT|LINESTRING|POLYGON|GEOMETRYCOLLECTION)\s*[ZM]*\s*(?:\(|EMPTY)",
     "hex": r"(?i)^(?:\\x|0x)?(?:01[0-9a-f]{3}[0-37b]00[02468ace]0|00[02468ace]000[0-9a-f]{4}|475000)[0-9a-f]{8,}$",
-    "geojson": r"""(?s)^\s*\{.*["'](?:coordinates|geometries)["']\s*:""",
+    "geojson": r"""(?s)^\s*\{.*["'](?:(?:coordinates|geometries)["']\s*:|(?:Multi)?(?:Polygon|LineString)["'])""",
     "object": r"""(?s)^\s*\{.*["']_?lat(?:itude)?["']\s*:""",
 }
 _PAIR = (

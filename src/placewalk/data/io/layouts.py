@@ -28,7 +28,9 @@ class PersonalExport(NamedTuple):
 
 # An export of one person's visits has no user column. It is known by having a column that matches each pattern.
 _EXPORTS = {
-    PersonalExport("Google Timeline", has_journeys=True): [r"(visit|activity)\.topCandidate|placeVisit|activitySegment"],
+    PersonalExport("Google Timeline", has_journeys=True): [
+        r"(visit|activity)\.topCandidate|placeVisit|activitySegment"
+    ],
     PersonalExport("Swarm", in_utc=True): [r"createdAt$", r"venue\.id$", r"timeZoneOffset$"],
 }
 

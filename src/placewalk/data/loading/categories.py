@@ -106,7 +106,9 @@ def _tag_label(key: str, text: str) -> str | None:
         return "lgbtq" if text in ("yes", "primary", "only") else None
     if key == "building" and text == "yes":
         return None
-    if text in ("no", "false", "true", "vacant") or (key != "amenity" and not text[0].islower()):  # An app's column might say "Tower A".
+    if text in ("no", "false", "true", "vacant") or (
+        key != "amenity" and not text[0].islower()
+    ):  # An app's column might say "Tower A".
         return None
     return category_text([_tag_path(key, value.strip()) for value in text.split(";")])
 

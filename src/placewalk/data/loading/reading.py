@@ -154,7 +154,9 @@ class TableReader:
         if table.text and table.text.encoding == "cp1252" and not self.spec.encoding:
             report.warnings.append("read as Windows-1252 (Latin-1). If names look wrong, give its --encoding.")
         if table.header.export:
-            report.warnings.append(f"it is one person's {table.header.export.app} export, read as the user {ONLY_USER!r}.")
+            report.warnings.append(
+                f"it is one person's {table.header.export.app} export, read as the user {ONLY_USER!r}."
+            )
         pairs = table.header.roles.get("position")
         if pairs and pairs.sample and re.match(r"\[[^\[]*$", pairs.sample[0]) and not _is_geojson(pairs.name, table):
             report.warnings.append(

@@ -3,21 +3,16 @@
 Each row is passed on as one cell of text, whose keys are then flattened like those of any other object.
 """
 
-import json
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
-from typing import Any
 
 import polars as pl
 
 from placewalk.data.io import compression
-from placewalk.data.io.compression import choose_part
 from placewalk.data.io.formats.json_documents import EMPTY, RECORD_SEPARATOR, Scanner, is_page, rows_in_documents
-from placewalk.data.io.geometry import check_reference_system
 from placewalk.data.io.headers import ColumnSpec
-from placewalk.data.io.nested import OBJECT_START, TOO_DEEP, columns_in_rows, parsed
-from placewalk.data.io.roles import recognise
+from placewalk.data.io.nested import OBJECT_START, parsed
 from placewalk.data.io.tables import RawTable, by_role, header_from
 from placewalk.errors import InputError
 

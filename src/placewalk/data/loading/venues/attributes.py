@@ -27,29 +27,29 @@ def attributes_of(rows: pl.DataFrame) -> pl.Series | None:
 
 def _members(name: str, text: str) -> str | None:
     """Returns what one cell adds to the object, without the braces. A cell that is an object adds each of its keys."""
-    value = _value(name, text)
+    value = attribute_value(name, text)
     members = value if isinstance(value, dict) else {name: value}
     known = {str(key): each for key, each in members.items() if each not in (None, [])}
     return json.dumps(known, ensure_ascii=False, default=str)[1:-1] or None
 
 
-def _value(name: str, written: Any) -> Any:
+def attribute_value(name: str, written: Any) -> Any:
     """Returns a cell as a number, a truth value, a text, a list or an object.
 
-    >>> [_value("price", cell) for cell in ("2", "$$$", "u'free'", "ramen;sushi", "False", "None")]
+    >>> [attribute_value("price", cell) for cell in ("2", "$$$", "u'free'", "ramen;sushi", "False", "None")]
     [2, 3, 'free', ['ramen', 'sushi'], False, None]
     """
     if isinstance(written, dict):
-        return {key: _value(str(key), each) for key, each in written.items()}
+        return {key: attribute_value(str(key), each) for key, each in written.items()}
     if isinstance(written, list | tuple | set):
-        return [each for each in (_value(name, member) for member in written) if each is not None]
+        return [each for each in (attribute_value(name, member) for member in written) if each is not None]
     if not isinstance(written, str):
         return written
     text = written.strip()
     if re.match(r"[\[{]|u?'.*'$", text) and (value := parsed(text)) is not None:
-        return value if isinstance(value, str) else _value(name, value)
+        return value if isinstance(value, str) else attribute_value(name, value)
     if re.fullmatch(r"\{[^{}:]*\}", text):  # PostgreSQL writes an array so.
-        return _value(name, [member.strip('"') for member in text[1:-1].split(",")])
+        return attribute_value(name, [member.strip('"') for member in text[1:-1].split(",")])
     if text.casefold() in ABSENT:
         return None
     if _NUMBER.fullmatch(text):
@@ -57,7 +57,9 @@ def _value(name: str, written: Any) -> Any:
     if "price" in name.casefold() and _PRICE_SIGNS.fullmatch(text):
         return len(text)
     if name.startswith(("cuisine", "diet")) and re.search("[;,|]", text):
-        return _value(name, re.split("[;,|]", text))
+        return attribute_value(name, re.split("[;,|]", text))
     return (
-        _value(name, text.split(";")) if re.fullmatch(r"[\w-]+(;[\w-]+)+", text) else _WORDS.get(text.casefold(), text)
+        attribute_value(name, text.split(";"))
+        if re.fullmatch(r"[\w-]+(;[\w-]+)+", text)
+        else _WORDS.get(text.casefold(), text)
     )
