@@ -1,5 +1,6 @@
-from collections import defaultdict
-from typing import Any
+"""The default method. Every signal is a function of the log up to now, so a fit has only weights to learn."""
+
+from typing import Any, ClassVar
 
 import numpy as np
 from pydantic import field_validator
@@ -9,27 +10,30 @@ from placewalk.data.dataset import Dataset
 from placewalk.errors import suggest
 from placewalk.kernels.ref import Ref, wrap
 from placewalk.methods.base import Method, Scored, State, parameter
-from placewalk.methods.blend.examples import Examples, examples_of
-from placewalk.methods.blend.lessons import Snapshot, splits
-from placewalk.methods.blend.network import Network
-from placewalk.methods.blend.scoring import final_scores, strongest_reasons
-from placewalk.methods.blend.shortlist import PLANS, Desk, describe_block, desk_for
-from placewalk.methods.blend.signals.clock import tells_hours
-from placewalk.methods.blend.signals.families import FAMILIES, SIGNALS, Tables, fit_tables, heeded
-from placewalk.methods.blend.training import Recipe, averaged, train
+from placewalk.methods.blend.candidates import find_candidates
+from placewalk.methods.blend.learning.examples import examples_of
+from placewalk.methods.blend.learning.queries import TrainingQueries
+from placewalk.methods.blend.learning.training import TrainConfig, train
+from placewalk.methods.blend.log import Log
+from placewalk.methods.blend.scoring import Ranker, score_candidates, strongest_reasons
+from placewalk.methods.blend.signals.columns import CONTEXT_NAMES, FAMILIES, SIGNAL_NAMES
+from placewalk.methods.blend.tracker import Tracker
+from placewalk.methods.blend.weights import arrays_of, network_of, prior_network
+from placewalk.methods.changes import Changes
 from placewalk.methods.reasons import Reasons
 from placewalk.parallel.context import Context
-from placewalk.query.block import Block
-from placewalk.serialisation import flatten, restore
+
+_LEARNING_RATE = 0.001
 
 
 class Blend(Method):
-    """A ranker that trains itself on place, crowd, habit, time, sequence, taste and friends. It needs no settings."""
+    """A live ranker on place, crowd, habit, time, sequence, taste and friends. It needs no settings."""
 
-    lessons: int = parameter(80_000, "Most training queries to replay; 0 keeps the prior weights", ge=0, le=10**7)
-    members: int = parameter(4, "Networks in the ensemble", ge=1, le=64, search=(1, 8))
-    passes: int = parameter(4, "Passes over the examples", ge=1, le=1000, search=(2, 10))
-    shrinkage: float = parameter(120.0, "Pull toward the prior weights, in examples", ge=0, search=(10, 1000), log=True)
+    takes_ref: ClassVar[bool] = True
+
+    lessons: int = parameter(50_000, "Most training queries to replay; 0 keeps the shipped weights", ge=0, le=10**7)
+    passes: int = parameter(2, "Passes over the training queries", ge=1, le=1000, search=(1, 6))
+    shrinkage: float = parameter(300.0, "Pull toward the shipped weights, in examples", ge=0, search=(30, 3000), log=True)
     without: tuple[str, ...] = parameter((), f"Families of signals for the network to ignore: {', '.join(FAMILIES)}")
 
     @field_validator("without")
@@ -40,50 +44,28 @@ class Blend(Method):
         return names
 
     def fit(self, dataset: Dataset, context: Context) -> Arrays:
-        networks = self.train(self.examples(dataset, context), context)
-        return flatten(networks, "networks") | flatten(fit_tables(dataset, tells_hours(dataset)), "tables")
+        log = Log.of(dataset, context.seed)
+        queries = TrainingQueries(dataset, log, np.random.default_rng(context.seed)).draw(self.lessons)
+        ignored = [name for family in self.without for name in (*FAMILIES[family].SIGNALS, *FAMILIES[family].CONTEXT)]
+        masks = (~np.isin(names, ignored) for names in (SIGNAL_NAMES, CONTEXT_NAMES))
+        config = TrainConfig(self.passes, _LEARNING_RATE, self.shrinkage, *masks)
+        return arrays_of(train(prior_network(), examples_of(dataset, log, queries, context), config, context))
 
-    def examples(self, dataset: Dataset, context: Context) -> dict[int, Examples]:
-        """By occasion."""
-        found, has_hours = splits(dataset, context.seed) if self.lessons else [], tells_hours(dataset)
+    def update(self, state: State, changes: Changes) -> None:
+        state.derived(_tracker).apply(changes)
 
-        def replay(number: int, _: int) -> list[tuple[int, Examples]]:
-            snapshot = Snapshot(dataset, found[number], np.random.default_rng([context.seed, number]))
-            tables = fit_tables(snapshot.past, has_hours)
-            lessons = (each for each in snapshot.lessons(self.lessons / len(found), has_hours) if len(each.weights))
-            return [(lesson.occasion, examples_of(snapshot.past, tables, lesson)) for lesson in lessons]
+    def score(self, state: State, block: Any) -> Scored:
+        tracker = state.derived(_tracker)
+        candidates = find_candidates(tracker.ref, tracker.workspace(), block)
+        return Scored(score_candidates(state.derived(_ranker), candidates), candidates)
 
-        parts: dict[int, list[Examples]] = defaultdict(list)
-        for replayed in context.in_parts("Replaying the past", replay, len(found), 1):
-            for occasion, examples in replayed:
-                parts[occasion].append(examples)
-            replayed.clear()
-        return {occasion: Examples.joined(examples) for occasion, examples in parts.items()}
-
-    def train(self, examples: dict[int, Examples], context: Context) -> Network:
-        """The ensembles, stacked by occasion."""
-        recipe = Recipe(
-            self.passes, self.shrinkage, np.array([s.prior for s in SIGNALS], np.float32), *heeded(self.without)
-        )
-
-        def member(number: int, _: int) -> Network:
-            return train(examples.get(number // self.members), recipe, np.random.default_rng([context.seed, number]))
-
-        members = context.in_parts("Training", member, len(PLANS) * self.members, 1)
-        ensembles = [averaged(members[start : start + self.members]) for start in range(0, len(members), self.members)]
-        return Network(*map(np.stack, zip(*ensembles, strict=True)))
-
-    def score(self, state: State, block: Block) -> Scored:
-        described = describe_block(state.scratch(_desk), block)
-        return Scored(final_scores(state.derived(_networks), described), described)
-
-    def explain(self, state: State, block: Block, pairs: Offsets, evidence: Any) -> Reasons:
-        return Reasons(*strongest_reasons(state.derived(_networks), evidence, state.dataset.visitors, pairs))
+    def explain(self, state: State, block: Any, pairs: Offsets, evidence: Any) -> Reasons:
+        return Reasons(*strongest_reasons(state.derived(_ranker), evidence, pairs))
 
 
-def _desk(state: State) -> Ref[Desk]:
-    return desk_for(state.dataset, restore(Tables, "tables", state.arrays))
+def _tracker(state: State) -> Tracker:
+    return Tracker.after(Log.of(state.dataset, state.seed), state.dataset, state.privacy)
 
 
-def _networks(state: State) -> Ref[Network]:
-    return wrap(restore(Network, "networks", state.arrays))
+def _ranker(state: State) -> Ref[Ranker]:
+    return wrap(Ranker.of(network_of(state.arrays)))

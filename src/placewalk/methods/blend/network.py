@@ -1,64 +1,105 @@
-"""The ranker: a linear score, corrected by one hidden layer that also sees the query's context."""
+"""The ranker: two hidden layers, beside a linear score whose weights depend on the query."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
+
+import numpy as np
 
 from placewalk.arrays import Scores
 from placewalk.kernels.compiling import f32, kernel
 from placewalk.kernels.matmul import add_product
 
+FIRST_UNITS, SECOND_UNITS = 64, 32
+LINEAR = FIRST_UNITS + SECOND_UNITS  # A query's vector has the two layers' biases, and from here the linear weights.
+
 
 class Network(NamedTuple):
-    """score = signals · linear + relu(signals @ by_signal + context @ by_context + bias) · output"""
+    """These are the weights of this function, where x holds a venue's signals:
 
-    by_signal: Scores
+    b1, b2, linear = context @ by_context + by_origin_kind[kind of the origin]
+    first = relu(x @ by_signal + by_kind[kind of the venue] + b1)
+    second = relu(first @ by_first + b2)
+    score = second · output + x · linear
+    """
+
     by_context: Scores
-    bias: Scores
+    by_origin_kind: Scores
+    by_signal: Scores
+    by_kind: Scores
+    by_first: Scores
     output: Scores
-    linear: Scores
+
+    @classmethod
+    def zeros(cls, signal_count: int, context_count: int, kind_count: int) -> Self:
+        shapes = (
+            (context_count, LINEAR + signal_count),
+            (kind_count, LINEAR + signal_count),
+            (signal_count, FIRST_UNITS),
+            (kind_count, FIRST_UNITS),
+            (FIRST_UNITS, SECOND_UNITS),
+            (SECOND_UNITS,),
+        )
+        return cls(*(np.zeros(shape, np.float32) for shape in shapes))
+
+
+class Activations(NamedTuple):
+    """What a pass over one query's venues works out."""
+
+    query: Scores
+    first: Scores
+    second: Scores
+    scores: Scores
 
 
 @kernel
-def shared_input(network: Network, context: Scores) -> Scores:
-    """What a query gives to each hidden unit, the same for all its venues."""
-    shared, by_context = network.bias.copy(), network.by_context
+def forward(network: Network, context: Scores, origin_kind: int, signals: Scores, kinds: np.ndarray) -> Activations:
+    """Scores one query's venues. The rows of `signals` must be padded to whole tiles."""
+    query, size = network.by_origin_kind[origin_kind].copy(), len(signals)
     for i in range(len(context)):
-        for unit in range(len(shared)):
-            shared[unit] += context[i] * by_context[i, unit]
-    return shared
+        value, weights = context[i], network.by_context[i]
+        for unit in range(len(query)):
+            query[unit] += value * weights[unit]
 
+    first, second = np.empty((size, FIRST_UNITS), np.float32), np.empty((size, SECOND_UNITS), np.float32)
+    for row in range(size):
+        by_kind = network.by_kind[kinds[row]]
+        for unit in range(FIRST_UNITS):
+            first[row, unit] = query[unit] + by_kind[unit]
+        for unit in range(SECOND_UNITS):
+            second[row, unit] = query[FIRST_UNITS + unit]
+    add_product(first, signals, network.by_signal)
+    _relu(first.reshape(-1))
+    add_product(second, first, network.by_first)
+    _relu(second.reshape(-1))
 
-@kernel(allocates=False)
-def forward(network: Network, signals: Scores, shared: Scores, hidden: Scores, scores: Scores) -> None:
-    """Fills `scores`, and `hidden` with the units' inputs. The rows of `signals` are a multiple of 4."""
-    by_signal, _, _, output, linear = network
-    for row in range(len(hidden)):
-        for unit in range(len(shared)):
-            hidden[row, unit] = shared[unit]
-    add_product(hidden, signals, by_signal)
-    for row in range(len(hidden)):
-        total = f32(0)
-        for unit in range(len(output)):
-            total += (hidden[row, unit] if hidden[row, unit] > 0 else f32(0)) * output[unit]
-        for i in range(len(linear)):
-            total += signals[row, i] * linear[i]
-        scores[row] = total
+    scores, linear = np.empty(size, np.float32), query[LINEAR:]
+    for row in range(size):
+        scores[row] = dot(second[row], network.output) + dot(signals[row], linear)
+    return Activations(query, first, second, scores)
 
 
 @kernel
-def network_for(stacked: Network, occasion: int) -> Network:
-    """From networks whose arrays are stacked by occasion."""
-    by_signal, by_context, bias, output, linear = stacked
-    return Network(by_signal[occasion], by_context[occasion], bias[occasion], output[occasion], linear[occasion])
+def backward(network: Network, by_first_t: Scores, found: Activations, slopes: Scores) -> tuple[Scores, Scores]:
+    """Returns the gradients at the two layers' inputs, from those at the scores. `by_first_t` is `by_first` transposed."""
+    first, second = np.zeros(found.first.shape, np.float32), np.empty(found.second.shape, np.float32)
+    for row in range(len(second)):
+        for unit in range(SECOND_UNITS):
+            second[row, unit] = slopes[row] * network.output[unit] if found.second[row, unit] > 0 else f32(0)
+    add_product(first, second, by_first_t)
+    gradients, outputs = first.reshape(-1), found.first.reshape(-1)
+    for i in range(len(gradients)):
+        gradients[i] = gradients[i] if outputs[i] > 0 else f32(0)
+    return first, second
 
 
 @kernel(allocates=False)
-def slopes(network: Network, hidden: Scores, out: Scores) -> None:
-    """Fills `out` with how fast one venue's score rises with each signal. Overwrites its row of `hidden`."""
-    by_signal, _, _, output, linear = network
-    for unit in range(len(output)):
-        hidden[unit] = output[unit] if hidden[unit] > 0 else 0
-    for i in range(len(linear)):
-        slope = linear[i]
-        for unit in range(len(output)):
-            slope += by_signal[i, unit] * hidden[unit]
-        out[i] = slope
+def _relu(values: Scores) -> None:
+    for i in range(len(values)):
+        values[i] = values[i] if values[i] > 0 else f32(0)
+
+
+@kernel(allocates=False)
+def dot(one: Scores, other: Scores) -> float:
+    total = f32(0)
+    for i in range(len(one)):
+        total += one[i] * other[i]
+    return total

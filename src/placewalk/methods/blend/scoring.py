@@ -1,110 +1,118 @@
-"""From described shortlists to scores, and from a score back to the signals that lifted it."""
+"""From shortlists to scores, and from a score back to the signals that lifted it."""
 
-import math
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from placewalk.arrays import CSR, Indices, Offsets, Scores
+from placewalk.arrays import Indices, Offsets, Scores
 from placewalk.data.privacy import SMALLEST_GROUP
 from placewalk.kernels.compiling import f32, kernel
-from placewalk.kernels.matmul import padded
+from placewalk.kernels.matmul import add_product, padded
 from placewalk.kernels.ref import Ref
 from placewalk.kernels.search import row_of
-from placewalk.methods.blend.network import Network, forward, network_for, shared_input, slopes
-from placewalk.methods.blend.shortlist import Described
-from placewalk.methods.blend.signals.base import ln
-from placewalk.methods.blend.signals.families import SIGNALS
+from placewalk.kernels.top_k import nth_largest
+from placewalk.methods.blend.candidates import Candidates
+from placewalk.methods.blend.network import LINEAR, Network, backward, forward
+from placewalk.methods.blend.signals.columns import REASON_OF_SIGNAL, SIGNAL_COUNT
 from placewalk.methods.reasons import ABOUT_OTHERS, Reason
-from placewalk.query.facts import friends_who_visited
 
-_REASON_OF = np.array([signal.reason for signal in SIGNALS])
 _LEAST_FACT = np.array([SMALLEST_GROUP if reason in ABOUT_OTHERS else 1 for reason in Reason])
 # Nearly every listed venue is close and popular, so a more particular reason wins with less lift.
-_INTEREST = np.array(
-    [
-        {Reason.PLAIN: 0, Reason.CLOSE: 0.3, Reason.VISITORS: 0.3, Reason.BUSY_NOW: 0.6}.get(reason, 1)
-        for reason in Reason
-    ]
-)
-_REPEATED = 0.7  # a reason is less interesting each time that a list gives it
-_LEAST_LIFT = 0.02
+_INTEREST_BY_REASON = {Reason.PLAIN: 0, Reason.CLOSE: 0.3, Reason.VISITORS: 0.3, Reason.LIKE_OWN_VENUE: 2}
+_INTEREST = np.array([_INTEREST_BY_REASON.get(reason, 1) for reason in Reason])
+_REPEATED = 0.6  # A reason is less interesting each time that a list gives it.
+_LEAST_LIFT = 0.01
+_LARGEST_LOGIT = f32(40)  # This keeps scores well inside the range of float32.
+
+
+class Ranker(NamedTuple):
+    """The network, with the transposes that explaining needs."""
+
+    network: Network
+    by_signal_t: Scores
+    by_first_t: Scores
+
+    @classmethod
+    def of(cls, network: Network) -> Self:
+        return cls(network, network.by_signal.T.copy(), network.by_first.T.copy())
 
 
 @kernel
-def final_scores(ensembles: Ref[Network], shortlists: Ref[Described]) -> Scores:
-    """The chance that each venue is the one, were it on the shortlist; the rest keep their cheap scores, rescaled."""
-    networks, described = ensembles.contents, shortlists.contents
-    scores, pairs, offsets = described.rough, described.pairs, described.block.offsets
-    for q, size in enumerate(described.sizes):
-        first, stop = described.offsets[q], described.offsets[q + 1]
-        network = network_for(networks, described.occasions[q])
-        hidden, logits = np.empty((stop - first, len(network.bias)), np.float32), np.empty(stop - first, np.float32)
-        forward(network, described.signals[first:stop], shared_input(network, described.context[q]), hidden, logits)
-        top, total, gap, compared = f32(-np.inf), f32(0), 0.0, described.new_counts[q] or size
+def score_candidates(ranker: Ref[Ranker], candidates: Ref[Candidates]) -> Scores:
+    """Returns scores that are proportional to the chance that each venue is the one.
+
+    Venues off the shortlist keep their retrieval scores, scaled to lie below the shortlist's upper half.
+    """
+    network, found = ranker.contents.network, candidates.contents
+    scores = found.retrieval_scores
+    for q, size in enumerate(found.sizes):
+        if size == 0:
+            continue
+        first, stop = found.offsets[q], found.offsets[q + 1]
+        signals, kinds = found.signals[first:stop], found.kinds[first:stop]
+        chances = forward(network, found.context[q], found.origin_kinds[q], signals, kinds).scores[:size]
+        pairs, retrieved = found.pairs[first : first + size], np.empty(size, np.float32)
         for row in range(size):
-            top = max(top, logits[row])
-        for row in range(size):
-            logit = max(logits[row] - top, f32(-40))
-            gap += (row < compared) * (logit - ln(scores[pairs[first + row]])) / compared
-            logits[row] = np.exp(logit)
-            total += logits[row]
-        vicinity, scale = scores[offsets[q] : offsets[q + 1]], f32(math.exp(gap) / total)
+            chances[row] = np.exp(min(max(chances[row], -_LARGEST_LOGIT), _LARGEST_LOGIT))
+            retrieved[row] = scores[pairs[row]]
+        middle = (size + 1) // 2
+        scale = f32(0.5) * nth_largest(chances.copy(), middle) / nth_largest(retrieved, middle)
+        vicinity = scores[found.pair_offsets[q] : found.pair_offsets[q + 1]]
         for slot in range(len(vicinity)):
             vicinity[slot] *= scale
         for row in range(size):
-            scores[pairs[first + row]] = logits[row] / total
+            scores[pairs[row]] = chances[row]
     return scores
 
 
 @kernel
-def strongest_reasons(
-    ensembles: Ref[Network], shortlists: Ref[Described], visitors: CSR, listed: Offsets
-) -> tuple[Indices, Indices]:
-    """For each listed pair, the true reason whose signals lift it most above the average of its shortlist."""
-    networks, described = ensembles.contents, shortlists.contents
-    block = described.block
+def strongest_reasons(ranker: Ref[Ranker], candidates: Ref[Candidates], listed: Offsets) -> tuple[Indices, Indices]:
+    """Returns, for each listed pair, the true reason whose signals lift it most above its shortlist's average."""
+    found = candidates.contents
     codes, numbers, start = np.zeros(len(listed), np.int32), np.zeros(len(listed), np.int32), 0
     while start < len(listed):
-        q, stop = row_of(block.offsets, listed[start]), start
-        while stop < len(listed) and block.offsets[q] <= listed[stop] < block.offsets[q + 1]:
+        q, stop = row_of(found.pair_offsets, listed[start]), start
+        while stop < len(listed) and found.pair_offsets[q] <= listed[stop] < found.pair_offsets[q + 1]:
             stop += 1
-        rows, lifts = _lifts(network_for(networks, described.occasions[q]), described, q, listed[start:stop])
+        rows, lifts = _lifts(ranker.contents, found, q, listed[start:stop])
         interest = _INTEREST.copy()
         for i, row in enumerate(rows):
             if row < 0:
                 continue
-            facts, venue, best = described.facts[row], block.venues[listed[start + i]], _LEAST_LIFT
-            facts[Reason.VISITORS.value] = visitors.offsets[venue + 1] - visitors.offsets[venue]
-            if lifts[i, Reason.FRIENDS.value] > _LEAST_LIFT:
-                facts[Reason.FRIENDS.value] = friends_who_visited(block.friends, q, visitors, venue)
+            facts, best, chosen = found.facts[row], _LEAST_LIFT, 0
             for code in range(len(interest)):
                 if facts[code] >= _LEAST_FACT[code] and interest[code] * lifts[i, code] > best:
-                    codes[start + i], numbers[start + i], best = code, facts[code], interest[code] * lifts[i, code]
-            interest[codes[start + i]] = max(_REPEATED * interest[codes[start + i]], _INTEREST[codes[start + i]] / 3)
+                    chosen, best = code, interest[code] * lifts[i, code]
+            # The fact of this reason is a venue's index plus one, so that 0 can mean that it is not true.
+            codes[start + i], numbers[start + i] = chosen, facts[chosen] - (chosen == Reason.LIKE_OWN_VENUE.value)
+            interest[chosen] = max(_REPEATED * interest[chosen], _INTEREST[chosen] / 10)
         start = stop
     return codes, numbers
 
 
 @kernel
-def _lifts(network: Network, described: Described, q: int, listed: Offsets) -> tuple[Offsets, Scores]:
-    """For one query's listed pairs: the row of each, or -1 off the shortlist; and its lift by each reason."""
-    first, size, width = described.offsets[q], described.sizes[q], len(_REASON_OF)
-    rows, signals = np.full(len(listed), -1), np.zeros((padded(len(listed)), width), np.float32)
-    typical, slope = np.zeros(width, np.float32), np.empty(width, np.float32)
+def _lifts(ranker: Ranker, found: Candidates, q: int, listed: Offsets) -> tuple[Offsets, Scores]:
+    """Returns the row of each listed pair (or -1), and by reason the sum of slope × (signal - the shortlist's mean)."""
+    first, size, count = found.offsets[q], found.sizes[q], padded(len(listed))
+    rows, kinds = np.full(len(listed), -1), np.zeros(count, np.int32)
+    signals, mean = np.zeros((count, SIGNAL_COUNT), np.float32), np.zeros(SIGNAL_COUNT, np.float32)
     for row in range(first, first + size):
-        own = described.signals[row]
-        for column in range(width):
-            typical[column] += own[column] * f32(1 / size)
-        for i in range(len(listed)):
-            if listed[i] == described.pairs[row]:
-                rows[i] = row
-                for column in range(width):
-                    signals[i, column] = own[column]
-    hidden = np.empty((len(signals), len(network.bias)), np.float32)
-    forward(network, signals, shared_input(network, described.context[q]), hidden, np.empty(len(signals), np.float32))
-    lifts = np.zeros((len(listed), len(_INTEREST)), np.float32)
+        own = found.signals[row]
+        for column in range(SIGNAL_COUNT):
+            mean[column] += own[column] * f32(1 / size)
+    for i, pair in enumerate(listed):
+        row = first + np.searchsorted(found.pairs[first : first + size], pair)
+        if row < first + size and found.pairs[row] == pair:
+            rows[i], kinds[i] = row, found.kinds[row]
+            for column in range(SIGNAL_COUNT):
+                signals[i, column] = found.signals[row, column]
+
+    activations = forward(ranker.network, found.context[q], found.origin_kinds[q], signals, kinds)
+    at_first = backward(ranker.network, ranker.by_first_t, activations, np.ones(count, np.float32))[0]
+    slopes, lifts = np.zeros((count, SIGNAL_COUNT), np.float32), np.zeros((len(listed), len(_INTEREST)), np.float32)
+    add_product(slopes, at_first, ranker.by_signal_t)
     for i in range(len(listed)):
-        slopes(network, hidden[i], slope)
-        for column in range(width):
-            lifts[i, _REASON_OF[column]] += slope[column] * (signals[i, column] - typical[column])
+        for column in range(SIGNAL_COUNT):
+            slope = slopes[i, column] + activations.query[LINEAR + column]
+            lifts[i, REASON_OF_SIGNAL[column]] += slope * (signals[i, column] - mean[column])
     return rows, lifts

@@ -1,121 +1,141 @@
-"""What everyone's check-ins say about a venue, whoever asks."""
+"""How many people go to a venue, how lately, and how loyally. Every vote is weighed by the voter's standing."""
 
-from typing import NamedTuple
+import math
+from typing import Any
 
 import numpy as np
 
-from placewalk.arrays import Indices, Scores, row_numbers
-from placewalk.data.dataset import Dataset
-from placewalk.data.moves import SHORTEST_GAP_S, moves
-from placewalk.geo import distance_m
-from placewalk.kernels.compiling import kernel
-from placewalk.methods.blend.signals.base import Ask, Shortlist, Signal, prefetch_venues
-from placewalk.methods.blend.signals.clock import days_before, end_of
+from placewalk.kernels.compiling import f32, kernel
+from placewalk.methods.blend.signals.query import QueryView, Shortlist
+from placewalk.methods.blend.stats import Stats, record
 from placewalk.methods.reasons import Reason
 
-SIGNALS = (
-    Signal("draw", Reason.VISITORS, prior=0.7),
-    Signal("visitors", Reason.VISITORS),
-    Signal("visitors this week", Reason.TRENDING),
-    Signal("visitors this month", Reason.TRENDING),
-    Signal("visitors this season", Reason.TRENDING),
-    Signal("light users", Reason.VISITORS),
-    Signal("newcomers", Reason.VISITORS),
-    Signal("arrivals", Reason.VISITORS),
-    Signal("departures"),
-    Signal("repeat rate"),
-    Signal("age"),
-    Signal("idle days", Reason.TRENDING),
-    Signal("burstiness"),
-    Signal("hop in", prior=0.15),
-    Signal("hop out"),
-    Signal("tapped through"),
-    Signal("visitors' tenure"),
+SIGNALS = {
+    "visitors": Reason.VISITORS,
+    "accounts": Reason.VISITORS,
+    "votes": Reason.VISITORS,
+    "returners": None,
+    "regulars": None,
+    "votes_2d": Reason.TRENDING,
+    "votes_7d": Reason.TRENDING,
+    "votes_30d": Reason.TRENDING,
+    "votes_150d": None,
+    "newcomers_7d": Reason.NEW_AND_RISING,
+    "newcomers_30d": Reason.NEW_AND_RISING,
+    "arrivals": None,
+    "arrival_hop": None,
+    "is_sensitive": None,
+}
+CONTEXT = ("origin_visitors", "origin_returners")
+
+# A decayed sum is stored as its value at the city's epoch, so that reading it takes one multiplication.
+CROWD = record(
+    **dict.fromkeys(("visitors", "votes", "returners", "regulars", "arrivals", "log_hops"), "f4"),
+    **dict.fromkeys(("votes_2d", "votes_7d", "votes_30d", "votes_150d", "newcomers_7d", "newcomers_30d"), "f4"),
+    people="i4",  # established visitors
+    accounts="i4",  # all visitors
+    third_latest_newcomer="f4",  # the stamps of the last three established people to come for the first time
+    second_latest_newcomer="f4",
+    latest_newcomer="f4",
 )
-CONTEXT = tuple(f"{signal.name} of here" for signal in SIGNALS)
-
-
-class Crowd(NamedTuple):
-    draw: Scores  # about how many visitors to expect, up to a constant
-    recent_people: Indices  # visitors in the data's last 30 days, where that is a rising share of them
-    traits: Scores  # one row a venue, and a last one of averages for an unknown venue
-
-
-def fit(dataset: Dataset) -> Crowd:
-    checkins, visits, end = dataset.checkins, dataset.visits, end_of(dataset)
-    visitor, age = row_numbers(visits.offsets), days_before(end, checkins.time)
-    inactive = days_before(end, visits.last_times)
-
-    def by_visit(weights: np.ndarray) -> np.ndarray:
-        return np.bincount(visits.venues, weights, dataset.venue_count)
-
-    # Someone with n check-ins at a venue has one vote there, shared among them.
-    vote = checkins.counts / visits.counts[dataset.visit_numbers()]
-
-    def by_checkin(rows: np.ndarray | slice, weights: np.ndarray | float = 1.0) -> np.ndarray:
-        return np.bincount(checkins.venue[rows], vote[rows] * weights, dataset.venue_count)
-
-    def shrunk_mean(rows: np.ndarray | slice, values: np.ndarray) -> np.ndarray:
-        overall = values.mean() if len(values) else 0.0
-        return by_checkin(rows, values - overall) / (by_checkin(rows) + 3)
-
-    everyone, visitors = slice(None), dataset.venues.visitor_counts
-    week, month, season = (by_visit(0.5 ** (inactive / half_life)) for half_life in (7, 30, 120))
-    light = by_visit(np.diff(visits.offsets)[visitor] ** -0.5 * 0.5 ** (inactive / 120))
-    tenure = age[checkins.offsets[checkins.user]] - age
-    starts = moves(checkins)
-    hops = np.log(
-        50 + distance_m(*(axis[rows] for rows in (starts, starts + 1) for axis in (checkins.lat, checkins.lon)))
-    )
-    hasty = (np.diff(checkins.time, prepend=-np.inf) < SHORTEST_GAP_S) & (np.diff(checkins.user, prepend=-1) == 0)
-    oldest, newest = np.zeros(dataset.venue_count), np.full(dataset.venue_count, np.inf)
-    np.maximum.at(oldest, checkins.venue, age)
-    np.minimum.at(newest, checkins.venue, age)
-    mean_age = by_checkin(everyone, age) / visitors
-    spread_days = np.sqrt(by_checkin(everyone, (age - mean_age[checkins.venue]) ** 2) / visitors)
-    draw = 0.1 * visitors + 0.5 * season + month
-
-    def share(part: np.ndarray) -> np.ndarray:
-        """The log of a venue's part, over what its visitors lead one to expect."""
-        return np.log((part / max(part.sum() / visitors.sum(), 1e-9) + 1) / (visitors + 1))
-
-    traits = np.column_stack(
-        [
-            np.log(draw / draw.mean()),
-            np.log(visitors),
-            share(week),
-            share(month),
-            share(season),
-            share(light),
-            share(by_checkin(everyone, tenure < 3)),
-            share(by_checkin(starts + 1)),
-            share(by_checkin(starts)),
-            np.log((by_visit(np.sqrt(visits.counts)) + 1) / (visitors + 1)),
-            np.log1p(oldest / 7),
-            np.log1p(newest / 3),
-            np.log((oldest + 7) / (spread_days + 2)),
-            shrunk_mean(starts + 1, hops),
-            shrunk_mean(starts, hops),
-            shrunk_mean(everyone, hasty.astype(float)),
-            shrunk_mean(everyone, np.log1p(tenure)),
-        ]
-    )
-    recent_people = by_visit(inactive < 30) * (share(month) > 0.1) * dataset.mostly_dated
-    return Crowd(
-        draw.astype(np.float32),
-        recent_people.astype(np.int32),
-        np.vstack([traits, traits.mean(axis=0)]).astype(np.float32),
-    )
+_EPOCH_DAYS = 20
+_REGULAR_VISITS = 5
+_USUAL_LOG_HOP = 6.0
+_NEVER = -2000.0  # Newcomers' stamps are counted from here, so that a zeroed record means that nobody has come.
 
 
 @kernel(allocates=False)
-def describe(crowd: Crowd, ask: Ask, shortlist: Shortlist, out: Scores, context: Scores) -> None:
-    traits = crowd.traits
-    prefetch_venues(traits, shortlist.venues)
-    prefetch_venues(crowd.recent_people, shortlist.venues)
-    for column in range(traits.shape[1]):
-        context[0, column] = traits[ask.at, column]
+def keep_epoch(stats: Stats) -> None:
+    """Moves the epoch up to the clock before the decayed sums grow too large for their precision."""
+    city, now = stats.city[0], stats.clock[0].now
+    if now - city.epoch < _EPOCH_DAYS:
+        return
+    by_2d, by_7d, by_30d, by_150d = decays(now - city.epoch)
+    for crowd in stats.crowd[: city.venue_count]:
+        if crowd.accounts:
+            crowd.votes_2d, crowd.votes_7d = _faded(crowd.votes_2d, by_2d), _faded(crowd.votes_7d, by_7d)
+            crowd.votes_30d, crowd.votes_150d = _faded(crowd.votes_30d, by_30d), _faded(crowd.votes_150d, by_150d)
+            crowd.newcomers_7d = _faded(crowd.newcomers_7d, by_7d)
+            crowd.newcomers_30d = _faded(crowd.newcomers_30d, by_30d)
+    city.epoch = now
+
+
+@kernel(allocates=False)
+def decays(days: float) -> tuple[float, float, float, float]:
+    """Returns what is left of a vote after so many days, at each of the four time scales."""
+    slow = math.exp(-days / 210)
+    return f32(slow**105), f32(slow**30), f32(slow**7), f32(math.exp(-days / 150))
+
+
+@kernel(allocates=False)
+def _faded(total: float, factor: float) -> float:
+    # Denormal numbers would slow the processor many times over.
+    return f32(total * factor) if total > 1e-6 else f32(0)
+
+
+@kernel(allocates=False)
+def update(stats: Stats, checkin: Any, weight: float, people: int, accounts: int) -> None:
+    """Adds a check-in with this weight. A first visit also adds so many established `people` and `accounts`."""
+    crowd, vote = stats.crowd[checkin.venue], weight * checkin.vote
+    before, after = checkin.earlier, checkin.earlier + checkin.count
+    by_2d, by_7d, by_30d, by_150d = decays(min(stats.city[0].epoch - checkin.stamp, 5000.0))
+    crowd.votes += vote
+    crowd.returners += weight * (before < 2 <= after)
+    crowd.regulars += weight * (before < _REGULAR_VISITS <= after)
+    crowd.votes_2d += vote * by_2d
+    crowd.votes_7d += vote * by_7d
+    crowd.votes_30d += vote * by_30d
+    crowd.votes_150d += vote * by_150d
+    if checkin.hop_m >= 0:
+        crowd.arrivals += vote
+        crowd.log_hops += vote * math.log(checkin.hop_m + 50)
+    if before == 0:
+        crowd.visitors += weight
+        crowd.newcomers_7d += weight * by_7d
+        crowd.newcomers_30d += weight * by_30d
+        crowd.people += people
+        crowd.accounts += accounts
+        if people > 0:
+            _note_newcomer(crowd, checkin.stamp - _NEVER)
+
+
+@kernel(allocates=False)
+def _note_newcomer(crowd: Any, stamp: float) -> None:
+    crowd.third_latest_newcomer = max(crowd.third_latest_newcomer, min(crowd.second_latest_newcomer, stamp))
+    crowd.second_latest_newcomer = max(crowd.second_latest_newcomer, min(crowd.latest_newcomer, stamp))
+    crowd.latest_newcomer = max(crowd.latest_newcomer, stamp)
+
+
+@kernel(allocates=False)
+def popularity_weight(stats: Stats) -> float:
+    """Returns how much the venue table's popularity still counts. It gives way as the city gains check-ins."""
+    city = stats.city[0]
+    return f32(1 / (1 + city.votes / (5 * city.venue_count)))
+
+
+@kernel(allocates=False)
+def compute(stats: Stats, query: QueryView, shortlist: Shortlist, context: Any) -> None:
+    by_2d, by_7d, by_30d, by_150d = decays(query.now - stats.city[0].epoch)
+    by_popularity = popularity_weight(stats)
     for row, venue in enumerate(shortlist.venues):
-        shortlist.facts[row, Reason.TRENDING.value] = crowd.recent_people[venue]
-        for column in range(traits.shape[1]):
-            out[row, column] = traits[venue, column]
+        crowd, signals, facts = stats.crowd[venue], shortlist.signals[row], shortlist.facts[row]
+        reputed = by_popularity * stats.venues[venue].popularity
+        signals.visitors, signals.votes = crowd.visitors + reputed, crowd.votes + reputed
+        # New accounts count only in proportion to established visitors, so they cannot make a venue by themselves.
+        signals.accounts = min(crowd.accounts, 3 * crowd.people) + reputed
+        signals.returners, signals.regulars = crowd.returners, crowd.regulars
+        signals.votes_2d, signals.votes_7d = 3 * by_2d * crowd.votes_2d, 2 * by_7d * crowd.votes_7d
+        signals.votes_30d, signals.votes_150d = by_30d * crowd.votes_30d, by_150d * crowd.votes_150d
+        signals.newcomers_7d, signals.newcomers_30d = 2 * by_7d * crowd.newcomers_7d, by_30d * crowd.newcomers_30d
+        signals.arrivals = crowd.arrivals
+        signals.arrival_hop = np.exp(f32((crowd.log_hops + _USUAL_LOG_HOP) / (crowd.arrivals + 1))) / 100
+        signals.is_sensitive = stats.venues[venue].sensitive
+
+        facts[Reason.VISITORS.value] = crowd.people
+        days_since_three = query.now - _NEVER - crowd.third_latest_newcomer
+        if days_since_three < 14 and signals.votes_7d > 0.6 * signals.votes_30d and not signals.is_sensitive:
+            is_new = signals.newcomers_30d > 0.6 * crowd.visitors and query.now > 60
+            facts[Reason.NEW_AND_RISING.value if is_new else Reason.TRENDING.value] = 3
+    if query.origin >= 0:
+        origin = stats.crowd[query.origin]
+        context.origin_visitors, context.origin_returners = origin.visitors, origin.returners

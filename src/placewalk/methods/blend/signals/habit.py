@@ -1,113 +1,141 @@
-"""The asker's own past at a venue."""
+"""The user's own visits to a venue: how many, how lately, at which hours, and from where."""
 
 import math
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
-from placewalk.arrays import Floats, Indices, Offsets, Scores
-from placewalk.data.dataset import Dataset
-from placewalk.data.moves import LONGEST_GAP_S
-from placewalk.kernels.compiling import kernel
-from placewalk.methods.blend.signals.base import Ask, Shortlist, Signal, ln, put
-from placewalk.methods.blend.signals.clock import DAY_S, end_of
+from placewalk.kernels.compiling import f32, kernel
+from placewalk.methods.blend.clock import DAY_S
+from placewalk.methods.blend.signals.query import (
+    SAME_HOUR,
+    SAME_MINUTES,
+    SAME_PART_OF_DAY,
+    SESSION_DAYS,
+    QueryView,
+    Shortlist,
+    Workspace,
+    age_of,
+    fading,
+    ln,
+    quarters_apart,
+)
+from placewalk.methods.blend.stats import Stats
 from placewalk.methods.reasons import Reason
 
-SIGNALS = (
-    Signal("visited", Reason.OWN_VISITS, prior=1.0),
-    Signal("own check-ins", Reason.OWN_VISITS, prior=0.55),
-    Signal("own share", Reason.OWN_VISITS, prior=0.3),
-    Signal("own recency", Reason.OWN_VISITS, prior=0.25),
-    Signal("own recency, by their own last visit", Reason.OWN_VISITS),
-    Signal("own check-ins lately", Reason.OWN_VISITS),
-    Signal("own check-ins this season", Reason.OWN_VISITS),
-    Signal("own check-ins about this hour", Reason.OWN_VISITS, prior=0.25),
-    Signal("own check-ins on this weekday", Reason.OWN_VISITS),
-    Signal("own arrivals", Reason.OWN_VISITS),
-    Signal("own moves from here", Reason.OWN_ROUTE),
-    Signal("own outings with here", Reason.OWN_VISITS),
-    Signal("own moves from near here", Reason.OWN_VISITS),
+SIGNALS = {
+    **dict.fromkeys(("own_visits", "own_2d", "own_10d", "own_60d"), Reason.OWN_VISITS),
+    **dict.fromkeys(("own_at_minute", "own_at_hour", "own_at_hour_lately", "own_on_such_days"), Reason.OWN_VISITS),
+    **dict.fromkeys(("own_on_weekday", "own_part_of_day"), Reason.OWN_VISITS),
+    **dict.fromkeys(("from_origin", "from_origin_lately", "from_origin_at_hour", "from_both"), Reason.OWN_ROUTE),
+    **dict.fromkeys(("own_recency", "own_rank", "own_span", "own_today", "own_yesterday", "own_last_week")),
+    **dict.fromkeys(("to_origin", "with_origin", "from_near", "from_hour", "after_such_gap")),
+    **dict.fromkeys(("is_origin", "is_previous")),
+}
+CONTEXT = (
+    *("own_checkins", "own_venues", "own_lately", "return_rate", "move_return_rate", "own_hop", "quick_rate"),
+    *("stay_rate", "since_last", "checkins_today", "origin_own_visits", "since_previous", "origin_departures"),
 )
-CONTEXT = ("known", "own venues", "own check-ins", "own revisits", "days away", "tenure", "own check-ins here")
-_MOST_CHECKINS = 1000
-
-
-class Habit(NamedTuple):
-    offsets: Offsets
-    venue: Indices
-    time: Floats
-    end: Floats  # one number
-
-
-def fit(dataset: Dataset) -> Habit:
-    checkins = dataset.checkins
-    return Habit(checkins.offsets, checkins.venue, checkins.time, np.array([end_of(dataset)]))
-
-
-@kernel
-def describe(habit: Habit, ask: Ask, shortlist: Shortlist, out: Scores, context: Scores) -> None:
-    total, here, away, revisited = 0.0, 0.0, np.inf, 0
-    for i, venue in enumerate(ask.own):
-        total, revisited = total + ask.own_counts[i], revisited + (ask.own_counts[i] > 1)
-        here += ask.own_counts[i] * (venue == ask.at)
-        away = min(away, _age_days(habit.end[0], ask.own_times[i]))
-    if not total:
-        return
-    tenure = _age_days(habit.end[0], habit.time[habit.offsets[ask.user]]) - away if ask.user >= 0 else 0.0
-    values = (
-        1.0,
-        ln(len(ask.own)),
-        ln(total),
-        revisited / (len(ask.own) + 2),
-        ln(1 + away / 3),
-        ln(1 + max(tenure, 0) / 3),
-    )
-    put(context, 0, (*values, ln(1 + here)))
-
-    tallies = np.zeros((len(shortlist.venues), 8), np.float32)
-    _tally_checkins(habit, ask, shortlist, tallies)
-    for i, venue in enumerate(ask.own):
-        row, count = shortlist.row_of[ask.slot_after[venue]], ask.own_counts[i]
-        if row >= 0:
-            age = _age_days(habit.end[0], ask.own_times[i])
-            share = ln(1 + 30 * count / (total + 5))
-            put(out, row, (1.0, ln(count), share, ln(1 + 100 / (3 + age)), ln(1 + 30 / (1 + age - away))))
-            shortlist.facts[row, Reason.OWN_VISITS.value] = count
-            shortlist.facts[row, Reason.OWN_ROUTE.value] = tallies[row, 5]
-            for column in range(tallies.shape[1]):
-                out[row, 5 + column] = ln(1 + 2 * tallies[row, column])
-
-
-@kernel
-def _age_days(end: float, time: float) -> float:
-    """An undated visit counts as a month old."""
-    age = (end - time) / DAY_S
-    return 30.0 if math.isnan(age) else max(age, 0.0)
 
 
 @kernel(allocates=False)
-def _tally_checkins(habit: Habit, ask: Ask, shortlist: Shortlist, tallies: Scores) -> None:
-    """The signals that need each fitted check-in's own time, from "lately" on."""
-    venue, time, end = habit.venue, habit.time, habit.end[0]
-    if ask.user < 0:
-        return
-    first, stop = habit.offsets[ask.user], habit.offsets[ask.user + 1]
-    for i in range(max(first, stop - _MOST_CHECKINS), stop):
-        row = shortlist.row_of[ask.slot_after[venue[i]]]
-        if row < 0 or math.isnan(time[i]):
-            continue
-        age = max(end - time[i], 0) / DAY_S
-        tallies[row, 0] += 1 / (1 + (age / 14) ** 2)
-        tallies[row, 1] += 1 / (1 + (age / 90) ** 2)
-        if not math.isnan(ask.time):
-            days = (time[i] - ask.time - 5400) / DAY_S  # from when the next stop is due
-            tallies[row, 2] += 1 / (1 + ((days - np.rint(days)) * 12) ** 4)
-            tallies[row, 3] += abs(days - 7 * np.rint(days / 7)) < 0.4
-        if i > first and time[i] - time[i - 1] <= LONGEST_GAP_S:
-            tallies[row, 4] += 1
-            tallies[row, 5] += venue[i - 1] == ask.at
-            origin = ask.slot_after[venue[i - 1]]
-            if origin and not math.isnan(ask.lon):
-                tallies[row, 7] += 1 / (1 + (ask.distances[origin - 1] / 200) ** 2)
-        for other in range(max(first, i - 4), min(stop, i + 5)):
-            tallies[row, 6] += venue[other] == ask.at and abs(time[other] - time[i]) < DAY_S / 2
+def compute(stats: Stats, query: QueryView, workspace: Workspace, shortlist: Shortlist, context: Any) -> None:
+    for visit in query.visits:
+        row = shortlist.row_plus_one[workspace.slot_plus_one[visit.venue]] - 1
+        if row >= 0:
+            signals = shortlist.signals[row]
+            signals.own_visits = shortlist.facts[row, Reason.OWN_VISITS.value] = visit.count
+            signals.own_recency = 1000 / (1 + query.now - visit.last)
+            signals.is_origin, signals.is_previous = visit.venue == query.origin, visit.venue == query.previous
+        if visit.venue == query.origin:
+            context.origin_own_visits = visit.count
+        if not stats.venues[visit.venue].sensitive:
+            context.own_checkins += visit.count
+            context.own_venues += 1
+    _describe_user(query, context)
+
+    checkins, time_at_origin = query.checkins, -np.inf
+    for i, checkin in enumerate(checkins):
+        row = shortlist.row_plus_one[workspace.slot_plus_one[checkin.venue]] - 1
+        if row >= 0 and not math.isnan(checkin.time):
+            signals, age = shortlist.signals[row], age_of(query, checkin)
+            signals.own_rank = 100 / (len(checkins) - i)
+            signals.own_span = max(signals.own_span, age)
+            signals.with_origin += abs(checkin.time - time_at_origin) < SESSION_DAYS * DAY_S
+            _add_visit(query, checkin, age, signals)
+            if i + 1 < len(checkins) and checkins[i + 1].venue == query.origin:
+                signals.to_origin += checkins[i + 1].time - checkin.time < SESSION_DAYS * DAY_S
+            if i > 0 and _add_step(query, workspace, i, age, signals):
+                shortlist.facts[row, Reason.OWN_ROUTE.value] += 1
+        if checkin.venue == query.origin:
+            time_at_origin = checkin.time
+
+
+@kernel(allocates=False)
+def _add_visit(query: QueryView, checkin: Any, age: float, signals: Any) -> None:
+    apart, lately = quarters_apart(query.arrival_quarter, checkin.quarter), fading(age, 20)
+    signals.own_2d += 5 * fading(age, 4)
+    signals.own_10d += 3 * lately
+    signals.own_60d += fading(age, 120)
+    signals.own_today += age < SESSION_DAYS
+    signals.own_at_minute += 5 * SAME_MINUTES[apart] * fading(age, 90)
+    signals.own_at_hour += 2 * SAME_HOUR[apart]
+    signals.own_at_hour_lately += 6 * SAME_HOUR[apart] * lately
+    signals.own_part_of_day += SAME_PART_OF_DAY[apart]
+    signals.own_on_such_days += 3 * SAME_HOUR[apart] * ((checkin.weekday >= 5) == (query.weekday >= 5))
+    on_weekday = SAME_PART_OF_DAY[apart] * (checkin.weekday == query.weekday)
+    signals.own_on_weekday += 3 * on_weekday
+    signals.own_yesterday += 3 * SAME_PART_OF_DAY[apart] * (0.3 < age < 1.5)
+    signals.own_last_week += 3 * on_weekday * (5 < age < 9)
+
+
+@kernel(allocates=False)
+def _add_step(query: QueryView, workspace: Workspace, i: int, age: float, signals: Any) -> bool:
+    """Adds how like the query the way to check-in `i` was, and says whether it was a move from the origin."""
+    checkin, before = query.checkins[i], query.checkins[i - 1]
+    gap_s = checkin.time - before.time
+    if not gap_s >= 0:
+        return False
+    if query.arrive >= query.time:
+        similar_gap = fading(abs(ln(f32((gap_s + 200) / (query.arrive - query.time + 200)))), 1)
+    else:
+        similar_gap = fading(gap_s, DAY_S)
+    slot = workspace.slot_plus_one[before.venue]
+    nearness = fading(query.distance_m[slot - 1], 400) if slot and query.has_distance else f32(0)
+    same_hour = SAME_HOUR[quarters_apart(query.quarter, before.quarter)]
+    signals.from_near += 3 * nearness * similar_gap
+    signals.from_hour += 3 * same_hour * (f32(0.2) + nearness)
+    signals.after_such_gap += similar_gap
+    if before.venue != query.origin:
+        return False
+    signals.from_origin += 2
+    signals.from_origin_lately += 10 * fading(age, 30) * similar_gap
+    signals.from_origin_at_hour += 4 * SAME_HOUR[quarters_apart(query.arrival_quarter, checkin.quarter)]
+    signals.from_both += 2 * (i > 1 and query.checkins[i - 2].venue == query.previous)
+    return checkin.hop_m >= 0
+
+
+@kernel(allocates=False)
+def _describe_user(query: QueryView, context: Any) -> None:
+    checkins = query.checkins[-128:]
+    lately = returns = moves = move_returns = log_hops = quick = stays = f32(0)
+    for i, checkin in enumerate(checkins):
+        age, is_move = age_of(query, checkin), checkin.hop_m >= 0
+        weight = fading(age, 120) + f32(0.01)
+        lately += weight
+        returns += weight * (checkin.earlier > 0 or checkin.count > 1)
+        moves += is_move
+        move_returns += is_move and checkin.earlier > 0
+        log_hops += ln(checkin.hop_m + f32(50)) * is_move
+        context.checkins_today += age < SESSION_DAYS
+        if i > 0:
+            quick += checkin.time - checkins[i - 1].time < 300
+            stays += checkin.venue == checkins[i - 1].venue
+            context.origin_departures += checkins[i - 1].venue == query.origin
+    context.own_lately = lately
+    context.return_rate = (returns + 0.3) / (lately - returns + 0.7)
+    context.move_return_rate = (move_returns + 0.3) / (moves - move_returns + 0.7)
+    context.own_hop = math.exp((log_hops + 12) / (moves + 2)) / 100
+    context.quick_rate, context.stay_rate = 20 * quick / (len(checkins) + 3), 20 * stays / (len(checkins) + 3)
+    context.since_last = 100 * min(age_of(query, checkins[-1]), 100.0) if len(checkins) else 10_000
+    context.since_previous = 100 * query.previous_age

@@ -1,86 +1,112 @@
-"""Kinds of venue: which the asker likes, and which follows which."""
+"""The user's liking for a venue's category and for its broader kind, and which kind follows which."""
 
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
-import polars as pl
 
-from placewalk.arrays import Indices, Scores, pair_keys
-from placewalk.data.dataset import Dataset
-from placewalk.data.moves import moves
-from placewalk.data.venues import Venues
-from placewalk.kernels.compiling import kernel
-from placewalk.methods.blend.signals.base import Ask, Shortlist, Signal, ln, prefetch_venues, put
+from placewalk.kernels.compiling import f32, kernel
+from placewalk.methods.blend.clock import DAY_S
+from placewalk.methods.blend.signals.query import (
+    SAME_HOUR,
+    SESSION_DAYS,
+    QueryView,
+    Shortlist,
+    Workspace,
+    age_of,
+    fading,
+    quarters_apart,
+)
+from placewalk.methods.blend.stats import Stats, record
 from placewalk.methods.reasons import Reason
 
-SIGNALS = (
-    Signal("own venues of the kind", Reason.OWN_KIND, prior=0.25),
-    Signal("kind follows kind", prior=0.2),
-    Signal("same kind"),
-    Signal("kind as a next stop"),
-    Signal("kind's repeat rate"),
-    Signal("has a kind"),
-)
+SIGNALS = {
+    **dict.fromkeys(("category_liking", "kind_liking", "category_at_hour"), Reason.OWN_KIND),
+    "category_venues": Reason.LIKE_OWN_VENUE,
+    **dict.fromkeys(("category_lately", "category_today", "kind_today", "category_after_origin", "kind_after_origin")),
+    **dict.fromkeys(("category_share", "category_return_rate", "same_category")),
+}
 CONTEXT = ()
-_MOST_KINDS = 400
-_FEWEST_NAMESAKES = 12
+
+TOTALS = record(visitors="f4", returners="f4")  # of a category or a kind
+# What one user has done in one category.
+TASTE = record(
+    **dict.fromkeys(("venues", "at_hour", "lately", "today", "after_origin"), "f4"),
+    favourite="i4",
+    favourite_visits="i4",
+)
+_RECENT_CHECKINS = 192
 
 
-class Kinds(NamedTuple):
-    kind: Indices  # by venue; 0 for none
-    share: Scores  # by kind: of all visits
-    follows: Scores  # by kind and next kind: the log of how much likelier than chance
-    traits: Scores  # by kind
-
-
-def _kinds_of(venues: Venues) -> Indices:
-    """A venue's category; or, without one, the commonest word that ends names and is in its name, such as "hotel"."""
-    table = pl.DataFrame({"kind": venues.category_names(np.arange(len(venues))), "name": venues.names.series})
-    table = table.with_row_index().with_columns(word=pl.col("name").str.to_lowercase().str.extract_all(r"\p{L}{3,}"))
-    endings = table.group_by(pl.col("word").list.last()).len().filter(pl.col("len") >= _FEWEST_NAMESAKES)
-    named = table.filter(pl.col("kind").is_null()).explode("word").join(endings, "word")
-    named = named.group_by("index").agg(kind=pl.col("word").sort_by("len", "word").last())
-    kinds = table.update(named, on="index").sort("index")["kind"]
-    common = kinds.drop_nulls().value_counts().sort("count", "kind", descending=True).head(_MOST_KINDS)["kind"]
-    return (
-        (kinds.cast(pl.Enum(common), strict=False).to_physical().cast(pl.Int32) + 1)
-        .fill_null(0)
-        .to_numpy(writable=True)
-    )
-
-
-def fit(dataset: Dataset) -> Kinds:
-    kind, checkins, visits = _kinds_of(dataset.venues), dataset.checkins, dataset.visits
-    count = int(kind.max()) + 1
-    visited = np.bincount(kind[visits.venues], minlength=count) + 1.0
-    starts = moves(checkins)
-    steps = kind[checkins.venue[starts]] * count + kind[checkins.venue[starts + 1]]
-    steps = np.unique(pair_keys(steps, checkins.user[starts])) >> 32
-    seen = np.bincount(steps, minlength=count**2).reshape(count, count)
-    expected = np.outer(seen.sum(axis=1), seen.sum(axis=0)) / max(seen.sum(), 1)
-    share = visited / visited.sum()
-    as_next = np.log((seen.sum(axis=0) + 5) / (share * seen.sum() + 5))
-    repeats = np.log((np.bincount(kind[visits.venues], np.sqrt(visits.counts), count) + 5) / (visited + 4))
-    tables = (share, np.log((seen + 3) / (expected + 3)), np.column_stack([as_next, repeats]))
-    return Kinds(kind, *(table.astype(np.float32) for table in tables))
+@kernel(allocates=False)
+def update(stats: Stats, checkin: Any, weight: float, origin: int) -> None:
+    """Adds a check-in at an ordinary venue. If it ended a move, the move began at the venue `origin`."""
+    venue = stats.venues[checkin.venue]
+    category = stats.categories[venue.category]
+    if checkin.earlier == 0:
+        category.visitors += weight
+        stats.kinds[venue.kind].visitors += weight
+        stats.city[0].votes += weight
+    category.returners += weight * (checkin.earlier < 2 <= checkin.earlier + checkin.count)
+    if checkin.hop_m >= 0:
+        moves = stats.kind_moves[stats.venues[origin].kind]
+        moves[venue.kind] += weight * checkin.vote
+        moves[-1] += weight * checkin.vote
 
 
 @kernel
-def describe(kinds: Kinds, ask: Ask, shortlist: Shortlist, out: Scores, context: Scores) -> None:
-    prefetch_venues(kinds.kind, shortlist.venues)
-    own = np.zeros(len(kinds.share), np.int32)
-    for venue in ask.own:
-        own[kinds.kind[venue]] += 1
-    here = kinds.kind[ask.at] if ask.at >= 0 else -1
-    for row, venue in enumerate(shortlist.venues):
-        kind = kinds.kind[venue]
-        values = (
-            ln((own[kind] + 1) / (kinds.share[kind] * len(ask.own) + 1)) if kind else 0.0,
-            kinds.follows[here, kind] if here >= 0 else 0.0,
-            1.0 * (kind == here and kind > 0),
-            1.0 * kinds.traits[kind, 0],
-            1.0 * kinds.traits[kind, 1],
-            1.0 * (kind > 0),
-        )
-        put(out, row, values)
-        shortlist.facts[row, Reason.OWN_KIND.value] = own[kind] * (own[kind] > 1 and values[0] > 0.3)
+def compute(stats: Stats, query: QueryView, workspace: Workspace, shortlist: Shortlist) -> None:
+    venues, tastes = stats.venues, workspace.tastes
+    own_kinds, kinds_today, own_total = np.zeros(len(stats.kinds), np.float32), np.zeros(len(stats.kinds), np.float32), 0
+    for visit in query.visits:
+        venue = venues[visit.venue]
+        if not venue.sensitive:
+            taste = tastes[venue.category]
+            taste.venues += 1
+            own_kinds[venue.kind] += 1
+            own_total += 1
+            if visit.count > taste.favourite_visits:
+                taste.favourite, taste.favourite_visits = visit.venue, visit.count
+    origin_category = venues[query.origin].category if query.origin >= 0 else -1
+    checkins = query.checkins[-_RECENT_CHECKINS:]
+    for i, checkin in enumerate(checkins):
+        venue, age = venues[checkin.venue], age_of(query, checkin)
+        taste = tastes[venue.category]
+        taste.at_hour += SAME_HOUR[quarters_apart(query.arrival_quarter, checkin.quarter)]
+        taste.lately += fading(age, 20)
+        taste.today += age < SESSION_DAYS
+        kinds_today[venue.kind] += age < SESSION_DAYS
+        if i > 0 and venues[checkins[i - 1].venue].category == origin_category:
+            taste.after_origin += checkin.time - checkins[i - 1].time < SESSION_DAYS * DAY_S
+
+    votes, moves = f32(stats.city[0].votes), stats.kind_moves[venues[max(query.origin, 0)].kind]
+    for row, index in enumerate(shortlist.venues):
+        venue, signals = venues[index], shortlist.signals[row]
+        if venue.category == 0:
+            continue
+        category, taste = stats.categories[venue.category], tastes[venue.category]
+        share = (category.visitors + f32(1)) / (votes + f32(100))
+        kind_share = (stats.kinds[venue.kind].visitors + f32(3)) / (votes + f32(100))
+        signals.category_share = 300 * share
+        signals.category_return_rate = 10 * (category.returners + f32(1)) / (category.visitors + f32(5))
+        signals.same_category = venue.category == origin_category
+        if query.origin >= 0 and venue.kind:
+            signals.kind_after_origin = 2 * (moves[venue.kind] / kind_share + f32(20)) / (moves[-1] + f32(20))
+        if venue.sensitive:  # It is ranked as it would be for anyone.
+            signals.category_liking = signals.kind_liking = 2
+            continue
+        others = taste.venues - (signals.own_visits > 0)
+        signals.category_liking = 2 * (others / share + f32(20)) / f32(own_total + 20)
+        signals.kind_liking = 2 * (own_kinds[venue.kind] / kind_share + f32(20)) / f32(own_total + 20)
+        signals.category_venues, signals.category_at_hour = others, 2 * taste.at_hour
+        signals.category_lately, signals.category_after_origin = 2 * taste.lately, taste.after_origin
+        signals.category_today, signals.kind_today = taste.today, kinds_today[venue.kind] * (venue.kind > 0)
+        if signals.category_liking > 2:
+            shortlist.facts[row, Reason.OWN_KIND.value] = others
+        if taste.favourite_visits > 1 and taste.favourite != index:
+            shortlist.facts[row, Reason.LIKE_OWN_VENUE.value] = taste.favourite + 1
+
+    blank = np.zeros(1, TASTE)[0]
+    for visit in query.visits:
+        tastes[venues[visit.venue].category] = blank
+    for checkin in checkins:
+        tastes[venues[checkin.venue].category] = blank

@@ -1,178 +1,144 @@
-"""Where the asker's friends go, and the people who share their places."""
+"""The venues of the user's friends, and of neighbours: the people who share most of the user's places."""
 
-import math
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
-from placewalk.arrays import Indices, Scores, offsets_of, pair_keys, row_numbers
-from placewalk.data.dataset import Dataset
-from placewalk.kernels.compiling import f32, kernel, unsigned
-from placewalk.kernels.prefetch import prefetch_item
+from placewalk.kernels.compiling import f32, kernel
 from placewalk.kernels.top_k import top_k
-from placewalk.methods.blend.signals.base import (
-    Ask,
-    Rows,
-    Shortlist,
-    Signal,
-    add_row,
-    ln,
-    prefetch_rows,
-    prefetch_venues,
-    put,
-)
-from placewalk.methods.blend.signals.clock import days_before, end_of
+from placewalk.methods.blend.rows import latest, whole
+from placewalk.methods.blend.signals.query import QueryView, Shortlist, Workspace, fading, is_evidence, touch
+from placewalk.methods.blend.stats import Stats
 from placewalk.methods.reasons import Reason
 
-SIGNALS = (
-    Signal("friends who have been", Reason.FRIENDS, prior=0.1),
-    Signal("friends among its visitors", Reason.FRIENDS, prior=0.2),
-    Signal("likeness of its visitors", Reason.SIMILAR_PEOPLE, prior=0.05),
-    Signal("likeness of its closest visitors", Reason.SIMILAR_PEOPLE),
-    Signal("likeness of its closest visitor", Reason.SIMILAR_PEOPLE),
-    Signal("haunt of the most alike", Reason.SIMILAR_PEOPLE),
-    Signal("visitors shared with here"),
-)
-CONTEXT = ("friends", "likeness of the most alike")
-# Caps keep a query's cost flat in a crowded city, and for people with very many venues or friends.
-_MOST_VISITORS = 256
-_MOST_VENUES = 300
+SIGNALS = {
+    **dict.fromkeys(("friends", "friends_lately", "close_friends"), Reason.FRIENDS),
+    **dict.fromkeys(("neighbours", "neighbours_lately", "neighbour_count"), Reason.SIMILAR_PEOPLE),
+    "covisits": None,
+}
+CONTEXT = ("friend_count", "similarity")
+
+DELAY_DAYS = 1.0  # With privacy on, a visit counts as a particular person's only once it is this old.
+_MOST_FRIENDS = 200
 
 
-class People(NamedTuple):
-    visitors: Rows  # by venue: the most telling first, like the next
-    venues: Rows  # by user
-    visitor_counts: Indices
-    rarity: Scores  # by venue: how much it says that two people share it
-    focus: Scores  # by user: 1 / sqrt(their venues)
+@kernel(allocates=False)
+def _visible_until(stats: Stats) -> float:
+    return f32(stats.clock[0].confirmed - DELAY_DAYS if stats.city[0].privacy else 1e9)
 
 
-class Circle(NamedTuple):
-    """The people around the asker. The arrays of venues are by slot plus one."""
-
-    breadth: int
-    alike: Indices  # all whose likeness is not 0
-    top_likeness: float
-    friends: Scores  # weighted by their likeness
-    haunts: Scores  # of the most alike, as shares
+@kernel(allocates=False)
+def _within_vicinity(visits: np.ndarray, query: QueryView) -> np.ndarray:
+    """Returns the visits from the vicinity's first venue to its last."""
+    return visits[first_from(visits, query.venues[0]) : first_from(visits, query.venues[-1] + 1)]
 
 
-def fit(dataset: Dataset) -> People:
-    visits = dataset.visits
-    user, inactive = row_numbers(visits.offsets), days_before(end_of(dataset), visits.last_times)
-    weights = ((0.4 + 0.6 * 0.5 ** (inactive / 90)) * np.minimum(visits.counts, 16) ** 0.25).astype(np.float32)
-    focus = np.diff(visits.offsets) ** -0.5
-
-    def strongest_first(source: Indices, target: Indices, most: int, strength: np.ndarray) -> Rows:
-        weakness = np.iinfo(np.int32).max - strength.astype(np.float32).view(np.int32)  # floats sort as their bits
-        order, lengths = np.argsort(pair_keys(source, weakness), kind="stable"), np.bincount(source)
-        kept = order[np.arange(len(order)) - np.repeat(offsets_of(lengths)[:-1], lengths) < most]
-        return Rows(offsets_of(np.minimum(lengths, most)), target[kept], weights[kept])
-
-    return People(
-        strongest_first(visits.venues, user, _MOST_VISITORS, weights / np.sqrt(focus[user])),
-        strongest_first(user, visits.venues, _MOST_VENUES, weights),
-        dataset.venues.visitor_counts,
-        ((dataset.venues.visitor_counts + 2) ** -0.35).astype(np.float32),
-        focus.astype(np.float32),
-    )
+@kernel(allocates=False)
+def first_from(visits: np.ndarray, venue: int) -> int:
+    """Returns how many of the visits are to venues of a lower index."""
+    low, size = 0, len(visits)
+    while size > 0:
+        half = size >> 1
+        is_lower = visits[np.uint64(low + half)].venue < venue
+        low += (size - half) * is_lower
+        size = half
+    return low
 
 
-def scratch(people: People) -> Scores:
-    """By user, in one cache line: their likeness to the asker, their weight if they have been here, and their focus."""
-    marks = np.zeros((len(people.focus), 4), np.float32)
-    marks[:, 2] = people.focus
-    return marks
+@kernel(allocates=False)
+def gather_friends(stats: Stats, query: QueryView, workspace: Workspace, touched: int, context: Any) -> int:
+    """Adds the friends' visits to the workspace's support, and returns how many entries are in use."""
+    until = _visible_until(stats)
+    for friend in query.friends[:_MOST_FRIENDS]:
+        if friend >= len(stats.users):  # This friend has never checked in.
+            continue
+        visits, seen = _within_vicinity(whole(stats.visits, friend), query), 0
+        for visit in visits:
+            venue = np.uint32(visit.venue)
+            is_visible = (min(visit.last, visit.before_last) <= until) & (not stats.venues[venue].sensitive)
+            seen += is_visible & (workspace.slot_plus_one[venue] > 0)
+        context.friend_count += seen > 0
+        focus = f32(1) / np.sqrt(f32(seen + 3))
+        for visit in visits:
+            stamp = visit.last if visit.last <= until else visit.before_last
+            if stamp <= until:
+                support, touched = touch(workspace, visit.venue, touched)
+                support.friends += 1
+                support.friends_lately += fading(query.now - stamp, 20)
+                support.close_friends += focus
+    return touched
 
 
 @kernel
-def gather(people: People, ask: Ask, breadth: int, marks: Scores) -> Circle:
-    """Looks at `breadth` visitors of each venue. Fills `marks`, which `disperse` clears."""
-    offsets, visitor = people.visitors.offsets, people.visitors.targets
-    own = ask.own[:: len(ask.own) // breadth + 1]
-    circle = ask.friends[:: len(ask.friends) // breadth + 1]
-    prefetch_rows(people.visitors, own, breadth)
-    prefetch_rows(people.venues, circle, 2 * breadth)
-    _prefetch_marks(people.visitors, own, breadth, marks)
-    alike, count = np.empty(min(len(own) * breadth, len(marks)) + 1, np.int32), unsigned(0)
-    for venue in own:
-        rarity = people.rarity[venue]
-        for entry in range(unsigned(offsets[venue]), unsigned(min(offsets[venue + 1], offsets[venue] + breadth))):
-            user = np.uint32(visitor[entry])
-            alike[count] = user
-            count += unsigned(marks[user, 0] == 0)
-            marks[user, 0] += rarity
-    alike, likeness = alike[:count], np.empty(count, np.float32)
-    scale, top = f32(1 / math.sqrt(max(len(own), 1))), f32(1e-6)
-    for i, other in enumerate(alike):
-        likeness[i] = marks[other, 0] = marks[other, 0] * marks[other, 2] * scale * f32(other != ask.user)
-        top = max(top, likeness[i])
-    if ask.at >= 0:
-        for user in visitor[offsets[ask.at] : offsets[ask.at + 1]]:
-            marks[user, 1] = marks[user, 2] * (user != ask.user)
+def gather_neighbours(
+    stats: Stats, query: QueryView, workspace: Workspace, touched: int, own_people: int, breadth: int, context: Any
+) -> int:
+    """Adds the visits of `breadth` neighbours to the workspace's support, and returns how many entries are in use."""
+    weights = np.zeros(len(query.visits), np.float32)
+    for i, visit in enumerate(query.visits):
+        if is_evidence(stats, visit.venue, own_people):
+            rarity = f32(1) / np.sqrt(f32(stats.crowd[visit.venue].accounts + 3))
+            weights[i] = rarity * (f32(0.5) + fading(query.now - visit.last, 40)) * f32(min(visit.count, 4) ** 0.25)
 
-    size = len(ask.venues) + 1
-    friends, haunts = np.zeros(size, np.float32), np.zeros(size, np.float32)
-    venues, slot_after, depth = people.venues, ask.slot_after, 2 * breadth
-    for friend in circle:
-        add_row(
-            friends, slot_after, venues, friend, depth, (0.3 + marks[friend, 0] / top) * math.sqrt(marks[friend, 2])
-        )
-    neighbours, total = top_k(likeness, breadth // 2), 1e-12
-    for i in neighbours:
-        total += likeness[i] ** 2
-        prefetch_rows(venues, alike[i : i + 1], depth)
-    for i in neighbours:
-        add_row(haunts, slot_after, venues, alike[i], depth, likeness[i] ** 2 / total)
-    return Circle(breadth, alike, top, friends, haunts)
+    until, similarity, covisitor = _visible_until(stats), workspace.similarity, workspace.covisitor
+    sources, depth = top_k(weights, breadth), 32 + breadth
+    found, count = np.empty((len(sources) + 2) * depth + 1, np.int32), 0
+    for i in sources:
+        for visitor in latest(stats.visitors, query.visits[i].venue, depth):
+            user = np.uint32(visitor.user)
+            found[count] = user
+            count += (similarity[user] == 0) & (visitor.stamp <= until)
+            similarity[user] += weights[i] * (visitor.stamp <= until)
+    if query.origin >= 0 and is_evidence(stats, query.origin, own_people):
+        rarity = f32(1) / np.sqrt(f32(stats.crowd[query.origin].accounts + 3))
+        for visitor in latest(stats.visitors, query.origin, 2 * depth):
+            if visitor.stamp <= until:
+                found[count] = visitor.user
+                count += similarity[visitor.user] == 0
+                similarity[visitor.user] += rarity
+                covisitor[visitor.user] = 1
 
-
-@kernel(allocates=False)
-def disperse(people: People, circle: Circle, ask: Ask, marks: Scores) -> None:
-    for user in circle.alike:
-        marks[user, 0] = 0
-    if ask.at >= 0:
-        for user in people.visitors.targets[people.visitors.offsets[ask.at] : people.visitors.offsets[ask.at + 1]]:
-            marks[user, 1] = 0
-
-
-@kernel(allocates=False)
-def describe(
-    people: People, circle: Circle, marks: Scores, ask: Ask, shortlist: Shortlist, out: Scores, context: Scores
-) -> None:
-    offsets, visitor, weights = people.visitors
-    top = circle.top_likeness
-    prefetch_rows(people.visitors, shortlist.venues, circle.breadth)
-    prefetch_venues(people.visitor_counts, shortlist.venues)
-    _prefetch_marks(people.visitors, shortlist.venues, circle.breadth, marks)
-    put(context, 0, (ln(1 + len(ask.friends)), ln(1 + 100 * top)))
-    here = offsets[ask.at + 1] - offsets[ask.at] if ask.at >= 0 else 0
-    for row, venue in enumerate(shortlist.venues):
-        total = cubes = closest = shared = f32(0)
-        alike, seen = 0, min(offsets[venue + 1] - offsets[venue], circle.breadth)
-        for entry in range(unsigned(offsets[venue]), unsigned(offsets[venue] + seen)):
-            user = np.uint32(visitor[entry])
-            likeness, weight = marks[user, 0], weights[entry]
-            total, cubes = total + weight * likeness, cubes + weight * likeness * likeness * likeness
-            closest, shared = max(closest, likeness), shared + weight * marks[user, 1]
-            alike += likeness > 0
-        slot = shortlist.slots[row] + 1
-        values = (
-            ln(1 + 10 * circle.friends[slot]),
-            ln(1 + 250 * circle.friends[slot] / (people.visitor_counts[venue] + 5)),
-            ln(1 + 30 * total / (top * (seen + 5))),
-            ln(1 + 30 * cubes / (top**3 * math.sqrt(seen + 5))),
-            1.0 * closest / top,
-            ln(1 + 50 * circle.haunts[slot]),
-            ln(1 + 100 * shared / math.sqrt((seen + 5) * (here + 5))),
-        )
-        put(out, row, values)
-        shortlist.facts[row, Reason.SIMILAR_PEOPLE.value] = alike
+    likeness = np.empty(count, np.float32)
+    for i, user in enumerate(found[:count]):
+        other = stats.users[user]
+        likeness[i] = similarity[user] * max(other.standing, f32(0.3)) / np.sqrt(f32(other.venue_count + 5))
+        likeness[i] *= user != query.user
+    for i in top_k(likeness, breadth):
+        user, weight = found[i], likeness[i]
+        is_established, shares_origin = f32(stats.users[user].standing >= 1), covisitor[user]
+        weight *= np.sqrt(weight)
+        context.similarity += 10 * weight
+        for visit in _within_vicinity(whole(stats.visits, user), query):
+            stamp = visit.last if visit.last <= until else visit.before_last
+            if stamp <= until:
+                support, touched = touch(workspace, visit.venue, touched)
+                support.neighbours += weight
+                support.neighbours_lately += weight * fading(query.now - stamp, 20)
+                support.covisits += weight * shares_origin
+                support.neighbour_count += is_established
+    for user in found[:count]:
+        similarity[user] = covisitor[user] = 0
+    return touched
 
 
 @kernel(allocates=False)
-def _prefetch_marks(visitors: Rows, venues: Indices, most: int, marks: Scores) -> None:
-    offsets, users, _ = visitors
-    for venue in venues:
-        for user in users[offsets[venue] : min(offsets[venue + 1], offsets[venue] + most)]:
-            prefetch_item(marks, user * marks.shape[1])
+def screen(support: Any, least_people: int) -> None:
+    """Clears the neighbours' support for a venue if too few of them stand behind it."""
+    is_enough = f32(support.neighbour_count >= least_people)
+    support.neighbours *= is_enough
+    support.neighbours_lately *= is_enough
+    support.covisits *= is_enough
+    support.neighbour_count *= is_enough
+
+
+@kernel(allocates=False)
+def compute(workspace: Workspace, shortlist: Shortlist, context: Any) -> None:
+    scale = 1000 / (context.similarity + 1)
+    for row, slot in enumerate(shortlist.slots):
+        support, signals = workspace.support[slot + 1], shortlist.signals[row]
+        signals.friends, signals.friends_lately = support.friends, 4 * support.friends_lately
+        signals.close_friends = 5 * support.close_friends
+        signals.neighbours, signals.neighbours_lately = scale * support.neighbours, 3 * scale * support.neighbours_lately
+        signals.covisits, signals.neighbour_count = scale * support.covisits, support.neighbour_count
+        shortlist.facts[row, Reason.FRIENDS.value] = support.friends
+        shortlist.facts[row, Reason.SIMILAR_PEOPLE.value] = support.neighbour_count

@@ -1,127 +1,168 @@
-"""Where people go from here: from the asker's venue, and from the venues around their position."""
+"""Where other people went from the origin, from venues near the position, and from the user's previous stop."""
 
-import math
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
-from placewalk.arrays import Scores
-from placewalk.data.dataset import Dataset
 from placewalk.kernels.compiling import f32, kernel
 from placewalk.kernels.top_k import top_k
-from placewalk.methods.blend.signals.base import (
-    Ask,
-    Rows,
+from placewalk.methods.blend.clock import DAY_S
+from placewalk.methods.blend.rows import append, latest, whole
+from placewalk.methods.blend.signals.query import (
+    SAME_PART_OF_DAY,
+    SESSION_DAYS,
+    QueryView,
     Shortlist,
-    Signal,
-    add_row,
-    ln,
-    prefetch_rows,
-    put,
+    Workspace,
+    fading,
+    is_evidence,
+    quarters_apart,
+    touch,
 )
-from placewalk.methods.blend.signals.outings import outing_links
+from placewalk.methods.blend.stats import Stats, record
 from placewalk.methods.reasons import Reason
 
-SIGNALS = (
-    Signal("people who went next", Reason.NEXT_STOP),
-    Signal("people who came from there", Reason.NEXT_STOP),
-    Signal("link from here", Reason.NEXT_STOP, prior=0.2),
-    Signal("link from here, over its links", Reason.NEXT_STOP, prior=0.1),
-    Signal("links from near here", Reason.NEXT_STOP, prior=0.1),
-    Signal("links from near here, over its links", Reason.NEXT_STOP),
-    Signal("two links from here", Reason.NEXT_STOP, prior=0.1),
-    Signal("links from own venues", prior=0.2),
-)
-CONTEXT = ("links from here", "links from near here")
-_MOST_LINKS = 200
-_GLANCE = 32  # the links followed from a venue that is one of many
-_ANCHORS = 12
-_ANCHOR_M = 150.0
-_MOST_OWN = 32
+SIGNALS = {
+    **dict.fromkeys(("moves", "moves_at_hour", "moves_lately", "next_stops", "move_people"), Reason.NEXT_STOP),
+    **dict.fromkeys(("later_stops", "earlier_stops", "near_moves", "near_moves_at_hour", "after_previous")),
+}
+CONTEXT = ("origin_links", "near_links")
+
+# A link joins two check-ins of one outing. It is kept in the row of one venue, and names the other as its target.
+LINK = record(user="i4", target="i4", stamp="f4", quarter="i2", type="u1", weight="u1")
+LINKS_A_CHECKIN = 3
+_MOVE, _NEXT, _LATER, _BACK = range(4)
+_FULL_WEIGHT = 255
+_LEAST_STANDING = f32(0.3)  # Once established people stand behind a link, a visitor's own move adds to it.
+_ORIGIN_LINKS, _TRAIL_LINKS, _NEAR_LINKS = 768, 192, 640
+_NEAR_VENUES = 12
 
 
-class Sequence(NamedTuple):
-    """Two venues are linked if someone went to both in one outing."""
-
-    links: Rows  # weighted by people, and by how directly and how lately they went
-    people: np.ndarray  # by link: those who went straight along it, and straight against it
-    total: Scores  # by venue: the strength of its links
-
-
-class Flows(NamedTuple):
-    """Shares of the links that lead to each venue, by slot plus one."""
-
-    from_here: Scores
-    from_near: Scores
-    near_total: float
-
-
-def fit(dataset: Dataset) -> Sequence:
-    return Sequence(*outing_links(dataset, _MOST_LINKS))
+@kernel(allocates=False)
+def update(stats: Stats, user: int) -> None:
+    """Links the user's latest check-in to the two before it."""
+    checkins = latest(stats.checkins, user, 3)
+    checkin = checkins[-1]
+    for back in range(1, len(checkins)):
+        before = checkins[-1 - back]
+        if not 0 <= checkin.time - before.time < SESSION_DAYS * DAY_S or not stats.city[0].has_time_of_day:
+            return
+        if before.venue != checkin.venue:
+            link_type = _LATER if back > 1 else _MOVE if checkin.hop_m >= 0 else _NEXT
+            _link(stats, user, before, checkin, link_type)
+            if back == 1:
+                _link(stats, user, checkin, before, _BACK)
 
 
-@kernel
-def flows(sequence: Sequence, ask: Ask) -> Flows:
-    (links, _, totals), slot_after, distances = sequence, ask.slot_after, ask.distances
-    here = near = np.zeros(len(ask.venues) + 1, np.float32)  # with no position both stay zeros, as large as the world
-    if ask.at >= 0:
-        add_row(here, slot_after, links, ask.at, _MOST_LINKS, 1 / (totals[ask.at] + 5))
-    total = 0.0
-    if not math.isnan(ask.lon):
-        near, pull = np.zeros(len(here), np.float32), np.empty(len(ask.venues), np.float32)
-        for slot, venue in enumerate(ask.venues):
-            pull[slot] = totals[np.uint32(venue)]
-        for slot in range(len(pull)):
-            pull[slot] *= _nearness(distances[slot])
-        anchors = top_k(pull, _ANCHORS)
-        for slot in anchors:
-            total += pull[slot]
-            prefetch_rows(links, ask.venues[slot : slot + 1], 2 * _GLANCE)
-        for slot in anchors:
-            depth = _GLANCE + int(2 * _MOST_LINKS * pull[slot] / total)
-            add_row(near, slot_after, links, ask.venues[slot], depth, _nearness(distances[slot]) / (total + 5))
-    return Flows(here, near, total)
+@kernel(allocates=False)
+def _link(stats: Stats, user: int, source: Any, target: Any, link_type: int) -> None:
+    link = append(stats.links, source.venue)
+    link.user, link.target, link.type = user, target.venue, link_type
+    link.stamp, link.quarter = target.stamp, target.quarter
+    link.weight = np.uint8(_FULL_WEIGHT * min(max(target.vote, 1 / (1 + target.earlier)), 1.0))
 
 
-@kernel
-def describe(sequence: Sequence, flow: Flows, ask: Ask, shortlist: Shortlist, out: Scores, context: Scores) -> None:
-    (links, people, totals), (from_here, from_near, near_total), slot_after = sequence, flow, ask.slot_after
-    here_total = totals[ask.at] if ask.at >= 0 else 0.0
-    put(context, 0, (ln(1 + here_total), ln(1 + near_total)))
-    from_own = np.zeros(len(from_here), np.float32)
-    onward = np.zeros(len(from_here), np.float32) if ask.at >= 0 else from_here  # which is zeros too
-    first, stop = (links.offsets[ask.at], links.offsets[ask.at + 1]) if ask.at >= 0 else (0, 0)
-    stride = len(ask.own) // _MOST_OWN + 1
-    prefetch_rows(links, links.targets[first : min(stop, first + _ANCHORS)], _GLANCE)
-    prefetch_rows(links, ask.own[::stride], _GLANCE)
-    for link in range(first, min(stop, first + _ANCHORS)):
-        venue = links.targets[link]
-        add_row(onward, slot_after, links, venue, _GLANCE, links.weights[link] / (totals[venue] + 5))
-    for venue in ask.own[::stride]:
-        add_row(from_own, slot_after, links, venue, _GLANCE, stride / math.sqrt(totals[venue] + 5))
+@kernel(allocates=False)
+def forget(stats: Stats, user: int, venue: int) -> None:
+    """Removes a user's links from a venue's row."""
+    links, kept = whole(stats.links, venue), 0
+    for i in range(len(links)):
+        if links[i].user != user:
+            links[kept] = links[i]
+            kept += 1
+    stats.links.spans[venue].length = kept
 
-    for row, venue in enumerate(shortlist.venues):
-        slot, total = shortlist.slots[row] + 1, totals[venue] + 5
-        direct, near = from_here[slot] * (here_total + 5), from_near[slot] * (near_total + 5)
-        values = (
-            0.0,
-            0.0,
-            ln(1 + 3 * direct),
-            ln(1 + 300 * direct / math.sqrt(total * (here_total + 5))),
-            ln(1 + 300 * from_near[slot]),
-            ln(1 + 300 * near / math.sqrt(total * (near_total + 5))),
-            ln(1 + 300 * onward[slot] / (here_total + 5)),
-            ln(1 + 100 * from_own[slot] / math.sqrt(total * (len(ask.own) + 1))),
-        )
-        put(out, row, values)
-    for link in range(first, stop):
-        row = shortlist.row_of[slot_after[links.targets[link]]]
-        if row >= 0:
-            put(out, row, (ln(1 + people[link, 0]), ln(1 + people[link, 1])))
-            shortlist.facts[row, Reason.NEXT_STOP.value] = people[link, 0]
+
+@kernel(allocates=False)
+def _weigh(stats: Stats, query: QueryView, link: Any) -> tuple[float, np.uint32]:
+    """Returns a link's weight, and the bit of its user if that is an established other person."""
+    voter, is_other = stats.users[np.uint32(link.user)], link.user != query.user
+    weight = max(voter.standing, _LEAST_STANDING) * f32(link.weight * is_other) * f32(1 / _FULL_WEIGHT)
+    return weight, np.uint32(voter.bit * (is_other & (voter.standing >= 1)))
+
+
+@kernel(allocates=False)
+def people_in(bits: np.uint32) -> int:
+    """Returns how many distinct people the bits show. Two who share a bit count as one, which errs toward privacy."""
+    count = 0
+    while bits:
+        bits &= bits - np.uint32(1)
+        count += 1
+    return count
 
 
 @kernel
-def _nearness(metres: float) -> float:
-    reach = metres * f32(1 / _ANCHOR_M)
-    return f32(1) / (f32(1) + reach * reach * reach)
+def gather(stats: Stats, query: QueryView, workspace: Workspace, touched: int, context: Any) -> int:
+    """Adds the links that lead from the query to the workspace's support, and returns how many entries are in use."""
+    if query.origin >= 0 and is_evidence(stats, query.origin, 0):
+        for link in latest(stats.links, query.origin, _ORIGIN_LINKS):
+            (support, touched), (weight, bit) = touch(workspace, link.target, touched), _weigh(stats, query, link)
+            forward = weight * (link.type <= _NEXT)
+            support.move += weight * (link.type == _MOVE)
+            support.next += weight * (link.type == _NEXT)
+            support.later += weight * (link.type == _LATER)
+            support.back += weight * (link.type == _BACK)
+            support.move_at_hour += forward * SAME_PART_OF_DAY[quarters_apart(query.arrival_quarter, link.quarter)]
+            support.move_lately += weight * fading(query.now - link.stamp, 20)
+            support.origin_people |= bit
+        context.origin_links = min(stats.links.spans[query.origin].length, _ORIGIN_LINKS)
+    if query.previous >= 0 and is_evidence(stats, query.previous, 0):
+        for link in latest(stats.links, query.previous, _TRAIL_LINKS):
+            (support, touched), (weight, bit) = touch(workspace, link.target, touched), _weigh(stats, query, link)
+            support.trail += weight
+            support.trail_people |= bit
+    if not query.has_distance:
+        return touched
+
+    # The venues nearby are weighed by the chance that the person is in each, and share a budget of links.
+    chances = np.zeros(len(query.venues), np.float32)
+    for slot, metres in enumerate(query.distance_m):
+        if metres < 300 and query.venues[slot] != query.origin and is_evidence(stats, query.venues[slot], 0):
+            chances[slot] = min(stats.links.spans[query.venues[slot]].length, 400) * fading(metres * metres, 20_000)
+    sources, total = top_k(chances, _NEAR_VENUES), f32(0)
+    for slot in sources:
+        total += chances[slot]
+    budget = _NEAR_LINKS // 2 if query.origin >= 0 else _NEAR_LINKS
+    for slot in sources:
+        links = latest(stats.links, query.venues[slot], int(budget * chances[slot] / total) + 4)
+        scale = chances[slot] / len(links)
+        for link in links:
+            (support, touched), (weight, bit) = touch(workspace, link.target, touched), _weigh(stats, query, link)
+            weight *= scale * (f32(1) if link.type == _MOVE else f32(0.4))
+            support.near += weight
+            support.near_at_hour += weight * SAME_PART_OF_DAY[quarters_apart(query.arrival_quarter, link.quarter)]
+            support.near_people |= bit
+    context.near_links = total
+    return touched
+
+
+@kernel(allocates=False)
+def screen(support: Any, least_people: int) -> None:
+    """Clears the links to a venue that too few people stand behind."""
+    if not _has_enough(support.origin_people, least_people):
+        support.move = support.next = support.later = support.back = support.move_at_hour = support.move_lately = 0
+        support.origin_people = 0
+    support.near *= _has_enough(support.near_people, least_people)
+    support.near_at_hour *= _has_enough(support.near_people, least_people)
+    support.trail *= _has_enough(support.trail_people, least_people)
+
+
+@kernel(allocates=False)
+def _has_enough(bits: np.uint32, least_people: int) -> bool:
+    for _ in range(least_people - 1):
+        bits &= bits - np.uint32(1)
+    return bits != 0
+
+
+@kernel(allocates=False)
+def compute(workspace: Workspace, shortlist: Shortlist) -> None:
+    for row, slot in enumerate(shortlist.slots):
+        support, signals = workspace.support[slot + 1], shortlist.signals[row]
+        signals.moves, signals.next_stops = 2 * support.move, 2 * support.next
+        signals.later_stops, signals.earlier_stops = 2 * support.later, 2 * support.back
+        signals.moves_at_hour, signals.moves_lately = 3 * support.move_at_hour, 5 * support.move_lately
+        signals.near_moves, signals.near_moves_at_hour = 4 * support.near, 6 * support.near_at_hour
+        signals.after_previous = support.trail
+        signals.move_people = people = people_in(support.origin_people)
+        if support.move + support.next >= 2.5:
+            shortlist.facts[row, Reason.NEXT_STOP.value] = people

@@ -1,0 +1,145 @@
+"""One query as the families of signals see it, and the signals that describe its form."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from placewalk.arrays import Indices, Scores
+from placewalk.kernels.compiling import f32, kernel
+from placewalk.methods.blend.clock import DAY_S, NO_QUARTER, QUARTERS
+from placewalk.methods.blend.stats import Stats, record
+
+CONTEXT = (
+    *("has_position", "has_distance", "at_given", "has_origin", "has_time", "has_arrive", "lead", "short_lead"),
+    *("staleness", "has_dates", "has_privacy", "hour_sin", "hour_cos", "half_day_sin", "half_day_cos"),
+    *("is_weekend", "is_party_night"),
+)
+SESSION_DAYS = 0.5  # Check-ins this close together belong to one outing.
+
+# What other people's visits say for one venue of the vicinity. Each `*_people` holds the bits of established users.
+SUPPORT = record(
+    **dict.fromkeys(("move", "next", "later", "back", "move_at_hour", "move_lately"), "f4"),
+    **dict.fromkeys(("near", "near_at_hour", "trail"), "f4"),
+    **dict.fromkeys(("origin_people", "near_people", "trail_people"), "u4"),
+    **dict.fromkeys(("neighbours", "neighbours_lately", "covisits", "neighbour_count"), "f4"),
+    **dict.fromkeys(("friends", "friends_lately", "close_friends"), "f4"),
+    is_touched="u4",
+)
+
+
+class Workspace(NamedTuple):
+    """One thread's world-sized scratch, which each query leaves clean."""
+
+    slot_plus_one: np.ndarray  # by venue: its place in the vicinity, or 0 outside it
+    support: np.ndarray  # by slot plus one; entry 0 takes what lies outside the vicinity
+    touched: np.ndarray  # the entries of `support` that are in use
+    similarity: Scores  # by user, like the next
+    covisitor: Scores
+    tastes: np.ndarray  # by category
+
+
+class QueryView(NamedTuple):
+    user: int  # -1 if anonymous
+    at: int
+    origin: int  # the ordinary venue that the user is leaving, or -1
+    previous: int  # the venue before that in the past day, or -1
+    previous_age: float  # in days
+    has_position: bool
+    has_distance: bool  # from the position, or else from where the user was last seen
+    time: float
+    arrive: float
+    staleness: float  # days from the log's end to the query
+    now: float  # the log's clock
+    quarter: int  # of the day, when the user asks
+    arrival_quarter: int
+    weekday: int  # of the arrival
+    zone: int
+    venues: Indices  # the vicinity
+    distance_m: Scores
+    checkins: np.ndarray  # the user's latest
+    visits: np.ndarray  # all the user's venues, `history` included
+    friends: Indices
+
+
+class Shortlist(NamedTuple):
+    slots: Indices
+    venues: Indices
+    row_plus_one: Indices  # by slot plus one: the venue's place in this list, or 0
+    signals: np.ndarray  # one record a venue
+    facts: Indices  # by row and Reason: the number to state, which is set only where the reason is true
+
+
+def _hour_weights(width_h: float) -> Scores:
+    quarters = np.arange(NO_QUARTER + 1)
+    hours_apart = np.minimum(quarters, abs(QUARTERS - quarters)) / 4
+    return (np.exp(-0.5 * (hours_apart / width_h) ** 2) * (quarters < QUARTERS)).astype(np.float32)
+
+
+# These are indexed by `quarters_apart`.
+SAME_MINUTES, SAME_HOUR, SAME_PART_OF_DAY = map(_hour_weights, (0.4, 1.3, 3.0))
+
+
+@kernel(allocates=False)
+def quarters_apart(one: int, other: int) -> int:
+    """Returns an index into the tables of weights, at which they hold 0 if either time is unknown."""
+    return NO_QUARTER if one == NO_QUARTER else abs(one - other)
+
+
+@kernel(allocates=False)
+def age_of(query: QueryView, checkin: Any) -> float:
+    """Returns a check-in's age in days: by real time if it was just now, and otherwise by the log's clock."""
+    real = (query.time - checkin.time) / DAY_S
+    return f32(real if 0 <= real < 2 else query.now - checkin.stamp + min(query.staleness, 2.0))
+
+
+@kernel(allocates=False)
+def fading(age: float, scale: float) -> float:
+    """Returns a weight that falls from 1 to a quarter at `scale`, with a longer tail than an exponential's."""
+    left = f32(scale) / (f32(scale) + f32(age))
+    return left * left
+
+
+@kernel(allocates=False)
+def ln(x: float) -> float:
+    """Returns the natural logarithm to within 0.004, from the bits of a float, since a query needs thousands."""
+    bits = np.float32(x).view(np.int32)
+    fraction = f32(bits & 0x7FFFFF) * f32(2.0**-23)
+    return (f32(bits - (127 << 23)) * f32(2.0**-23) + f32(0.3466) * fraction * (f32(1) - fraction)) * f32(math.log(2))
+
+
+@kernel(allocates=False)
+def touch(workspace: Workspace, venue: int, count: int) -> tuple[Any, int]:
+    """Returns a venue's support, and the number of entries in use, which was `count`."""
+    slot = workspace.slot_plus_one[np.uint32(venue)]
+    support = workspace.support[slot]
+    workspace.touched[np.uint64(count)] = slot
+    count += support.is_touched == 0
+    support.is_touched = 1
+    return support, count
+
+
+@kernel(allocates=False)
+def is_evidence(stats: Stats, venue: int, own_people: int) -> bool:
+    """Says whether a visit to the venue may shape a list: it is not sensitive, and singles nobody out."""
+    city = stats.city[0]
+    is_crowded = stats.crowd[venue].people - own_people >= city.least_people
+    return not city.privacy or (is_crowded and not stats.venues[venue].sensitive)
+
+
+@kernel(allocates=False)
+def compute(stats: Stats, query: QueryView, context: Any) -> None:
+    context.has_position, context.has_distance = query.has_position, query.has_distance
+    context.at_given, context.has_origin = query.at >= 0, query.origin >= 0
+    context.has_time, context.has_arrive = not math.isnan(query.time), not math.isnan(query.arrive)
+    if query.arrive >= query.time:
+        lead_s = min(query.arrive - query.time, 30 * DAY_S)
+        context.lead, context.short_lead = lead_s / 300, 5 * fading(lead_s, 300)
+    context.staleness = min(query.staleness, 60.0)
+    context.has_dates, context.has_privacy = stats.clock[0].dated > 10 + stats.city[0].votes / 10, stats.city[0].privacy
+    if query.arrival_quarter != NO_QUARTER:
+        angle = 2 * math.pi * query.arrival_quarter / QUARTERS
+        sine, cosine = math.sin(angle), math.cos(angle)
+        context.hour_sin, context.hour_cos = math.exp(1 + sine), math.exp(1 + cosine)
+        context.half_day_sin, context.half_day_cos = math.exp(1 + 2 * sine * cosine), math.exp(2 * cosine**2)
+        context.is_weekend, context.is_party_night = query.weekday >= 5, 4 <= query.weekday <= 5
