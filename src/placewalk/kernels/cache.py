@@ -38,10 +38,10 @@ bytecode.FunctionIdentity._unique_ids = count(secrets.randbits(48))
 
 
 class KernelCache(NullCache):
-    """Loads and saves the compiled versions of one kernel."""
+    """Loads and saves the compiled versions of one kernel, for one kind of caller."""
 
-    def __init__(self, function: Callable) -> None:
-        self._function = function
+    def __init__(self, function: Callable, caller: str) -> None:
+        self._function, self._caller = function, caller
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         target_context.refresh()
@@ -66,7 +66,7 @@ class KernelCache(NullCache):
     def _file_name(self, sig: Any, codegen: Any) -> str:
         code, qualified = self._function.__code__, f"{self._function.__module__}.{self._function.__name__}"
         versions = (placewalk.__version__, numba.__version__, sys.implementation.cache_tag)
-        inputs = (versions, codegen.magic_tuple(), code.co_firstlineno, str(sig))
+        inputs = (versions, codegen.magic_tuple(), code.co_firstlineno, self._caller, str(sig))
         digest = hashlib.sha256(f"{inputs}{_source_hash(Path(code.co_filename))}".encode())
         return f"{qualified}.{digest.hexdigest()[:24]}.nbc"
 

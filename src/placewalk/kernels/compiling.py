@@ -4,9 +4,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, cast
 
-import numba
 import numpy as np
-from numba import extending
+from numba import extending, types
+from numba.core.registry import CPUDispatcher
 
 from placewalk.kernels.cache import KernelCache
 
@@ -14,6 +14,7 @@ from placewalk.kernels.cache import KernelCache
 _FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
 # Without `forceinline`, a kernel's copies in its callers round differently, and a process runs whichever it met first.
 _OPTIONS: dict[str, Any] = {
+    "nopython": True,
     "nogil": True,
     "fastmath": _FAST_MATH,
     "error_model": "numpy",
@@ -37,7 +38,17 @@ def kernel(function: Callable | None = None, *, allocates: bool = True, **option
     """
     if function is None:
         return partial(kernel, allocates=allocates, **options)
-    options["_nrt"] = allocates
-    compiled: Any = numba.njit(function, **_OPTIONS | options)
-    compiled._cache = KernelCache(function)
-    return compiled
+    return _Kernel(function, _OPTIONS | options | {"_nrt": allocates})
+
+
+class _Kernel(CPUDispatcher):
+    """Other kernels call a twin of this one that has no wrapper for Python, since a wrapper is slow to compile."""
+
+    def __init__(self, function: Callable, options: dict[str, Any]) -> None:
+        super().__init__(function, targetoptions=options)
+        self._twin = CPUDispatcher(function, targetoptions=options | {"no_cpython_wrapper": True})
+        self._cache, self._twin._cache = KernelCache(function, "python"), KernelCache(function, "kernel")
+
+    @property
+    def _numba_type_(self) -> Any:
+        return types.Dispatcher(self._twin)

@@ -148,6 +148,7 @@ def _view_of(stats: Stats, block: Block, q: int) -> QueryView:
     zone = stats.venues[centre if centre >= 0 and not has_position else venues[len(venues) // 2]].zone
     arrival = time + hours.USUAL_LEAD_S if math.isnan(arrive) else arrive
     quarter, (arrival_quarter, weekday) = local_time(stats.zones, zone, time)[0], local_time(stats.zones, zone, arrival)
+    has_distance = has_position or centre >= 0
     return QueryView(
         user=user,
         at=at,
@@ -155,7 +156,7 @@ def _view_of(stats: Stats, block: Block, q: int) -> QueryView:
         previous=previous,
         previous_age=previous_age,
         has_position=has_position,
-        has_distance=has_position or centre >= 0,
+        has_distance=has_distance,
         time=time,
         arrive=arrive,
         staleness=staleness,

@@ -29,41 +29,44 @@ def replay(ref: Ref[Stats], entries: np.ndarray, is_live: bool) -> None:
 @kernel(allocates=False)
 def _replay(stats: Stats, entries: np.ndarray, is_live: bool, spare: np.ndarray) -> None:
     for entry in entries:
-        user = stats.users[entry.user]
-        if entry.venue != FORGET and stats.venues[entry.venue].sensitive:
-            # Such a visit counts toward the visitor's own return and, at a fit, the venue's own crowd. That is all.
-            checkin = spare[0]
-            _add_visit(stats, entry, checkin)
-            if not is_live:
-                crowd.update(stats, checkin, user.standing, user.standing >= 1, 1)
-                hours.update(stats, checkin, user.standing)
-            continue
-
+        user, count = stats.users[entry.user], stats.checkins.spans[entry.user].length
         if entry.venue == FORGET:
-            new_standing, accounts, first_new = f32(0), -1, stats.checkins.spans[entry.user].length
-        else:
-            _add_checkin(stats, entry)
-            new_standing, accounts, first_new = _standing(stats, user), 0, stats.checkins.spans[entry.user].length - 1
-        # A change of standing changes the weight of all the user's earlier votes. An erasure takes it to nothing.
-        change, people = new_standing - user.standing, (new_standing >= 1) - (user.standing >= 1)
-        checkins = whole(stats.checkins, entry.user)
-        for i in range(0 if change else first_new, len(checkins)):
-            weight = change if i < first_new else new_standing
-            crowd.update(stats, checkins[i], weight, *((people, accounts) if i < first_new else (int(new_standing), 1)))
-            hours.update(stats, checkins[i], weight)
-            kinds.update(stats, checkins[i], weight, checkins[i - 1].venue)
-        user.standing = new_standing
-        if entry.venue == FORGET:
+            _vote(stats, entry.user, 0, count, -user.standing, -int(user.standing), -1)
             _forget(stats, entry.user)
+            continue
+        # A sensitive visit counts toward the visitor's own return and, at a fit, the venue's own crowd. That is all.
+        is_sensitive = stats.venues[entry.venue].sensitive
+        if not is_sensitive:
+            advance(stats.clock[0], entry.user, entry.time)
+            crowd.keep_epoch(stats)
+        checkin = spare[0] if is_sensitive else append(stats.checkins, entry.user)
+        _add_visit(stats, entry, checkin)
+        if not is_sensitive:
+            _add_checkin(stats, entry, checkin)
+            before, standing = user.standing, _standing(stats, user)
+            if standing > before:  # The user's earlier votes gain weight too.
+                _vote(stats, entry.user, 0, count, standing - before, int(standing), 0)
+            _vote(stats, entry.user, count, count + 1, standing, int(standing), 1)
+            user.standing = standing
+        elif not is_live:
+            crowd.update(stats, checkin, user.standing, int(user.standing), 1)
+            hours.update(stats, checkin, user.standing)
 
 
 @kernel(allocates=False)
-def _add_checkin(stats: Stats, entry: Any) -> None:
+def _vote(stats: Stats, user: int, start: int, stop: int, weight: float, people: int, accounts: int) -> None:
+    """Adds weight to a range of the user's check-ins, and `people` and `accounts` to each venue of a first visit."""
+    checkins = whole(stats.checkins, user)
+    for i in range(start, stop):
+        crowd.update(stats, checkins[i], weight, people, accounts)
+        hours.update(stats, checkins[i], weight)
+        kinds.update(stats, checkins[i], weight, checkins[i - 1].venue)
+
+
+@kernel(allocates=False)
+def _add_checkin(stats: Stats, entry: Any, checkin: Any) -> None:
+    """Notes the move that the user's latest check-in ends, its links, and what it adds to their experience."""
     city, user = stats.city[0], stats.users[entry.user]
-    advance(stats.clock[0], entry.user, entry.time)
-    crowd.keep_epoch(stats)
-    checkin = append(stats.checkins, entry.user)
-    _add_visit(stats, entry, checkin)
     checkins = whole(stats.checkins, entry.user)
     if len(checkins) > 1 and city.has_time_of_day:
         before = checkins[-2]
@@ -140,5 +143,5 @@ def _forget(stats: Stats, index: int) -> None:
         stats.visitors.spans[visit.venue].length = kept
     user = stats.users[index]
     _set_experience(stats.city[0], user, 0)
-    user.venue_count = user.day_count = user.last_day = 0
+    user.standing = user.venue_count = user.day_count = user.last_day = 0
     stats.checkins.spans[index].length = stats.visits.spans[index].length = 0

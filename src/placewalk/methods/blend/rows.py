@@ -36,14 +36,14 @@ def enlarged(array: np.ndarray, length: int) -> np.ndarray:
     return larger
 
 
-@kernel(allocates=False)
+@kernel(inline="always")
 def latest(rows: Rows, row: int, most: int) -> np.ndarray:
     """Returns the last entries of a row, at most `most` of them."""
     span = rows.spans[row]
     return rows.entries[span.start + max(span.length - most, 0) : span.start + span.length]
 
 
-@kernel(allocates=False)
+@kernel(inline="always")
 def whole(rows: Rows, row: int) -> np.ndarray:
     """Returns all the entries of a row."""
     span = rows.spans[row]

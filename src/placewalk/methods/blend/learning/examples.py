@@ -121,9 +121,9 @@ def _block_of(stats_ref: Ref[Stats], past_ref: Ref[_Past], q: int) -> Ref[Block]
     for i in range(first, stop):
         friends[count] = past.friends.targets[i]
         count += not (query.is_anonymous or past.friends_since[i] > stats.clock[0].latest)
-    no_pairs = np.empty(0, np.int64)
+    user, no_pairs = -1 if query.is_anonymous else query.user, np.empty(0, np.int64)
     block = Block(
-        user=np.full(1, -1 if query.is_anonymous else query.user, np.int32),
+        user=np.full(1, user, np.int32),
         at=np.full(1, at, np.int32),
         lat=np.full(1, query.lat),
         lon=np.full(1, query.lon),

@@ -27,7 +27,7 @@ def _visible_until(stats: Stats) -> float:
     return f32(stats.clock[0].confirmed - DELAY_DAYS if stats.city[0].privacy else 1e9)
 
 
-@kernel(allocates=False)
+@kernel(inline="always")
 def _within_vicinity(visits: np.ndarray, query: QueryView) -> np.ndarray:
     """Returns the visits from the vicinity's first venue to its last."""
     return visits[first_from(visits, query.venues[0]) : first_from(visits, query.venues[-1] + 1)]

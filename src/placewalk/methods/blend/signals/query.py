@@ -108,7 +108,7 @@ def ln(x: float) -> float:
     return (f32(bits - (127 << 23)) * f32(2.0**-23) + f32(0.3466) * fraction * (f32(1) - fraction)) * f32(math.log(2))
 
 
-@kernel(allocates=False)
+@kernel(inline="always")
 def touch(workspace: Workspace, venue: int, count: int) -> tuple[Any, int]:
     """Returns a venue's support, and the number of entries in use, which was `count`."""
     slot = workspace.slot_plus_one[np.uint32(venue)]

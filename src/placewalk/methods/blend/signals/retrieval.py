@@ -76,7 +76,8 @@ def score(stats: Stats, query: QueryView, workspace: Workspace, touched: int, sc
             scores[slot - 1] += liked * closeness + linked
 
     for visit in query.visits:
-        if slot := workspace.slot_plus_one[visit.venue]:
+        slot = workspace.slot_plus_one[visit.venue]
+        if slot:
             habit = np.sqrt(f32(visit.count)) * (f32(0.25) + fading(query.now - visit.last, 40))
             scores[slot - 1] += f32(0.03) * habit * _closeness(query, query.distance_m[slot - 1], 6 * softening_m)
 
