@@ -21,7 +21,7 @@ from placewalk.query.block import Block
 _REASON_COUNT = len(Reason)
 _OWN_CHECKINS = 512  # Only so many of a user's latest check-ins are read one by one. Their totals count them all.
 _STILL_THERE_M = 200  # Someone who asks this close to their last check-in is taken to be leaving it.
-_NEIGHBOURS_NEARBY, _NEIGHBOURS_NEXT, _NEIGHBOURS_ANYWHERE = 16, 32, 160
+_NOWHERE = -2
 
 
 class Candidates(NamedTuple):
@@ -72,13 +72,13 @@ def find_candidates(stats_ref: Ref[Stats], workspace_ref: Ref[Workspace], block_
             workspace.slot_plus_one[np.uint32(venue)] = slot + 1
         view, context, scores = _view_of(stats, block, q), contexts[q], found.retrieval_scores[start:stop]
         is_voter = 0 <= view.user < len(stats.users) and stats.users[view.user].standing >= 1
-        breadth = _NEIGHBOURS_ANYWHERE if view.origin < 0 or math.isnan(view.time) else _NEIGHBOURS_NEXT
+        config = retrieval.config_for(view.has_position, view.origin >= 0)
 
         touched = sequence.gather(stats, view, workspace, 0, context)
         touched = people.gather_friends(stats, view, workspace, touched, context)
-        breadth = _NEIGHBOURS_NEARBY if view.has_position else breadth
-        touched = people.gather_neighbours(stats, view, workspace, touched, is_voter, breadth, context)
-        retrieval.score(stats, view, workspace, touched, scores, context)
+        touched = people.gather_neighbours(stats, view, workspace, touched, is_voter, config.neighbour_count, context)
+        retrieval.score_by_crowd(stats, view, config, scores, context)
+        retrieval.add_support(stats, view, config, workspace, touched, scores)
 
         first_required = next_required
         while next_required < len(block.required) and block.required[next_required] < stop:
@@ -171,9 +171,6 @@ def _view_of(stats: Stats, block: Block, q: int) -> QueryView:
         visits=visits,
         friends=block.friends.targets[block.friends.offsets[q] : block.friends.offsets[q + 1]],
     )
-
-
-_NOWHERE = -2
 
 
 @kernel(allocates=False)

@@ -22,9 +22,13 @@ class Log(NamedTuple):
         checkins, has_order = dataset.checkins, _has_order(dataset)
         time = checkins.time if has_order else np.full(len(checkins.time), np.nan)
         undated = np.isnan(time)
-        order = np.argsort(np.where(undated, -1e12 * (1 + np.random.default_rng(seed).random(len(time))), time), stable=True)
+        order = np.argsort(
+            np.where(undated, -1e12 * (1 + np.random.default_rng(seed).random(len(time))), time), stable=True
+        )
         entries = np.empty(len(order), ENTRY)
-        for field, column in zip(ENTRY.names or (), (time, checkins.user, checkins.venue, checkins.counts), strict=True):
+        for field, column in zip(
+            ENTRY.names or (), (time, checkins.user, checkins.venue, checkins.counts), strict=True
+        ):
             entries[field] = column[order]
         return cls(entries, has_order and _has_time_of_day(dataset))
 

@@ -30,10 +30,13 @@ class Blend(Method):
     """A live ranker on place, crowd, habit, time, sequence, taste and friends. It needs no settings."""
 
     takes_ref: ClassVar[bool] = True
+    scores_are_chances: ClassVar[bool] = True
 
     lessons: int = parameter(50_000, "Most training queries to replay; 0 keeps the shipped weights", ge=0, le=10**7)
     passes: int = parameter(2, "Passes over the training queries", ge=1, le=1000, search=(1, 6))
-    shrinkage: float = parameter(300.0, "Pull toward the shipped weights, in examples", ge=0, search=(30, 3000), log=True)
+    shrinkage: float = parameter(
+        300.0, "Pull toward the shipped weights, in examples", ge=0, search=(30, 3000), log=True
+    )
     without: tuple[str, ...] = parameter((), f"Families of signals for the network to ignore: {', '.join(FAMILIES)}")
 
     @field_validator("without")

@@ -30,7 +30,10 @@ def network_of(arrays: Arrays) -> Network:
     network = Network.zeros(*map(len, _NAMES.values()))
     network.by_context[np.ix_(context, columns)] = arrays["by_context"][np.ix_(stored_context, stored_columns)]
     network.by_origin_kind[np.ix_(kinds, columns)] = arrays["by_origin_kind"][np.ix_(stored_kinds, stored_columns)]
-    network.by_signal[signals], network.by_kind[kinds] = arrays["by_signal"][stored_signals], arrays["by_kind"][stored_kinds]
+    network.by_signal[signals], network.by_kind[kinds] = (
+        arrays["by_signal"][stored_signals],
+        arrays["by_kind"][stored_kinds],
+    )
     network.by_first[:], network.output[:] = arrays["by_first"], arrays["output"]
     return network
 

@@ -56,7 +56,11 @@ def update(stats: Stats, checkin: Any, weight: float, origin: int) -> None:
 @kernel
 def compute(stats: Stats, query: QueryView, workspace: Workspace, shortlist: Shortlist) -> None:
     venues, tastes = stats.venues, workspace.tastes
-    own_kinds, kinds_today, own_total = np.zeros(len(stats.kinds), np.float32), np.zeros(len(stats.kinds), np.float32), 0
+    own_kinds, kinds_today, own_total = (
+        np.zeros(len(stats.kinds), np.float32),
+        np.zeros(len(stats.kinds), np.float32),
+        0,
+    )
     for visit in query.visits:
         venue = venues[visit.venue]
         if not venue.sensitive:

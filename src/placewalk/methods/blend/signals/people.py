@@ -138,7 +138,10 @@ def compute(workspace: Workspace, shortlist: Shortlist, context: Any) -> None:
         support, signals = workspace.support[slot + 1], shortlist.signals[row]
         signals.friends, signals.friends_lately = support.friends, 4 * support.friends_lately
         signals.close_friends = 5 * support.close_friends
-        signals.neighbours, signals.neighbours_lately = scale * support.neighbours, 3 * scale * support.neighbours_lately
+        signals.neighbours, signals.neighbours_lately = (
+            scale * support.neighbours,
+            3 * scale * support.neighbours_lately,
+        )
         signals.covisits, signals.neighbour_count = scale * support.covisits, support.neighbour_count
         shortlist.facts[row, Reason.FRIENDS.value] = support.friends
         shortlist.facts[row, Reason.SIMILAR_PEOPLE.value] = support.neighbour_count

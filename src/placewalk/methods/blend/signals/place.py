@@ -47,14 +47,20 @@ def compute(
         if visit.venue != query.origin and is_evidence(stats, visit.venue, own_people):
             is_inside = workspace.slot_plus_one[visit.venue] > 0
             context.own_in_vicinity += is_inside
-            weights[i] = np.sqrt(f32(visit.count)) * (f32(0.3) + fading(query.now - visit.last, 60)) * (1 + 9 * is_inside)
+            weights[i] = (
+                np.sqrt(f32(visit.count)) * (f32(0.3) + fading(query.now - visit.last, 60)) * (1 + 9 * is_inside)
+            )
 
     # The loop over the shortlist is the inner one, so that it compiles to vector instructions.
     block, district, region, lately = np.zeros((4, size), np.float32)
     nearest = np.full(size, _FAR_M**2, np.float32)
     for i in top_k(weights, _OWN_VENUES * (1 if query.has_position else 3)):
         visit = query.visits[i]
-        own, weight, recency = stats.venues[visit.venue], f32(min(visit.count, 9) ** 0.5), fading(query.now - visit.last, 8)
+        own, weight, recency = (
+            stats.venues[visit.venue],
+            f32(min(visit.count, 9) ** 0.5),
+            fading(query.now - visit.last, 8),
+        )
         own_x, own_y, own_z = own.x, own.y, own.z
         for row in range(size):
             squared = (x[row] - own_x) ** 2 + (y[row] - own_y) ** 2 + (z[row] - own_z) ** 2

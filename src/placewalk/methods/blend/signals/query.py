@@ -24,6 +24,7 @@ SUPPORT = record(
     **dict.fromkeys(("origin_people", "near_people", "trail_people"), "u4"),
     **dict.fromkeys(("neighbours", "neighbours_lately", "covisits", "neighbour_count"), "f4"),
     **dict.fromkeys(("friends", "friends_lately", "close_friends"), "f4"),
+    reach="f4",  # how much of all this counts at the venue's distance
     is_touched="u4",
 )
 

@@ -1,6 +1,6 @@
 """The first stage: a cheap score for every venue of the vicinity, from which the shortlist is drawn."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,85 +12,112 @@ from placewalk.methods.blend.signals.query import SUPPORT, QueryView, Shortlist,
 from placewalk.methods.blend.stats import Stats
 
 SIGNALS = {"retrieval_score": None}
-CONTEXT = ("vicinity_size", "crowd_nearby", "crowd_nearby_lately", "friends_nearby", "neighbours_nearby")
+CONTEXT = ("vicinity_size", "crowd_nearby", "crowd_nearby_lately")
 
-_SHORTLIST_NEARBY, _SHORTLIST_ANYWHERE = 64, 128
+
+class RetrievalConfig(NamedTuple):
+    """How one type of query draws its shortlist. The weights are relative to the crowd's, and chosen for recall."""
+
+    shortlist: int
+    neighbour_count: int
+    softening_m: float  # Closeness is softening_m / (distance + softening_m).
+    far_share: float  # Friends, neighbours and links keep this much of their weight at any distance.
+    friends: float
+    neighbours: float
+    habit: float
+
+
+_NEARBY = RetrievalConfig(64, 16, softening_m=45.0, far_share=0.1, friends=0.15, neighbours=0.05, habit=0.075)
+_NEXT_ANYWHERE = RetrievalConfig(128, 32, softening_m=200.0, far_share=0.3, friends=0.15, neighbours=0.3, habit=0.15)
+_ANYWHERE = RetrievalConfig(128, 160, softening_m=3000.0, far_share=0.3, friends=0.5, neighbours=3.0, habit=0.15)
 
 
 @kernel(allocates=False)
-def _closeness(query: QueryView, metres: float, softening_m: float) -> float:
-    return f32(softening_m) / (metres + f32(softening_m)) if query.has_distance else f32(1)
+def config_for(has_position: bool, is_on_the_move: bool) -> RetrievalConfig:
+    return _NEARBY if has_position else _NEXT_ANYWHERE if is_on_the_move else _ANYWHERE
 
 
-@kernel
-def score(stats: Stats, query: QueryView, workspace: Workspace, touched: int, scores: Scores, context: Any) -> None:
-    """Fills `scores` with a mixture of where the crowd, the user, friends and neighbours go, and where people go next.
+@kernel(allocates=False)
+def _closeness(query: QueryView, slot: int, softening_m: float) -> float:
+    return f32(softening_m) / (query.distance_m[slot] + f32(softening_m)) if query.has_distance else f32(1)
 
-    It first screens the support, so that nothing that too few people stand behind reaches even these scores.
-    """
-    softening_m = 70.0 if query.has_position and query.at >= 0 else 150.0 if query.has_position else 1500.0
+
+@kernel(allocates=False)
+def score_by_crowd(stats: Stats, query: QueryView, config: RetrievalConfig, scores: Scores, context: Any) -> None:
+    """Fills `scores` with each venue's share of the crowd, weighed by closeness."""
     by_7d, by_30d = crowd.decays(query.now - stats.city[0].epoch)[1:3]
-    by_popularity, total, lately = crowd.popularity_weight(stats), f32(0), f32(0)
+    visitors = lately = total = f32(0)
     for slot, venue in enumerate(query.venues):
         counts = stats.crowd[np.uint32(venue)]
-        recent = by_30d * counts.votes_30d + f32(2) * by_7d * counts.votes_7d
-        scores[slot] = counts.visitors + f32(2) * recent + f32(0.3) * f32(min(counts.accounts, 3 * counts.people))
-        lately += recent
-    if by_popularity * stats.city[0].popularity > 0:
+        ever = f32(0.5) * (counts.visitors + f32(min(counts.accounts, 3 * counts.people)))
+        recent = f32(1.6) * by_30d * counts.votes_30d + f32(3) * by_7d * counts.votes_7d
+        scores[slot], visitors, lately = ever + recent + f32(2), visitors + ever, lately + recent
+    context.vicinity_size, context.crowd_nearby, context.crowd_nearby_lately = len(scores), visitors, lately
+    if stats.city[0].popularity > 0:
+        by_popularity = crowd.popularity_weight(stats)
         for slot, venue in enumerate(query.venues):
             scores[slot] += by_popularity * stats.venues[np.uint32(venue)].popularity
     for slot in range(len(scores)):
-        total += scores[slot]
-    context.vicinity_size, context.crowd_nearby, context.crowd_nearby_lately = len(scores), total, lately
-    total = f32(0)
-    for slot in range(len(scores)):
-        scores[slot] = (scores[slot] + f32(0.5)) * _closeness(query, query.distance_m[slot], softening_m)
+        closeness = _closeness(query, slot, config.softening_m)
+        scores[slot] *= closeness * (f32(1) + closeness)
         total += scores[slot]
     for slot in range(len(scores)):
         scores[slot] *= f32(1) / total
 
+
+@kernel
+def add_support(
+    stats: Stats, query: QueryView, config: RetrievalConfig, workspace: Workspace, touched: int, scores: Scores
+) -> None:
+    """Adds to `scores` where the user, friends and neighbours go, and where people go next.
+
+    It first screens the support, so that nothing that too few people stand behind reaches even these scores.
+    """
     least_people, blank = stats.city[0].least_people, np.zeros(1, SUPPORT)[0]
     friends = neighbours = from_origin = from_near = from_trail = f32(0)
     for slot in workspace.touched[:touched]:
         if slot == 0 or stats.venues[query.venues[slot - 1]].sensitive:
             workspace.support[slot] = blank
             continue
-        support, closeness = workspace.support[slot], _closeness(query, query.distance_m[slot - 1], 3 * softening_m)
+        support = workspace.support[slot]
         sequence.screen(support, least_people)
         people.screen(support, least_people)
-        friends += (support.close_friends + support.friends_lately) * closeness
-        neighbours += (support.neighbours + support.neighbours_lately) * closeness
+        support.reach = _closeness(query, slot - 1, config.softening_m) + f32(config.far_share)
+        friends += (support.close_friends + support.friends_lately) * support.reach
+        neighbours += (support.neighbours + support.neighbours_lately) * support.reach
         from_origin += _from_origin(support)
         from_near += support.near
         from_trail += support.trail
-    context.friends_nearby, context.neighbours_nearby = friends, 100 * neighbours
-    by_friends, by_neighbours = f32(0.3) / (friends + f32(3)), f32(0.6) / (neighbours + f32(0.01))
-    by_origin, by_near = f32(0.8) / (from_origin + f32(20)), f32(0.5) / (from_near + f32(20))
-    by_trail = f32(0.15) / (from_trail + f32(20))
+    by_friends, by_neighbours = f32(config.friends / (friends + 2)), f32(config.neighbours / (neighbours + 0.02))
+    by_origin, by_near, by_trail = (
+        f32(0.4 / (from_origin + 20)),
+        f32(0.27 / (from_near + 20)),
+        f32(0.1 / (from_trail + 20)),
+    )
     for slot in workspace.touched[:touched]:
         if slot:
-            support, closeness = workspace.support[slot], _closeness(query, query.distance_m[slot - 1], 3 * softening_m)
+            support = workspace.support[slot]
             liked = by_friends * (support.close_friends + support.friends_lately)
             liked += by_neighbours * (support.neighbours + support.neighbours_lately)
             linked = by_origin * _from_origin(support) + by_near * support.near + by_trail * support.trail
-            scores[slot - 1] += liked * closeness + linked
+            scores[slot - 1] += (liked + linked) * support.reach
 
     for visit in query.visits:
         slot = workspace.slot_plus_one[visit.venue]
         if slot:
-            habit = np.sqrt(f32(visit.count)) * (f32(0.25) + fading(query.now - visit.last, 40))
-            scores[slot - 1] += f32(0.03) * habit * _closeness(query, query.distance_m[slot - 1], 6 * softening_m)
+            habit = np.sqrt(f32(visit.count)) * (f32(0.5) + fading(query.now - visit.last, 40))
+            scores[slot - 1] += f32(config.habit) * habit * _closeness(query, slot - 1, 14 * config.softening_m)
 
 
 @kernel(allocates=False)
 def _from_origin(support: Any) -> float:
-    return support.move + f32(0.5) * (support.next + support.later + support.back) + support.move_lately
+    return support.move + f32(0.33) * (support.next + support.later + support.back) + f32(0.65) * support.move_lately
 
 
 @kernel(allocates=False)
 def shortlist_size(has_position: bool, depth: int) -> int:
     """Returns how many venues the network ranks. It is twice those needed, so a long list is as good as a short one."""
-    return max(_SHORTLIST_NEARBY if has_position else _SHORTLIST_ANYWHERE, 2 * depth)
+    return max(config_for(has_position, False).shortlist, 2 * depth)
 
 
 @kernel
