@@ -105,7 +105,7 @@ def trained(examples: Examples, epochs: int = 4, learning_rate: float = 0.004, s
     for weights, deviation in ((start.by_signal, 0.08), (start.by_first, 0.12), (start.output, 0.05)):
         weights[:] = rng.normal(0, deviation, weights.shape)
     masks = np.ones(SIGNAL_COUNT, bool), np.ones(CONTEXT_COUNT, bool)
-    return train(start, examples, TrainConfig(epochs, learning_rate, 100.0, *masks), Context(seed))
+    return train(start, examples, TrainConfig(epochs, learning_rate, 300.0, *masks), Context(seed))
 
 
 def main() -> None:
