@@ -11,17 +11,17 @@ from pathlib import Path
 
 import numpy as np
 from common import parser_of
+from placewalk.methods.blend.examples import SIGNAL_UNIT, Examples, examples_of, unfiltered_blocks
+from placewalk.methods.blend.lessons import Snapshot, Split, splits
+from placewalk.methods.blend.shortlist import NEXT_STOP
+from placewalk.methods.blend.signals.families import FAMILIES, SIGNALS, fit_tables, heeded
+from placewalk.methods.blend.training import Recipe, averaged, train
 
 import placewalk
 from placewalk.data.building import subset
 from placewalk.graph.trust import standing
 from placewalk.methods.base import Scored, State
-from placewalk.methods.blend.examples import SIGNAL_UNIT, Examples, examples_of, unfiltered_blocks
-from placewalk.methods.blend.lessons import Snapshot, Split, splits
 from placewalk.methods.blend.method import Blend
-from placewalk.methods.blend.shortlist import NEXT_STOP
-from placewalk.methods.blend.signals.families import FAMILIES, SIGNALS, fit_tables, heeded
-from placewalk.methods.blend.training import Recipe, averaged, train
 from placewalk.methods.registry import make_method
 from placewalk.parallel.context import Context
 

@@ -39,6 +39,10 @@ def _from_version_1(stored: StoredModel) -> StoredModel:
     fields = {"venues": venues, "cold_venues": cold_venues, "established": established, "feedback": no_feedback}
     for name, record in fields.items():
         data |= flatten(record, f"dataset.{name}")
+    if stored.settings["built_in"] and stored.settings["method"] == "blend":
+        # That `blend` was another method under the same name. Only the families that it was to ignore carry over.
+        settings = stored.settings | {"parameters": {"without": stored.settings["parameters"]["without"]}}
+        return stored._replace(settings=settings, data=data, learned=None)
     return stored._replace(data=data)
 
 

@@ -62,7 +62,7 @@ def find_candidates(stats_ref: Ref[Stats], workspace_ref: Ref[Workspace], block_
         signals.view(np.float32).reshape(room, SIGNAL_COUNT),
         np.zeros((room, _REASON_COUNT), np.int32),
     )
-    next_required, blank = 0, np.zeros(1, SUPPORT)[0]
+    next_required, blank = 0, np.zeros(1, SUPPORT)
     for q in range(count):
         start, stop, first = block.offsets[q], block.offsets[q + 1], found.offsets[q]
         found.offsets[q + 1] = first
@@ -110,7 +110,7 @@ def find_candidates(stats_ref: Ref[Stats], workspace_ref: Ref[Workspace], block_
         found.sizes[q], found.offsets[q + 1] = len(slots), first + padded(len(slots))
         found.origin_kinds[q] = stats.venues[view.origin].kind if view.origin >= 0 else 0
         for slot in workspace.touched[:touched]:
-            workspace.support[slot] = blank
+            workspace.support[slot] = blank[0]
         for venue in view.venues:
             workspace.slot_plus_one[np.uint32(venue)] = 0
     return Ref(found)

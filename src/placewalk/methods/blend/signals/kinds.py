@@ -109,8 +109,8 @@ def compute(stats: Stats, query: QueryView, workspace: Workspace, shortlist: Sho
         if taste.favourite_visits > 1 and taste.favourite != index:
             shortlist.facts[row, Reason.LIKE_OWN_VENUE.value] = taste.favourite + 1
 
-    blank = np.zeros(1, TASTE)[0]
+    blank = np.zeros(1, TASTE)
     for visit in query.visits:
-        tastes[venues[visit.venue].category] = blank
+        tastes[venues[visit.venue].category] = blank[0]
     for checkin in checkins:
-        tastes[venues[checkin.venue].category] = blank
+        tastes[venues[checkin.venue].category] = blank[0]

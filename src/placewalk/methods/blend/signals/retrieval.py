@@ -73,11 +73,11 @@ def add_support(
 
     It first screens the support, so that nothing that too few people stand behind reaches even these scores.
     """
-    least_people, blank = stats.city[0].least_people, np.zeros(1, SUPPORT)[0]
+    least_people, blank = stats.city[0].least_people, np.zeros(1, SUPPORT)
     friends = neighbours = from_origin = from_near = from_trail = f32(0)
     for slot in workspace.touched[:touched]:
         if slot == 0 or stats.venues[query.venues[slot - 1]].sensitive:
-            workspace.support[slot] = blank
+            workspace.support[slot] = blank[0]
             continue
         support = workspace.support[slot]
         sequence.screen(support, least_people)
