@@ -1,6 +1,6 @@
 """The service from outside: throughput, write rate, memory and kill -9. It starts its own servers, on loopback.
 
-    python benchmarks/service.py DATA/gowalla-nyc [--postgres URL] [--kills 20] [--soak 600]
+    python benchmarks/service.py DATA/gowalla-nyc [--postgres URL] [--kills 20] [--soak 600] [--workers 2]
 
 Needs wrk. The PostgreSQL database must be an empty one made for the purpose: the writes stay in it.
 """
@@ -10,6 +10,7 @@ import json
 import os
 import random
 import re
+import signal
 import statistics
 import subprocess
 import sys
@@ -43,6 +44,11 @@ class Running(NamedTuple):
     def log_text(self) -> str:
         return os.pread(self.log.fileno(), 1 << 24, 0).decode()
 
+    def kill(self) -> None:
+        """Kills the service with its workers and any refit, as a power cut would."""
+        with suppress(ProcessLookupError):
+            os.killpg(self.process.pid, signal.SIGKILL)
+
     def megabytes(self) -> float:
         return psutil.Process(self.process.pid).memory_info().rss / 1e6
 
@@ -53,13 +59,11 @@ Load = tuple[Running, list[str]]  # a service, and the paths to ask it for
 @contextmanager
 def running(model: Path, *options: str) -> Iterator[Running]:
     command = [sys.executable, "-c", "from placewalk.cli.app import main; main()", "serve", str(model), "--port", "0"]
-    plain = {
-        name: value for name, value in os.environ.items() if name not in ("PLACEWALK_API_KEY", "PLACEWALK_DATABASE")
-    }
+    plain = {name: value for name, value in os.environ.items() if not name.startswith("PLACEWALK_")}
     with (
         TemporaryFile() as log,
         httpx.Client(timeout=60, trust_env=False) as client,
-        subprocess.Popen([*command, *options], stderr=log, env=plain) as process,
+        subprocess.Popen([*command, *options], stderr=log, env=plain, start_new_session=True) as process,
     ):
         service, deadline = Running(process, client, log), time.monotonic() + 600
         try:
@@ -70,7 +74,7 @@ def running(model: Path, *options: str) -> Iterator[Running]:
             client.base_url = json.loads(ready[0])["url"]
             yield service
         finally:
-            process.kill()
+            service.kill()
 
 
 def survive_kills(model: Path, venue: str, kills: int, *options: str) -> dict[str, int]:
@@ -92,7 +96,8 @@ def survive_kills(model: Path, venue: str, kills: int, *options: str) -> dict[st
         return client.get("/v1/map/visits", params={"user": user}).json()["checkins"] - acknowledged[user]
 
     for kills_left in range(kills, -1, -1):
-        with running(model, *options) as (process, client, _):
+        with running(model, *options) as service:
+            client = service.client
             for user in acknowledged:
                 unanswered = surplus(client, user)
                 outcome["lost"] += max(-unanswered, 0)
@@ -104,7 +109,7 @@ def survive_kills(model: Path, venue: str, kills: int, *options: str) -> dict[st
                 for writer in writers:
                     writer.start()
                 time.sleep(random.uniform(0.1, 0.3))
-                process.kill()
+                service.kill()
                 for writer in writers:
                     writer.join()
     return outcome | {"acknowledged": sum(acknowledged.values())}
@@ -127,6 +132,21 @@ def relative_rate(one: Load, other: Load, seconds: int, folder: Path) -> float:
     return statistics.median(ours / theirs for ours, theirs in rates)
 
 
+def compare_workers(path: Path, queries: list[str], workers: int, seconds: int, folder: Path) -> None:
+    """Prints the rate of several workers over that of one, and the memory that they take together.
+
+    The two services are loaded in turns, while the other idles. wrk shares the cores with them, so the ratio is a
+    lower bound where there is no core to spare.
+    """
+    with running(path) as one, running(path, "--workers", str(workers)) as several:
+        ratio = relative_rate((several, queries), (one, queries), seconds, folder)
+        print(f"{workers} workers serve {ratio:.2f} times the requests of one, on {psutil.cpu_count()} cores")
+        for name, service in (("one", one), (workers, several)):
+            parent = psutil.Process(service.process.pid)
+            shares = [each.memory_full_info().pss for each in (parent, *parent.children())]
+            print(f"Proportional set size of {name}: {sum(shares) / 1e6:,.0f} MB")
+
+
 def write_rate(service: Running, pairs: list[tuple[str, str]], total: int) -> float:
     """Check-ins a second, in batches of 1,000 from one client."""
     ids, started = count(), time.perf_counter()
@@ -146,10 +166,15 @@ def measure(arguments: Any, folder: Path) -> None:
     if arguments.postgres:
         databases["PostgreSQL"] = ["--database", arguments.postgres]
 
+    if arguments.workers > 1 and not arguments.kills:
+        compare_workers(path, queries, arguments.workers, arguments.seconds, folder)
+        return
     if arguments.kills:
         venue = model.recommend()[0].venue
         for name, options in databases.items():
-            print(f"{name}, {arguments.kills} kills:", survive_kills(path, venue, arguments.kills, *options))
+            options = [*options, "--workers", str(arguments.workers)]
+            model.save(own := folder / f"{name}.placewalk")  # A model that has been served keeps to its database.
+            print(f"{name}, {arguments.kills} kills:", survive_kills(own, venue, arguments.kills, *options))
         return
     with running(path) as service:
         share = relative_rate((service, queries), (service, ["/healthz"]), arguments.seconds, folder)
@@ -169,7 +194,7 @@ def measure(arguments: Any, folder: Path) -> None:
         size = (service.megabytes() - before) * 1e6 / arguments.writes
         print(f"SQLite: {written:,.0f} check-ins/s, {size:.0f} bytes of memory each")
     if arguments.postgres:
-        with running(path, *databases["PostgreSQL"]) as service:
+        with running(path, *databases["PostgreSQL"], "--start-afresh") as service:
             print(f"PostgreSQL: {write_rate(service, pairs, min(arguments.writes, 100_000)):,.0f} check-ins/s")
 
 
@@ -179,6 +204,7 @@ if __name__ == "__main__":
     parser.add_argument("--method", help="by default the default method")
     parser.add_argument("--seconds", type=int, default=8, help="of each load test")
     parser.add_argument("--writes", type=int, default=1_000_000)
+    parser.add_argument("--workers", type=int, default=1, help="only compare so many workers with one, or kill them")
     parser.add_argument("--postgres", metavar="URL")
     parser.add_argument(
         "--soak", type=int, default=0, metavar="SECONDS", help="watch memory under reads, and no writes"

@@ -14,7 +14,10 @@ from support.tables import dataset_of
 def path(tmp_path, monkeypatch):
     for name in ("PLACEWALK_API_KEY", "PLACEWALK_DATABASE"):
         monkeypatch.delenv(name, raising=False)
-    placewalk.fit(dataset_of({"ann": "a b", "bob": "a"}), "nearby").save(path := tmp_path / "city.placewalk")
+    cafes = [{"venue": venue, "category": "Cafe"} for venue in "ab"]
+    placewalk.fit(dataset_of({"ann": "a b", "bob": "a"}, venues=cafes), "nearby").save(
+        path := tmp_path / "city.placewalk"
+    )
     return path
 
 
@@ -32,6 +35,11 @@ def run(capsys, *arguments):
         (["--compare", "nearest,tlrow"], "Did you mean 'tlorw'"),
         (["--tiles", "osm"], "{z}/{x}/{y}"),
         (["--database", "mysql://"], "Cannot use that database"),
+        (["--refit-every", "6"], "as in 6h"),
+        (["--drop-checkins"], "--refit-every"),
+        (["--follow-venues", "places"], "--follow"),
+        (["--follow", "checkins.csv"], "URL#TABLE"),
+        (["--variant", "new=missing.placewalk:5%"], "missing.placewalk"),
     ],
 )
 def test_bad_options_end_it_before_it_serves(capsys, path, options, message):

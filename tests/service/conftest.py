@@ -32,5 +32,6 @@ def database(request, tmp_path):
 @pytest.fixture(scope="module")
 def reader(village, tmp_path_factory):
     """One service for the tests that change nothing."""
-    with serving(village, str(tmp_path_factory.mktemp("reader") / "writes.sqlite"), ["nearest"]) as client:
+    path = shutil.copy(village, tmp_path_factory.mktemp("reader") / village.name)
+    with serving(path, compare=["nearest"]) as client:
         yield client

@@ -22,9 +22,12 @@ CHECKIN = {"user": "zoe", "venue": "a"}
         {"Origin": "null"},
         {"Sec-Fetch-Site": "cross-site"},
         {"Sec-Fetch-Site": "same-site"},
+        {"Forwarded": "for=192.0.2.1"},
+        {"X-Forwarded-For": "192.0.2.1"},
+        {"Via": "1.1 proxy"},
     ],
 )
-def test_another_page_can_neither_read_nor_write(reader, headers):
+def test_with_no_key_another_page_or_a_proxy_can_neither_read_nor_write(reader, headers):
     for method, route in (("GET", "recommendations"), ("POST", "checkins"), ("OPTIONS", "checkins")):
         response = reader.request(method, f"/v1/{route}", json=CHECKIN, headers=headers)
         assert response.status_code == 403
@@ -50,7 +53,7 @@ def test_a_key_guards_every_route_with_data(path):
                 route for method, route in routes if client.request(method, route, headers=wrong).status_code != 401
             }
             assert let_in == {"/healthz", "/readyz"}
-        right = {"Authorization": "Bearer sesame", "Host": "places.example"}
+        right = {"Authorization": "Bearer sesame", "Host": "places.example", "Via": "1.1 proxy"}
         assert client.get("/v1/recommendations", headers=right).status_code == 200
 
 

@@ -1,24 +1,28 @@
 """Starting, stopping and being killed."""
 
 import json
-import runpy
 import threading
 import time
-from pathlib import Path
+
+import pytest
 
 from placewalk.service.manager import ModelManager
 
-BENCHMARK = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "service.py"))
+from support.serving import BENCHMARK, running
+
+FILES_AT_REST = ["village.placewalk", "village.placewalk.last-good", "village.placewalk.sqlite"]
 
 
+@pytest.mark.slow
 def test_kill_9_loses_and_doubles_nothing(path, database):
     outcome = BENCHMARK["survive_kills"](path, "a", 1, "--database", database)
     assert outcome.pop("acknowledged") > 30
     assert outcome == {"lost": 0, "doubled": 0, "torn": 0}
 
 
+@pytest.mark.slow
 def test_it_logs_json_without_positions_and_stops_cleanly(path):
-    with BENCHMARK["running"](path, "--log-reads") as service:
+    with running(path, "--log-reads") as service:
         service.client.get("/v1/recommendations?lat=12.3456&lon=0").raise_for_status()
         service.process.terminate()
         assert service.process.wait(30) == 0
@@ -26,7 +30,7 @@ def test_it_logs_json_without_positions_and_stops_cleanly(path):
     messages = [json.loads(line)["message"] for line in log.splitlines()]
     assert messages == ["Warming up", "Opened the model", "Ready", "Answered", "Stopped"]
     assert "12.3456" not in log
-    assert sorted(file.name for file in path.parent.iterdir()) == ["village.placewalk", "village.placewalk.sqlite"]
+    assert sorted(file.name for file in path.parent.iterdir()) == FILES_AT_REST
 
 
 def test_stopping_during_a_poll_leaves_the_database_in_one_file(path):
@@ -45,4 +49,4 @@ def test_stopping_during_a_poll_leaves_the_database_in_one_file(path):
     assert polling.wait(30)
     manager.close()
     assert finished.wait(30)
-    assert sorted(file.name for file in path.parent.iterdir()) == ["village.placewalk", "village.placewalk.sqlite"]
+    assert sorted(file.name for file in path.parent.iterdir()) == FILES_AT_REST

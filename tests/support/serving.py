@@ -1,15 +1,25 @@
-"""Real servers on loopback, in the test's own process."""
+"""Real servers on loopback, in the test's own process or in their own."""
 
+import runpy
 import socket
 import threading
 import time
 from contextlib import closing, contextmanager, suppress
+from pathlib import Path
 
 import httpx
+import pytest
 import uvicorn
 
+from placewalk.cli.app import main
+from placewalk.model.file import model_id
 from placewalk.service.app import Settings, make_app
+from placewalk.service.jobs.runner import Jobs
 from placewalk.service.manager import ModelManager
+from placewalk.service.policy import Policy
+
+BENCHMARK = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "service.py"))
+running = BENCHMARK["running"]
 
 
 def eventually(condition):
@@ -20,11 +30,16 @@ def eventually(condition):
 
 
 @contextmanager
-def serving(path, database=None, compare=(), *, warm=True, **settings):
-    """Yields an HTTP client, with the service's `manager` as an attribute."""
-    with socket.create_server(("127.0.0.1", 0)) as listener, closing(ModelManager(path, database, compare)) as manager:
+def serving(path, database=None, compare=(), *, warm=True, policy=None, **settings):
+    """Yields an HTTP client, with the service's `manager` as an attribute. `policy` is a dict of options."""
+    with (
+        socket.create_server(("127.0.0.1", 0)) as listener,
+        closing(ModelManager(path, database, compare, Policy(**policy or {}))) as manager,
+        closing(Jobs(manager, interval_s=0.1)) as jobs,
+    ):
         if warm:
             manager.start()
+            jobs.start()
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         server = uvicorn.Server(
             uvicorn.Config(make_app(manager, Settings(**settings)), log_config=None, access_log=False)
@@ -38,6 +53,26 @@ def serving(path, database=None, compare=(), *, warm=True, **settings):
         finally:
             server.should_exit = True
             thread.join()
+
+
+def take_up(client, change_the_file):
+    """Returns once the service serves what is in its file after the change."""
+    change_the_file()
+    manager = client.manager
+    eventually(lambda: manager.version.id == model_id(manager.path) or manager.served.refusal)
+    assert manager.served.refusal is None
+
+
+def command(*arguments):
+    """Runs the command line in this process, and returns its exit status."""
+    with pytest.raises(SystemExit) as ending:
+        main(list(map(str, arguments)))
+    return ending.value.code
+
+
+def metric(client, name):
+    lines = (line.rpartition(" ") for line in client.get("/metrics").text.splitlines())
+    return next(float(value) for key, _, value in lines if key == f"placewalk_{name}")
 
 
 def listed(client, **query):

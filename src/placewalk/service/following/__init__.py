@@ -1,0 +1,1 @@
+"""Following the tables of an app: noticing new rows, and turning them into writes."""

@@ -1,0 +1,1 @@
+"""Measuring whether lists lead to visits, and comparing variants in experiments."""
