@@ -51,7 +51,7 @@ def test_tune_says_how_to_check_all_that_it_tuned(run):
     said = run(
         "tune checkins.csv --method tlorw --trials 1 --search restart --set distance_decay=1 --protocol vicinity"
     )
-    assert "--methods tlorw --protocol vicinity --set distance_decay=1.0 --set restart=0.05" in said.stderr
+    assert "--methods tlorw --protocol vicinity --set distance_decay=1.0 --set restart=0.5" in said.stderr
 
 
 def test_a_test_file_needs_no_positions(run):

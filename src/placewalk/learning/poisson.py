@@ -26,28 +26,23 @@ class GammaPrior(NamedTuple):
         return (self.shape - 1) / factors - 1 / self.scale
 
 
-def gradients(counts: Any, expected: Any, users: Scores, venues: Scores, prior: GammaPrior) -> tuple[Scores, Scores]:
-    """Returns the gradients of the log posterior. `counts` and `expected` are CSR arrays of the visited cells."""
-    residuals = counts.copy()
-    residuals.data = counts.data / expected.data - 1
-    return residuals @ venues + prior.gradient(users), residuals.T @ users + prior.gradient(venues)
-
-
 def ascend(
     counts: Any, users: Scores, venues: Scores, prior: GammaPrior, rates: Iterable[float]
 ) -> tuple[Scores, Scores]:
-    """Takes a step of gradient ascent at each rate, until one would raise the squared error."""
+    """Takes a step of gradient ascent at each rate, and stops after one that raises the squared error.
 
-    def error(expected: Any) -> float:
-        return np.square(counts.data - expected.data, dtype=np.float64).sum()
-
-    expected = dots_like(counts, users, venues)
+    `counts` is a CSR array, and only its stored cells are fitted. As in the benchmark of Liu et al. (2017), the venues'
+    step uses the users' new factors, and the first step is never judged.
+    """
+    expected, last_error = dots_like(counts, users, venues), np.inf
+    residuals = counts.copy()
     for rate in rates:
-        by_users, by_venues = gradients(counts, expected, users, venues, prior)
-        new_users = np.maximum(users + rate * by_users, _SMALLEST_FACTOR)
-        new_venues = np.maximum(venues + rate * by_venues, _SMALLEST_FACTOR)
-        new_expected = dots_like(counts, new_users, new_venues)
-        if not error(new_expected) <= error(expected):
+        residuals.data = counts.data / expected.data - 1
+        users = np.maximum(users + rate * (residuals @ venues + prior.gradient(users)), _SMALLEST_FACTOR)
+        venues = np.maximum(venues + rate * (residuals.T @ users + prior.gradient(venues)), _SMALLEST_FACTOR)
+        expected = dots_like(counts, users, venues)
+        error = np.square(counts.data - expected.data, dtype=np.float64).sum()
+        if not error <= last_error:
             break
-        users, venues, expected = new_users, new_venues, new_expected
+        last_error = error
     return users, venues

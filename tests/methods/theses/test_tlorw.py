@@ -21,7 +21,7 @@ def five():
 
 
 def walk(dataset, user="ann", **parameters):
-    model = placewalk.fit(dataset, "tlorw", privacy=False, **parameters)
+    model = placewalk.fit(dataset, "tlorw", privacy=False, **{"restart": 0.05} | parameters)
     return scores(model.recommend(user, HERE, visited="include", fallback=False))
 
 
@@ -42,7 +42,7 @@ class TestWorkedExample:
         assert walk(five) == pytest.approx({"a": 0.5085, "b": 0.3373, "c": 0.1542}, abs=1e-4)
 
     def test_new_places_end_with_the_fallback(self, five):
-        places = placewalk.fit(five, "tlorw", privacy=False).recommend("ann", HERE)
+        places = placewalk.fit(five, "tlorw", privacy=False, restart=0.05).recommend("ann", HERE)
         assert [(place.venue, place.source) for place in places] == [("c", "tlorw"), ("d", "fallback")]
 
     def test_a_newcomer_is_served_by_the_locals(self, five):

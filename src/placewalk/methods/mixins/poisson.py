@@ -4,6 +4,7 @@ import numpy as np
 
 from placewalk.arrays import Arrays
 from placewalk.data.dataset import Dataset
+from placewalk.learning.embedding.negative_sampling import require_finite
 from placewalk.learning.poisson import GammaPrior, ascend
 from placewalk.methods.base import parameter
 from placewalk.methods.mixins.factors import Factors
@@ -25,4 +26,5 @@ class PoissonFactors(Factors):
         users, venues = (prior.draw(rng, rows, self.dimensions) for rows in (dataset.user_count, dataset.venue_count))
         rates = (self.rate * 10 / (10 + step) for step in context.rounds("Fitting factors", self.rounds))
         users, venues = ascend(dataset.count_matrix(), users, venues, prior, rates)
+        require_finite(venues, self.rate)
         return {"users": users, "venues": venues}

@@ -55,7 +55,11 @@ class TLoRW(WalksOnSubgraph):
     """Takes a random walk with restart among the user, friends, local experts and trusted users (Cantürk, 2021)."""
 
     restart: float = parameter(
-        0.05, "Chance of starting again before each step", ge=0.001, le=1, search=(0.01, 0.9), log=True
+        0.5,
+        "Chance of starting again before each step; the thesis can be read as 0.05 or 0.95",
+        ge=0.001,
+        le=1,
+        search=(0.01, 1),
     )
     steps: int | None = parameter(
         None, "Simulate so many steps, as the thesis does (1000), in place of the limit", ge=1, le=10**8
