@@ -21,6 +21,8 @@ from placewalk.parallel.pool import pool_sharing
 
 from support.batches import queries_of, with_live_writes
 
+pytestmark = pytest.mark.slow
+
 K = 400  # makes parts of 50 queries
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 IMPATIENT = {"DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": "3s"}  # or the scheduler calls a dead worker for 30 s

@@ -11,7 +11,6 @@ from placewalk.kernels.compiling import kernel, unsigned
 
 # The bits of a person's roles
 EXPERT, TRUSTED, FRIEND, QUERY_USER = 1, 2, 4, 8
-ASKER = QUERY_USER
 
 
 class SubgraphConfig(NamedTuple):

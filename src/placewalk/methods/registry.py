@@ -1,12 +1,14 @@
 """The table of methods. A method's module is imported only when it is asked for."""
 
 from importlib import import_module
+from importlib.metadata import EntryPoint, entry_points
 from typing import Any
 
 from placewalk.errors import InputError, suggest, validating
 from placewalk.methods.base import Method
 
 DEFAULT_METHOD = "blend"
+PLUGINS = "placewalk.methods"  # the group of entry points under which other packages add methods
 
 METHODS = {
     "blend": "blend.method:Blend",
@@ -40,20 +42,47 @@ METHODS = {
     "lfbca": "neighbourhood.lfbca:LFBCA",
     "rp3beta": "neighbourhood.rp3beta:RP3beta",
     "ease": "neighbourhood.ease:EASE",
+    "fpmc": "sequential.fpmc:FPMC",
+    "sasrec": "sequential.sasrec:SASRec",
 }
+
+
+def method_names() -> list[str]:
+    """Returns the names of placewalk's own methods, and then those that installed packages add."""
+    return list(dict.fromkeys([*METHODS, *sorted(entry_points(group=PLUGINS).names)]))
 
 
 def method_class(name: str) -> type[Method]:
     """Returns the class of the method with that name. Raises InputError if there is none."""
-    if (row := METHODS.get(str(name).casefold())) is None:
-        raise InputError(f"There is no method {name!r}. {suggest(str(name), METHODS)}")
-    module, _, attribute = row.partition(":")
-    return getattr(import_module(f"placewalk.methods.{module}"), attribute)
+    key = str(name).casefold()
+    if key in METHODS:
+        module, _, attribute = METHODS[key].partition(":")
+        return getattr(import_module(f"placewalk.methods.{module}"), attribute)
+    for plugin in entry_points(group=PLUGINS, name=key):
+        return _loaded(plugin)
+    raise InputError(f"There is no method {name!r}. {suggest(str(name), method_names())}")
+
+
+def _loaded(plugin: EntryPoint) -> type[Method]:
+    where = f"The entry point {plugin.name} = {plugin.value}"
+    try:
+        found = plugin.load()
+    except Exception as error:
+        raise InputError(f"{where} cannot be loaded: {error!r}. Mend or uninstall its package.") from error
+    # A model file records the class's name, and finds the class again by it.
+    if not (isinstance(found, type) and issubclass(found, Method) and found.__name__.lower() == plugin.name):
+        raise InputError(f"{where} should be a subclass of placewalk.Method whose name in lower case is {plugin.name}.")
+    return found
 
 
 def is_built_in(method: Method) -> bool:
     """Says whether the method is one of placewalk's own."""
     return method.name in METHODS and type(method) is method_class(method.name)
+
+
+def is_registered(method: Method) -> bool:
+    """Says whether the method can be found by its name, being placewalk's own or an installed package's."""
+    return is_built_in(method) or (method.name in method_names() and type(method) is method_class(method.name))
 
 
 def make_method(method: str | Method | type[Method], parameters: dict[str, Any]) -> Method:

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 
+@pytest.mark.slow
 def test_codes_move_toward_their_targets():
     pytest.importorskip("optax")
     from placewalk.learning.neural.autoencoder import Autoencoder, Objective

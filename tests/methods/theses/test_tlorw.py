@@ -64,7 +64,7 @@ def test_users_who_are_all_alike_are_all_trusted():
 
 
 def test_ties_among_locals_go_to_the_first_id():
-    model = placewalk.fit(dataset_of(dict.fromkeys("cab", "z y")), "tlorw")
+    model = placewalk.fit(dataset_of(dict.fromkeys("cab", "z y")), "tlorw", privacy=False)
     assert model.locals(HERE)["id"].to_list() == ["a", "a", "y"]
 
 
@@ -76,8 +76,10 @@ def test_friends_count_before_the_first_check_in():
 @pytest.mark.parametrize("near", [CENTRE, None])
 @pytest.mark.parametrize(("experts", "trusted"), [(False, False), (True, False), (False, True), (True, True)])
 def test_each_variant_equals_networkx(city, near, experts, trusted):
-    model = placewalk.fit(city, "tlorw", privacy=False, experts=experts, trusted=trusted, hits_tolerance=1e-12)
-    checkins, friendships, venues = city.tables()
+    model = placewalk.fit(
+        city, "tlorw", privacy=False, experts=experts, trusted=trusted, hits_tolerance=1e-12, restart=0.05
+    )
+    checkins, friendships, venues, _ = city.tables()
     if near:
         inside = venues.filter(distance_m(*near, venues["lat"].to_numpy(), venues["lon"].to_numpy()) < 2000)
         checkins = checkins.join(inside, "venue", how="semi")
@@ -111,11 +113,12 @@ def test_the_subgraph_layer_hides_small_groups():
     assert model.subgraph("ann", HERE).select("venue", "own", "friends").rows() == [("a", True, None), ("b", False, 3)]
 
 
+@pytest.mark.slow
 def test_real_check_ins_give_ten_explained_places(real_data):
     folder = real_data / "gowalla-nyc"
     dataset = placewalk.load(folder / "checkins.tsv.gz", folder / "friends.tsv", folder / "venues.csv")
     places = placewalk.fit(dataset, "tlorw").recommend(0, HERE)
-    checkins, friendships, _ = dataset.tables()
+    checkins, friendships, *_ = dataset.tables()
     friends = pl.concat([friendships.filter(user="0")["friend"], friendships.filter(friend="0")["user"]])
     went = checkins.filter(pl.col("user").is_in(friends.implode()), venue=places[0].venue)["user"].n_unique()
     assert len(places) == 10

@@ -1,3 +1,5 @@
+"""The command `methods`."""
+
 import inspect
 import json
 from typing import TYPE_CHECKING, Annotated, Any
@@ -16,9 +18,9 @@ def methods(
     format: PlainFormatOption = "table",
 ) -> None:
     """List the methods, or one method's parameters and defaults."""
-    from placewalk.methods.registry import METHODS, method_class
+    from placewalk.methods.registry import method_class, method_names
 
-    described = [_describe(method_class(each)()) for each in ([name] if name else METHODS)]
+    described = [_describe(method_class(each)()) for each in ([name] if name else method_names())]
     if format == "json":
         print(json.dumps(described, indent=2))
     elif name is None:

@@ -30,6 +30,11 @@ class LORE(Method):
         0.05, "Halvings of a check-in's weight for each later one", ge=0, le=10, search=(0.002, 1), log=True
     )
 
+    @property
+    def learns_users(self) -> bool:
+        """Says yes, since the order of a user's check-ins comes from the fit."""
+        return True
+
     def fit(self, dataset: Dataset, context: Context) -> Arrays:
         """Counts the transitions between venues, and weighs each visit by its recency."""
         transitions, chances = self._transitions(dataset)

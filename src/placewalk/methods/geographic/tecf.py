@@ -38,6 +38,11 @@ class TECF(SkipGram, Collaborative, WeightedParts):
     geographic_weight: float = parameter(0.2, "Weight of distance", ge=0, le=1, search=(0, 0.5))
     time_weight: float = parameter(0.1, "Weight of people who keep the same hours", ge=0, le=1, search=(0, 0.5))
 
+    @property
+    def learns_users(self) -> bool:
+        """Says yes, since whom a user trusts is fixed at the fit."""
+        return True
+
     def fit(self, dataset: Dataset, context: Context) -> Arrays:
         """Embeds the users, finds whom each trusts, and fits the power law of distance."""
         vectors = self.embed(self.walk(dataset, context), dataset.user_count, context).inputs

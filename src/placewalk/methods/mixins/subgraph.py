@@ -33,8 +33,6 @@ class OnSubgraph(Method):
         """Computes trust, expertise and popularity over the whole dataset."""
         return trust_scores(dataset, self.hits_rounds, self.hits_tolerance)
 
-    standing = trust_scores
-
     def config(self, dataset: Dataset, trust: Floats) -> SubgraphConfig:
         """Returns the parameters and data as the kernels of the subgraph take them."""
         shares = (self.expert_share * self.experts, self.trusted_share * self.trusted, self.popular_share)
