@@ -1,4 +1,4 @@
-"""Reruns the two theses' experiments, and every method under `replay`, on a folder of datasets."""
+"""Reruns the two theses' experiments, and our own under `replay` and `next`, on a folder of datasets."""
 
 import sys
 from pathlib import Path
@@ -11,14 +11,13 @@ import placewalk
 from placewalk.cli.console import note, progress_bars, showing_notes
 from placewalk.errors import InputError, suggest
 from placewalk.evaluation.config import settings_of
-from placewalk.methods.registry import method_class
+from placewalk.evaluation.entries import evaluated_class
 
 PARTS = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
 
-SHORTER_TRAINING = {"pte": {"samples": 20_000_000}, "jlge": {"samples": 20_000_000}, "magnn": {"steps": 200}}
 SMALLER_GRIDS = {
     "window": [1, 2, 4, 8],
-    "dimensions": [100, 200, 250],
+    "dimensions": [100, 200],
     "expert_share": [0, 0.02, 0.05, 0.1],
     "trusted_share": [0, 0.02, 0.05, 0.1],
 }
@@ -34,14 +33,14 @@ def study(
     parts: Annotated[str | None, _names(f"Of {', '.join(PARTS)}.")] = None,
     datasets: Annotated[str | None, _names("Only these folders.")] = None,
     without: Annotated[str, typer.Option(help="Leave out these methods.", metavar="A,B", show_default=False)] = "",
-    reduced: Annotated[bool, typer.Option("--reduced", help="Smaller grids and shorter training.")] = False,
+    reduced: Annotated[bool, typer.Option("--reduced", help="Smaller grids, and one form of a move.")] = False,
 ) -> None:
     """Run each part on each dataset, then summarise all that OUT holds, from earlier runs too."""
     found = {path.parent.name: path.parent for path in sorted(folder.glob("*/checkins.*"))}
     if not found:
         raise InputError(f"{folder} holds no dataset. Give each a folder there, with a file such as checkins.csv.")
     configs, sources = _chosen("part", parts, PARTS), _chosen("dataset", datasets, found)
-    left_out = {method_class(name.strip()) for name in without.split(",") if name}
+    left_out = {evaluated_class(name.strip()) for name in without.split(",") if name}
 
     failures = []
     for name, source in sources.items():
@@ -68,27 +67,29 @@ def study(
 
 
 def load_folder(folder: Path) -> placewalk.Dataset:
+    """Loads a folder's check-ins, with its friendships and venues if it has them."""
     files = (min(folder.glob(f"{table}.*"), default=None) for table in ("checkins", "friends", "venues"))
     return placewalk.load(*files)
 
 
 def runnable(settings: dict[str, Any], dated: bool, left_out: set[type[placewalk.Method]]) -> dict[str, Any]:
-    """Without the methods that are left out, or that need times which the data lacks."""
+    """Returns the settings without the methods that are left out, or that need times which the data lacks."""
 
     def can_run(method: type[placewalk.Method]) -> bool:
-        needs_times = settings["protocol"] == "replay" or method.needs_times
+        needs_times = settings["protocol"] in ("replay", "stream", "next") or method.needs_times
         return method not in left_out and (dated or not needs_times)
 
     entries = [each if isinstance(each, dict) else {"method": each, "label": each} for each in settings["methods"]]
-    return settings | {"methods": [entry for entry in entries if can_run(method_class(entry["method"]))]}
+    return settings | {"methods": [entry for entry in entries if can_run(evaluated_class(entry["method"]))]}
 
 
 def reduce(settings: dict[str, Any]) -> dict[str, Any]:
-    entries = [entry | SHORTER_TRAINING.get(entry["method"], {}) for entry in settings["methods"]]
+    """Returns the settings with smaller grids, and with one form of a move."""
+    entries = [dict(entry) for entry in settings["methods"]]
     for entry in entries:
         if grid := entry.get("sweep"):
             entry.update(sweep={name: SMALLER_GRIDS.get(name, values) for name, values in grid.items()}, extend=0)
-    return settings | {"methods": entries, "forms": ["exact"]}
+    return settings | {"methods": entries} | ({} if settings["protocol"] == "next" else {"forms": ["exact"]})
 
 
 def _chosen(kind: str, names: str | None, known: dict[str, Path]) -> dict[str, Path]:

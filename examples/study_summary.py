@@ -11,28 +11,29 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from placewalk.evaluation.metrics import TITLES
-from placewalk.evaluation.report.charts import COLOURS, MARKERS, STYLE, figure_of, heat_map
+from placewalk.evaluation.report.drawing import COLOURS, MARKERS, STYLE, figure_of, heat_map
 from placewalk.evaluation.report.tables import Cell, Table, percents
 from placewalk.evaluation.verdict import TASKS
 
 
 def summarise(out: Path) -> None:
+    """Writes `summary.md` and its charts, from all the reports that the folder holds."""
     sections = []
     for part in sorted({path.parent.name for path in out.glob("*/*/manifest.json")}):
-        plan = json.loads(min(out.glob(f"*/{part}/manifest.json")).read_text(encoding="utf-8"))["settings"]
-        sections += [f"## {plan['title']}\n", *(table.markdown() for table in _tables(out, part, plan))]
+        settings = json.loads(min(out.glob(f"*/{part}/manifest.json")).read_text(encoding="utf-8"))["settings"]
+        sections += [f"## {settings['title']}\n", *(table.markdown() for table in _tables(out, part, settings))]
         if part in _CHARTS:
             table, draw = _CHARTS[part]
             if len(rows := gathered(out, part, table).with_columns(pl.col("value") * 100)):
                 with rc_context(STYLE):
                     draw(rows).savefig(out / f"{part}.svg", metadata={"Date": None, "Creator": None})
-                sections.append(f"![{plan['title']}]({part}.svg)\n")
+                sections.append(f"![{settings['title']}]({part}.svg)\n")
     out.mkdir(parents=True, exist_ok=True)
     (out / "summary.md").write_text("\n".join(["# Summary\n", *sections]), encoding="utf-8")
 
 
 def gathered(out: Path, part: str, table: str) -> pl.DataFrame:
-    """One of the part's tables, for all datasets."""
+    """Returns one of the part's tables, for all datasets."""
     frames = []
     for path in sorted(out.glob(f"*/{part}/{table}.csv")):
         rows = pl.read_csv(path, infer_schema=False, glob=False)
@@ -40,12 +41,15 @@ def gathered(out: Path, part: str, table: str) -> pl.DataFrame:
     return pl.concat(frames)
 
 
-def _tables(out: Path, part: str, plan: dict[str, Any]) -> Iterator[Table]:
-    figures, k, metric = gathered(out, part, "metrics"), plan["k"], plan["metric"]
+def _tables(out: Path, part: str, settings: dict[str, Any]) -> Iterator[Table]:
+    figures, k, metric = gathered(out, part, "metrics"), settings["k"], settings["metric"]
     yield from _by_task(figures, metric, k)
-    if plan["protocol"] == "holdout":
+    if settings["protocol"] == "vicinity":
+        yield from _by_task(figures, "recall_pooled", k)
+    if settings["protocol"] == "holdout":
         yield from _by_task(figures, "serendipity", k)
-    if plan["protocol"] == "replay":  # most methods have no list for a newcomer
+        yield from _by_task(figures, "relevancy", k)
+    if settings["protocol"] == "replay":  # most methods have no list for a newcomer
         yield from _by_task(gathered(out, part, "slices").filter(group="known"), metric, k, ", known users")
 
 

@@ -33,7 +33,7 @@ def test_export_then_score_outside_lists(run):
     cases = pl.read_parquet("export/test/fold-0/cases.parquet")
     cases.select("task", "case", rank=1, venue=pl.col("answers").list.first()).write_csv("oracle.csv")
     result = run("evaluate checkins.csv --forms exact --tasks new --lists oracle=oracle.csv --out run")
-    assert "New places: oracle is best" in result.stdout
+    assert "New places, asked from a known venue: oracle is best" in result.stdout
 
 
 def test_tune_starts_from_the_defaults(run):

@@ -9,9 +9,9 @@ import pytest
 from placewalk.evaluation.metrics import Listed, tally, value_of
 
 
-def sums_of(lists, answers, cutoffs, unexpected=""):
+def sums_of(lists, answers, cutoffs, unexpected="", relevant=""):
     rows = [
-        (case, rank, venue in answers[case], venue in unexpected, False, 100.0 * rank)
+        (case, rank, venue in answers[case], venue in relevant, venue in unexpected, False, 100.0 * rank)
         for case, venues in enumerate(lists)
         for rank, venue in enumerate(venues, 1)
     ]
@@ -31,13 +31,14 @@ def sums_of(lists, answers, cutoffs, unexpected=""):
         ("f_listed", 2 / (3 + 15 / 7)),
         ("mrr", (1 + 1 / 2) / 3),
         ("hit_rate", 2 / 3),
+        ("relevancy", 1 / 12),
         ("unexpectedness", 3 / 12),
         ("serendipity", 1 / 12),
         ("distance_m", 1300 / 6),
     ],
 )
 def test_a_full_list_a_short_one_and_an_empty_one(metric, expected):
-    sums = sums_of(["abcd", "bx", ""], ["acxyz", "x", "ab"], [1, 4], unexpected="bc")
+    sums = sums_of(["abcd", "bx", ""], ["acxyz", "x", "ab"], [1, 4], unexpected="bc", relevant="a")
     assert value_of(metric, sums)[1] == pytest.approx(expected)
 
 
@@ -50,6 +51,7 @@ print(json.dumps(ranx.evaluate(ranx.Qrels(truth), ranx.Run(run), names)))
 """
 
 
+@pytest.mark.slow
 def test_agrees_with_ranx():
     rng, letters, cutoffs = np.random.default_rng(0), list("abcdefghijklmnopqrst"), [1, 5, 10]
     lists, answers = (["".join(rng.permutation(letters)[: rng.integers(1, 11)]) for _ in range(40)] for _ in range(2))

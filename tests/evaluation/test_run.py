@@ -7,6 +7,8 @@ from polars.testing import assert_frame_equal
 
 import placewalk
 from placewalk.data.building import subset
+from placewalk.evaluation.config import config_of
+from placewalk.evaluation.entries import entries_of
 from placewalk.evaluation.run import Evaluation
 from placewalk.evaluation.runner.external import export_cases
 
@@ -48,7 +50,9 @@ def test_replay_averages_within_users_first(city):
     for case in found.case_table.iter_rows(named=True):
         listed = [
             place.venue
-            for place in model.recommend(case["user"], (case["lat"], case["lon"]), at=case["at"], fallback=False)
+            for place in model.recommend(
+                case["user"], at=case["at"], near=(case["lat"], case["lon"]), time=case["time"], fallback=False
+            )
         ]
         gain = 1 / np.log2(listed.index(case["answers"][0]) + 2) if case["answers"][0] in listed else 0
         gains.setdefault((case["user"], case["history"] > 0), []).append(gain)
@@ -103,7 +107,7 @@ def test_one_failure_loses_nothing_else(city):
     found = placewalk.evaluate(city, [Broken, "nearby", "popular"])
     assert found.failures == {"broken": "RuntimeError: out of luck"}
     assert found.methods == ["nearby", "popular", "nearest", "favourites"]
-    assert found.verdict[1].startswith("New places, asked as a phone asks: nearby is best")
+    assert found.verdict[1].startswith("New places, asked from a known venue: nearby ")
 
 
 def test_a_users_method_cannot_change_what_the_others_learn_from(city):
@@ -118,7 +122,7 @@ def test_a_users_method_cannot_change_what_the_others_learn_from(city):
 
 def test_what_weakens_a_comparison_is_noted(city):
     def notes(data, **settings):
-        return " ".join(placewalk.evaluate(data, "nearby", **QUICK, **settings).notes)
+        return " ".join(placewalk.evaluate(data, ["nearby", "popular"], **{"privacy": False} | QUICK | settings).notes)
 
     checkins = city.tables().checkins
     counts = checkins.group_by("user", "venue").agg(pl.col("lat", "lon").first(), count=pl.len())
@@ -128,6 +132,9 @@ def test_what_weakens_a_comparison_is_noted(city):
     assert f"{len(checkins):,} of the test check-ins are in the training data" in notes(city, test=city)
     assert "count as the oldest" in notes(placewalk.load(one_blank))
     assert "another's test answers" in notes(city, protocol="holdout", part="validation", folds=2)
+    assert "The privacy rule hides" in notes(city, privacy=True)
+    assert "The minimum counts dropped" in notes(city, min_venue_checkins=10)
+    assert "The task new has no case" in notes(city, test=city)
 
 
 def test_a_label_cannot_take_a_baselines_place(city):
@@ -135,7 +142,7 @@ def test_a_label_cannot_take_a_baselines_place(city):
         placewalk.evaluate(city, {"method": "nearest", "label": "nearby"})
 
 
-def test_outside_lists_must_be_for_these_cases(city, tmp_path, caplog):
+def test_outside_lists_must_be_for_these_cases(city, tmp_path):
     export_cases(city, tmp_path, forms="exact")
 
     def score(part, count=None):
@@ -146,14 +153,36 @@ def test_outside_lists_must_be_for_these_cases(city, tmp_path, caplog):
     with pytest.raises(placewalk.InputError, match="there is no case"):
         score("validation")
     whole = score("test")
-    assert "have no list" not in caplog.text
-    assert score("test", 5).entries[0].describe() != whole.entries[0].describe()
-    assert "have no list" in caplog.text
+    few = score("test", 5)
+    assert few.entries[0].describe() != whole.entries[0].describe()
+    assert "venues are dropped" in few.notes[0] + whole.notes[0]
+    assert f"{len(whole.case_table) - few.cases['ranks'].list.len().sum():,} under mine" in " ".join(few.notes)
 
 
 def test_a_grid_grows_past_a_best_edge(city):
     found = placewalk.evaluate(city, {"method": Within, "sweep": {"reach": [2, 3]}, "extend": 9}, **QUICK)
     assert found.sweeps[0].grid == {"reach": [2, 3, 4, 5, 6]}
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "best", "beyond"),
+    [
+        ("restart", [0.01, 0.1, 1], [0.01], 0.001),
+        ("restart", [0.01, 0.1, 1], [1], None),
+        ("restart", [0.1, 0.5, 0.9], [0.9], 1),
+        ("restart", [0.1, 0.5, 0.9], [0.5, 0.9], None),
+        ("steps", [10, 100, 1000], [10], 1),
+        ("expert_share", [0, 0.1], [0], None),
+    ],
+)
+def test_an_edge_is_where_all_the_best_lie_and_a_further_value_is_allowed(name, values, best, beyond):
+    _, (sweep,) = entries_of({"method": "tlorw", "sweep": {name: values}}, config_of({}))
+    assert sweep.beyond([(value,) for value in best]).get(name) == beyond
+
+
+def test_chance_is_below_the_rules(city):
+    found = placewalk.evaluate(city, ["chance", "popular"], protocol="holdout", baselines=False, tasks="any")
+    assert 0 < found.value("chance", "any") < found.value("popular", "any") / 2
 
 
 def test_tuning_finds_the_best_and_sees_the_edge(city):
@@ -189,6 +218,7 @@ def test_lists_ranked_elsewhere_score_as_ours_do(city, tmp_path):
         (["nearby", "nearby"], {}, "Two methods"),
         ("nearby", {"protocol": "replya"}, "Did you mean 'replay'"),
         ("nearby", {"folds": 5}, "no folds"),
+        ("nearby", {"protocol": "next", "forms": "phone"}, "Choose from: open, timed"),
         ("nearby", {"seed": 1}, "Did you mean 'seeds'"),
         ("nearby", {"config": "missing.toml"}, "Cannot read"),
         (Broken, {"baselines": False}, "out of luck"),

@@ -44,6 +44,7 @@ def study(*arguments):
     return subprocess.run([sys.executable, EXAMPLES / "study.py", *arguments], capture_output=True, text=True)
 
 
+@pytest.mark.slow
 def test_a_reduced_study_resumes_and_summarises_earlier_runs_too(folder, tmp_path):
     costly = ",".join(METHODS.keys() - {"tlorw", "serendipity", "lore"})
     common = [folder, "--out", tmp_path, "--reduced", "--without", costly]
@@ -64,6 +65,7 @@ def test_a_reduced_study_resumes_and_summarises_earlier_runs_too(folder, tmp_pat
         assert "dated" in ElementTree.parse(tmp_path / f"{chart}.svg").getroot().itertext()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [(["--parts", "share"], "Did you mean 'shares'"), (["--datasets", "paris"], "no dataset 'paris'")],

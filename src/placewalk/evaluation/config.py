@@ -8,17 +8,21 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from placewalk.errors import InputError, suggest, validating
-from placewalk.evaluation.metrics import FORMULAS
+from placewalk.evaluation.metrics import FORMULAS, TITLES
 from placewalk.query.options import LONGEST_LIST
 
+_MOVES = {"metric": "ndcg", "k": 10, "cutoffs": (1, 3, 5, 10, 20)}
+# Each protocol's usual settings. Its `forms` are also the only ones that it has.
 _USUAL: dict[str, dict[str, Any]] = {
-    "replay": {"metric": "ndcg", "k": 10, "cutoffs": (1, 3, 5, 10, 20), "forms": ("exact", "phone", "anonymous")},
+    "replay": _MOVES | {"forms": ("exact", "phone", "anonymous")},
+    "stream": _MOVES | {"forms": ("exact", "phone", "anonymous")},
+    "next": {"metric": "hit_rate", "k": 1, "cutoffs": (1, 5, 10, 20, 100), "forms": ("open", "timed"), "tasks": "any"},
     "vicinity": {"metric": "f", "k": 5, "cutoffs": (3, 5, 8, 10, 15, 20), "forms": ("exact",)},
     "holdout": {"metric": "f", "k": 10, "cutoffs": (5, 10, 20), "forms": ("exact",)},
 }
 
 Task = Literal["any", "new"]
-Form = Literal["exact", "phone", "anonymous"]
+Form = Literal["exact", "phone", "anonymous", "open", "timed"]
 _Seed = Annotated[int, Field(ge=0, lt=2**32)]
 _Cutoff = Annotated[int, Field(ge=1, le=LONGEST_LIST)]
 _ONE_OR_MORE = BeforeValidator(lambda given: [given] if isinstance(given, str | int) else given)
@@ -27,10 +31,12 @@ _SOME = Field(min_length=1, max_length=100)
 
 
 class EvaluationConfig(BaseModel):
+    """Holds the settings of an evaluation, which are the keywords of `evaluate`."""
+
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     title: str = "Evaluation"
-    protocol: Literal["replay", "vicinity", "holdout"] = "replay"
+    protocol: Literal["replay", "stream", "next", "vicinity", "holdout"] = "replay"
     part: Literal["test", "validation"] = "test"  # validation: the protocol applied again, to its training part
     folds: int = Field(1, ge=1, le=20)
     split_seed: _Seed = 0
@@ -48,20 +54,36 @@ class EvaluationConfig(BaseModel):
     by_distance: bool = False
 
     def shaping_the_lists(self) -> dict[str, Any]:
+        """Returns the settings that every method's lists depend on."""
         return self.model_dump(exclude={"title", "metric", "k", "seeds", "fallback", "baselines", "by_distance"})
 
     @property
     def main_form(self) -> str:
+        """Returns the form of query that the verdict and the tables use unless they name another."""
         return self.forms[0]
 
     @property
-    def verdict_form(self) -> str:
-        """An app knows a rough position, not the venue, so that is the form in which to choose a method."""
-        return "phone" if "phone" in self.forms else self.main_form
+    def asks_moves(self) -> bool:
+        """Says whether a case is a move. A few users make most moves, so figures are averaged within users first."""
+        return self.protocol in ("replay", "stream")
+
+    @property
+    def cuts_in_time(self) -> bool:
+        """Says whether all training check-ins are older than all cases."""
+        return self.protocol in ("replay", "stream", "next")
+
+    @property
+    def is_live(self) -> bool:
+        """Says whether a fitted model is told of the later check-ins as they happen."""
+        return self.protocol in ("stream", "next")
+
+    def title_of(self, metric: str) -> str:
+        """Returns a metric's name in the report. Papers on the next place call the hit rate accuracy."""
+        return "Acc" if (self.protocol, metric) == ("next", "hit_rate") else TITLES[metric]
 
 
 def config_of(settings: dict[str, Any], ready_made: bool = False) -> EvaluationConfig:
-    """What is not given is as the protocol usually has it."""
+    """Checks the settings, and fills in those that are not given as the protocol usually has them."""
     protocol = str(settings.get("protocol", "holdout" if ready_made else "replay"))
     if protocol not in _USUAL:
         raise InputError(f"There is no protocol {protocol!r:.80}. {suggest(protocol, _USUAL)}")
@@ -71,15 +93,16 @@ def config_of(settings: dict[str, Any], ready_made: bool = False) -> EvaluationC
         raise InputError(f"Methods cannot be compared by {config.metric!r:.80}. {suggest(config.metric, FORMULAS)}")
     if ready_made and (protocol != "holdout" or config.folds > 1):
         raise InputError("A ready-made test set needs the protocol holdout, without folds.")
-    if protocol == "replay" and config.folds > 1:
-        raise InputError("The protocol replay has one cut in time, and no folds. For folds, use vicinity or holdout.")
-    if protocol != "replay" and config.forms != ("exact",):
-        raise InputError(f"The protocol {protocol} has one form of query. Leave out the forms, or use replay.")
+    if config.cuts_in_time and config.folds > 1:
+        raise InputError(f"The protocol {protocol} cuts once in time, and has no folds. Use vicinity or holdout.")
+    for form in config.forms:
+        if form not in (forms := _USUAL[protocol]["forms"]):
+            raise InputError(f"The protocol {protocol} has no form {form}. Choose from: {', '.join(forms)}.")
     return config.model_copy(update={"cutoffs": tuple(sorted({*config.cutoffs, config.k}))})
 
 
 def settings_of(config: str | PathLike[str] | None, given: dict[str, Any]) -> dict[str, Any]:
-    """The file's settings, overruled by those given. None means absent."""
+    """Returns the file's settings, overruled by those given. None means absent."""
     try:
         saved = {} if config is None else tomllib.loads(Path(config).read_text(encoding="utf-8-sig"))
     except OSError as error:

@@ -1,4 +1,4 @@
-"""Metrics. Each is a formula over sums of tallies, so slices, folds, seeds and resamples only have to add."""
+"""Metrics. Each is a formula over sums over cases, so slices, folds and seeds only have to add."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -9,18 +9,19 @@ from placewalk.arrays import Floats, Mask
 
 
 class Listed(NamedTuple):
-    """One entry a listed venue, by case and then by rank."""
+    """Holds an entry for each listed venue, by case and then by rank."""
 
     case: np.ndarray  # from 0
     rank: np.ndarray  # from 1
     is_answer: Mask
+    is_relevant: Mask  # an answer that its user visits more often than their average venue
     unexpected: Mask
     from_fallback: Mask
     distance_m: np.ndarray  # NaN with no position
 
 
 class MetricSums(NamedTuple):
-    """What one case adds at a cut-off k. In an array, these lie along the last axis."""
+    """Holds what one case adds at a cut-off k. In an array, these lie along the last axis."""
 
     cases: Floats  # 1
     answers: Floats
@@ -32,6 +33,7 @@ class MetricSums(NamedTuple):
     ndcg: Floats  # the sum of 1 / log2(rank + 1) over hits, over the most that k places could score
     mrr: Floats  # 1 / the rank of the first hit
     hit_rate: Floats  # 1 if there is a hit
+    relevancy: Floats  # relevant hits / k
     unexpectedness: Floats  # listed venues that are little known / k
     serendipity: Floats  # hits that are little known / k
     from_fallback: Floats
@@ -39,7 +41,7 @@ class MetricSums(NamedTuple):
 
 
 def tally(listed: Listed, answer_counts: np.ndarray, cutoffs: Sequence[int]) -> Floats:
-    """An array of cases by ascending cut-offs by Tallies. No rank may be past the last cut-off."""
+    """Returns an array of cases by ascending cut-offs by MetricSums. No rank may be past the last cut-off."""
     k, answers = np.array(cutoffs), answer_counts[:, None]
     shape = len(answer_counts), len(k)
     cell = listed.case * len(k) + np.searchsorted(k, np.arange(k[-1] + 1))[listed.rank]
@@ -62,6 +64,7 @@ def tally(listed: Listed, answer_counts: np.ndarray, cutoffs: Sequence[int]) -> 
         ndcg=total(hit, gains[listed.rank[hit]]) / gains.cumsum()[np.minimum(answers, k)],
         mrr=total(first_hit, 1 / listed.rank[first_hit]),
         hit_rate=total(first_hit),
+        relevancy=total(listed.is_relevant) / k,
         unexpectedness=total(listed.unexpected) / k,
         serendipity=total(hit[listed.unexpected[hit]]) / k,
         from_fallback=total(listed.from_fallback),
@@ -71,7 +74,8 @@ def tally(listed: Listed, answer_counts: np.ndarray, cutoffs: Sequence[int]) -> 
 
 
 def harmonic_mean(one: Floats, other: Floats) -> Floats:
-    """
+    """Returns the harmonic mean, which is 0 where both are.
+
     >>> harmonic_mean(np.array([0.2, 0]), np.array([0.6, 0])).round(3).tolist()
     [0.3, 0.0]
     """
@@ -88,6 +92,7 @@ FORMULAS: dict[str, Formula] = {
     "ndcg": lambda t: t.ndcg / t.cases,
     "mrr": lambda t: t.mrr / t.cases,
     "hit_rate": lambda t: t.hit_rate / t.cases,
+    "relevancy": lambda t: t.relevancy / t.cases,
     "unexpectedness": lambda t: t.unexpectedness / t.cases,
     "serendipity": lambda t: t.serendipity / t.cases,
     "recall_pooled": lambda t: t.hits / t.answers,
@@ -108,6 +113,7 @@ TITLES = {
     "ndcg": "NDCG",
     "mrr": "MRR",
     "hit_rate": "Hit rate",
+    "relevancy": "Relevancy",
     "unexpectedness": "Unexpectedness",
     "serendipity": "Serendipity",
     "recall_pooled": "Pooled recall",
@@ -121,12 +127,12 @@ TITLES = {
 
 
 def value_of(metric: str, sums: Floats) -> Floats:
-    """A metric from summed tallies; NaN where there is nothing to average.
+    """Returns a metric from summed MetricSums, and NaN where there is nothing to average.
 
     Of three places, the second is one of two answers:
 
     >>> no = np.zeros(3, bool)
-    >>> listed = Listed(np.zeros(3, int), np.array([1, 2, 3]), np.array([False, True, False]), no, no, np.zeros(3))
+    >>> listed = Listed(np.zeros(3, int), np.array([1, 2, 3]), np.array([False, True, False]), no, no, no, np.zeros(3))
     >>> sums = tally(listed, np.array([2]), [3]).sum(axis=0)
     >>> {name: value_of(name, sums).round(3).item() for name in ("precision", "recall", "f", "mrr", "ndcg")}
     {'precision': 0.333, 'recall': 0.5, 'f': 0.4, 'mrr': 0.5, 'ndcg': 0.387}

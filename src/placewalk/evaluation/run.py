@@ -10,7 +10,7 @@ from placewalk.errors import InputError
 from placewalk.evaluation.caveats import caveats
 from placewalk.evaluation.config import config_of, settings_of
 from placewalk.evaluation.entries import MethodSpec, Sweep, entries_of
-from placewalk.evaluation.protocols import make_splits
+from placewalk.evaluation.protocols.splits import make_splits
 from placewalk.evaluation.results import Results
 from placewalk.evaluation.runner.cache import DataFingerprint, ResultCache
 from placewalk.evaluation.runner.external import outcomes_of, with_lists_read
@@ -20,10 +20,17 @@ from placewalk.parallel.context import Progress, context_of, no_progress
 
 
 class Evaluation(Results):
-    """The results of `evaluate`, which can be saved as a report."""
+    """Holds the results of `evaluate`, and saves them as a report."""
 
     def save(self, folder: str | PathLike[str]) -> None:
-        """Writes the tables, the manifest and the report."""
+        """Writes the report, its tables and the manifest.
+
+        Args:
+            folder: Where to write. It is made if it is missing, and files of an earlier run are replaced.
+
+        Raises:
+            InputError: The folder cannot be made.
+        """
         from placewalk.evaluation.report.files import write_all
 
         write_all(self, Path(folder))
@@ -43,14 +50,24 @@ def evaluate(
 ) -> Evaluation:
     """Compares methods with each other and with the baselines, on the same cases.
 
-    Each of `methods` is a name, a Method, or a dict with a `method`, any of its parameters and query options, and
-    optionally a `label` and a `sweep`. The `settings` are the fields of `EvaluationConfig`, such as protocol, tasks,
-    forms, seeds,
-    privacy and fallback; they overrule the TOML file `config`.
-    With a ready-made `test`, all of `data` is for training.
+    Args:
+        data: The Dataset that the protocol cuts into training data and cases.
+        methods: One or several of: a name, a Method, or a dict with a `method`, any of its parameters and query
+            options, and optionally a `label` and a `sweep`. The first is compared with all others.
+        test: Ready-made test check-ins, for the protocol holdout. All of `data` is then for training.
+        config: A TOML file of settings, which may name the `methods` too.
+        out: A folder for the report and tables. A run that was interrupted resumes there.
+        threads: How many cores to use; by default, all.
+        progress: Opens a progress bar for each long step.
+        cluster: A Dask scheduler's address or a `distributed.Client`, whose workers run the fits.
+        **settings: Fields of `EvaluationConfig`, such as protocol, tasks, forms, seeds, privacy and fallback. They
+            overrule `config`.
 
-    With `out`, the report and tables are written to that folder, and a run that was interrupted resumes there.
-    The fits run on a `cluster`, which is a Dask scheduler's address or a `distributed.Client`, or else here.
+    Returns:
+        The figures, comparisons and verdict. A method that failed is left out, and named in `failures`.
+
+    Raises:
+        InputError: A setting or method is wrong, the protocol finds no case, or every method failed.
     """
     settings = settings_of(config, settings | {"methods": methods})
     methods = settings.pop("methods", None)
@@ -62,9 +79,10 @@ def evaluate(
     if out is not None:
         runner.cache = ResultCache(Path(out, "lists"), [sources.hashes, chosen.shaping_the_lists()])
 
+    notes: list[str] = []
     for entry in entries:
         if entry.method is None:
-            folds = outcomes_of(entry, runner.splits, chosen)
+            folds = outcomes_of(entry, runner.splits, chosen, notes.append)
             trials = [Trial(fold, seed, outcome) for fold, outcome in folds for seed in chosen.seeds]
             runner.scores[entry.label] = runner.scorer.score(trials)
     with runner.running(cluster) as run:
@@ -73,7 +91,7 @@ def evaluate(
     if all(entry.label in runner.failures for entry in entries):
         raise InputError(" ".join(f"{label} failed. {cause}" for label, cause in runner.failures.items()))
 
-    evaluation = Evaluation(sources, runner, entries, sweeps, list(caveats(data, chosen, test, runner.splits)))
+    evaluation = Evaluation(sources, runner, entries, sweeps, [*notes, *caveats(data, test, runner, entries)])
     if out is not None:
         evaluation.save(out)
     return evaluation
@@ -81,7 +99,7 @@ def evaluate(
 
 def _grown(sweep: Sweep, runner: Runner, run: Callable[[Iterable[MethodSpec]], None]) -> Sweep:
     """Extends the grid while its best point lies on an edge, as often as the sweep allows."""
-    while (best := runner.best_point(sweep)) and (larger := sweep.extended(best)):
+    while (best := runner.best_points(sweep)) and (larger := sweep.extended(best)):
         sweep = larger
         run(sweep.points().values())
     return sweep

@@ -11,7 +11,7 @@ from placewalk.data.dataset import Dataset
 from placewalk.errors import InputError, require_extra, suggest
 from placewalk.evaluation.config import config_of
 from placewalk.evaluation.entries import MethodSpec, entry_of
-from placewalk.evaluation.protocols import make_splits
+from placewalk.evaluation.protocols.splits import make_splits
 from placewalk.evaluation.runner.runner import Runner
 from placewalk.methods.registry import DEFAULT_METHOD
 from placewalk.parallel.context import Progress, context_of, no_progress
@@ -23,6 +23,8 @@ _MOST_TRIALS = 10_000
 
 
 class Tuning(NamedTuple):
+    """Holds what `tune` found."""
+
     parameters: dict[str, Any]  # the best found, with the parameters and query options that were held fixed
     value: float
     default_value: float | None  # None if the defaults failed
@@ -42,10 +44,24 @@ def tune(
     progress: Progress = no_progress,
     **settings: Any,
 ) -> Tuning:
-    """Tries the defaults, then other values of the parameters in `search`: by default, all that declare a range.
+    """Searches for a method's best parameters on validation cases, starting with its defaults.
 
-    `method` and `settings` are as for `evaluate`; a parameter that `method` sets is held fixed. The protocol is
-    applied to its own training part, unless there is a ready-made `validation` set.
+    Args:
+        data: The Dataset. The cases come from its validation part, so the test part stays unseen.
+        method: A name, a Method, or a dict as for `evaluate`. A parameter that it sets is held fixed.
+        trials: How many settings to try.
+        search: The parameters to vary; by default, all that declare a range.
+        task: "any" or "new".
+        validation: Ready-made validation check-ins, for the protocol holdout. All of `data` is then for training.
+        threads: How many cores to use; by default, all.
+        progress: Opens a progress bar for each long step.
+        **settings: The settings of `evaluate`, such as protocol, metric and k.
+
+    Returns:
+        The best parameters, their figure and that of the defaults, and every trial.
+
+    Raises:
+        InputError: The extra `tune` is missing, an argument is wrong, or every trial failed.
     """
     require_extra("tune", "optuna", "Tuning")
     import optuna
@@ -56,7 +72,8 @@ def tune(
     for name in given.keys() & {"tasks", "part"}:
         raise InputError(f"Tuning takes no {name}: it decides by one `task`, on the validation part.")
     cut = {"tasks": task, "part": "validation" if validation is None else "test"}
-    config = config_of({"forms": "exact"} | given | cut, ready_made=validation is not None)
+    config = config_of(given | cut, ready_made=validation is not None)
+    config = config.model_copy(update={"forms": config.forms[:1]})  # Only the first form decides.
     chosen = method if isinstance(method, dict) else {"method": method}
     base = entry_of(chosen, config)
     spaces = _spaces(base, search, fixed=chosen)

@@ -1,3 +1,5 @@
+"""The commands `evaluate` and `tune`."""
+
 import json
 import shlex
 from dataclasses import replace
@@ -21,9 +23,9 @@ def _option(help: str, metavar: str | None = None, usual: str | bool = False, *n
     return typer.Option(*names, help=help, metavar=metavar, show_default=usual)
 
 
-Protocol = Annotated[str | None, _option("replay, vicinity or holdout.", "NAME", "replay")]
-Metric = Annotated[str | None, _option("The metric that decides.", "NAME", "ndcg under replay, else f")]
-Cutoff = Annotated[int | None, _option("Its cut-off.", "N", "5 under vicinity, else 10", "-k")]
+Protocol = Annotated[str | None, _option("replay, stream, next, vicinity or holdout.", "NAME", "replay")]
+Metric = Annotated[str | None, _option("The metric that decides.", "NAME", "the protocol's own")]
+Cutoff = Annotated[int | None, _option("Its cut-off.", "N", "the protocol's own", "-k")]
 Seeds = Annotated[str | None, _option("Fit with each; several give a spread.", "0,1,2", "0", "--seeds", "--seed")]
 Privacy = Annotated[bool | None, _option("Show likely homes only to their own visitors.", None, "privacy")]
 Fallback = Annotated[bool | None, _option("Fill short lists, as for users.", None, "no-fallback")]
@@ -44,9 +46,11 @@ def evaluate(
     test: Annotated[str | None, _option("Ready-made test check-ins, for holdout.", "FILE")] = None,
     part: Annotated[str | None, _option("test, or validation: a cut of the training part.", "NAME", "test")] = None,
     folds: Annotated[int | None, _option("Under vicinity or holdout.", "N", "1")] = None,
-    split_seed: Annotated[int | None, _option("For random cuts, a phone's error and resamples.", "N", "0")] = None,
-    tasks: Annotated[str | None, _option("any allows revisits; new does not.", "A,B", "any,new")] = None,
-    forms: Annotated[str | None, _option("Of a replay query.", "A,B", "exact,phone,anonymous")] = None,
+    split_seed: Annotated[int | None, _option("For random cuts and a phone's error.", "N", "0")] = None,
+    tasks: Annotated[str | None, _option("any allows revisits; new does not.", "A,B", "both; any under next")] = None,
+    forms: Annotated[
+        str | None, _option("Of a query: exact, phone, anonymous; under next, open, timed.", "A,B", "all")
+    ] = None,
     cutoffs: Annotated[str | None, _option("The lengths of list to measure.", "5,10")] = None,
     metric: Metric = None,
     k: Cutoff = None,
@@ -105,7 +109,7 @@ def tune(
     protocol: Protocol = None,
     validation: Annotated[str | None, _option("Ready-made validation check-ins, for holdout.", "FILE")] = None,
     task: Annotated[str, typer.Option(help="any allows revisits; new does not.")] = "any",
-    form: Annotated[str | None, _option("Of a replay query: exact, phone or anonymous.", "NAME", "exact")] = None,
+    form: Annotated[str | None, _option("Of a query, as for evaluate.", "NAME", "the first")] = None,
     metric: Metric = None,
     k: Cutoff = None,
     seeds: Seeds = None,

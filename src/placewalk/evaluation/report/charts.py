@@ -1,9 +1,7 @@
-"""The figures of the report, as SVG."""
+"""The charts of the report. Each panel is an SVG of its own, so that the page can stack them on a phone."""
 
 import warnings
-from collections.abc import Iterator
-from io import StringIO
-from itertools import cycle
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,141 +10,171 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from placewalk.evaluation.entries import Sweep, word
-from placewalk.evaluation.metrics import TITLES
+from placewalk.evaluation.report.drawing import (
+    CHARACTER_INCHES,
+    COLOURS,
+    GREY,
+    MARKERS,
+    STYLE,
+    figure_of,
+    heat_map,
+    inline_svg,
+    label_evenly,
+)
 from placewalk.evaluation.results import Results
-from placewalk.evaluation.verdict import TASKS
+from placewalk.evaluation.verdict import TASKS, listed
 
-COLOURS = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#333333"  # Okabe and Ito's
-MARKERS = "osD^vPX*"  # one more than the colours, so that 56 methods all look different
-STYLE: Any = {
-    "axes.spines.right": False,
-    "axes.spines.top": False,
-    "axes.titlesize": 10,
-    "font.family": "sans-serif",
-    "font.sans-serif": ["Helvetica", "Arial", "DejaVu Sans"],
-    "font.size": 9,
-    "lines.linewidth": 1.3,
-    "lines.markersize": 4.5,
-    "svg.fonttype": "none",
-    "svg.hashsalt": "placewalk",
-    "text.parse_math": False,  # a label with dollar signs is text
-}
+_OTHERS = {"color": GREY, "marker": ".", "linewidth": 0.7, "zorder": 1.5}
 
 
 class Chart(NamedTuple):
+    """Holds some panels with their caption and legend."""
+
     caption: str
-    svg: str
+    panels: list[str]  # SVG
+    legend: dict[str, str]  # an SVG sample of each line, by its label
 
 
 def draw_all(found: Results) -> dict[str, list[Chart]]:
-    """By task."""
+    """Returns the charts of each task."""
     with rc_context(STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph")  # the browser draws the text, with its own fonts
-        return {task: list(_Charts(found, task).all()) for task in found.tasks}
+        warnings.filterwarnings("ignore", "Glyph")  # The browser draws the text, with its own fonts.
+        looks = _looks(found)
+        legend = {label: _sample(look) for label, look in looks.items() if look is not _OTHERS}
+        if len(legend) < len(looks):
+            legend[f"{len(looks) - len(legend)} more, in the tables"] = _sample(_OTHERS)
+        return {task: list(_Charts(found, task, looks, legend).all()) for task in found.tasks}
+
+
+def _looks(found: Results) -> dict[str, dict[str, Any]]:
+    """Gives the first method and the strongest others a colour and a marker of their own. The rest are grey."""
+    strongest = found.summary.group_by("method", maintain_order=True).agg(pl.col("value").mean())
+    strongest = strongest.sort("value", descending=True, maintain_order=True)
+    chosen = list(dict.fromkeys([found.methods[0], *strongest["method"]]))[: len(COLOURS)]
+    own = zip(sorted(chosen, key=found.methods.index), COLOURS, MARKERS, strict=False)
+    looks = {label: {"color": colour, "marker": marker} for label, colour, marker in own}
+    return {label: looks.get(label, _OTHERS) for label in found.methods}
+
+
+def _sample(look: dict[str, Any]) -> str:
+    figure = Figure((0.3, 0.14))
+    panel = figure.add_axes((0, 0, 1, 1))
+    panel.plot([0, 0, 0], markevery=[1], **look)
+    panel.set_axis_off()
+    return inline_svg(figure)
 
 
 class _Charts:
-    def __init__(self, found: Results, task: str) -> None:
-        self.found, self.task, self.k, self.deciding = found, task, found.config.k, f"{found.deciding} (%)"
+    def __init__(self, found: Results, task: str, looks: dict[str, dict[str, Any]], legend: dict[str, str]) -> None:
+        self.found, self.task, self.looks, self.legend = found, task, looks, legend
+        self.config = found.config
         self.metrics = found.metrics.filter(task=task).with_columns(pl.col("value") * 100)
-        looks = zip(found.methods, cycle(COLOURS), cycle(MARKERS), strict=False)
-        self.looks = {label: {"color": colour, "marker": marker, "clip_on": False} for label, colour, marker in looks}
 
     def all(self) -> Iterator[Chart]:
         for sweep in self.found.sweeps:
-            if self.found.runner.best_point(sweep):
+            if self.found.runner.best_points(sweep):
                 yield self._sweep(sweep)
         yield from (self._against_k(), self._slices(), self._trade_offs())
 
     def _against_k(self) -> Chart:
-        figure, panels = figure_of(3)
-        for panel, metric in zip(panels, ("precision", "recall", "f"), strict=True):
-            for label, look in self.looks.items():
-                rows = self.metrics.filter(method=label, metric=metric)
-                panel.plot(rows["k"], rows["value"], **look)
-            panel.set(xlabel="k", ylabel=f"{TITLES[metric]} (%)", xticks=self.found.config.cutoffs, ylim=(0, None))
-        return self._chart(figure, "precision, recall and F against the length of the list.")
+        metrics = ("hit_rate", "ndcg", "mrr") if self.config.cuts_in_time else ("precision", "recall", "f")
+        ticks, panels = list(map(str, self.config.cutoffs)), []
+        for metric in metrics:
+            lines = [
+                (self.metrics.filter(method=label, metric=metric)["value"], look) for label, look in self.looks.items()
+            ]
+            panels.append(_lines(ticks, lines, "k", f"{self.config.title_of(metric)}@k (%)"))
+        return self._chart("accuracy against the length of the list.", panels, self.legend)
 
     def _slices(self) -> Chart:
-        found, (figure, panels) = self.found, figure_of(3)
-        rows = found.slices.filter(task=self.task, k=self.k, metric=found.config.metric)
-        for panel, name, title in zip(panels, ("history", "friends"), ("Check-ins", "Friends"), strict=False):
-            for label, look in self.looks.items():
-                line = rows.filter(method=label, slice=name)
-                panel.plot(line["group"].to_list(), 100 * line["value"], **look)
-            panel.set(xlabel=f"{title} in training", ylabel=self.deciding, ylim=(0, None))
-        sizes = found.slice_sizes.filter(task=self.task, slice="friends")
-        panels[2].bar_label(panels[2].bar(sizes["group"].to_list(), sizes["users"], color="#9aa5b1"), fmt="{:,.0f}")
-        panels[2].set(xlabel="Friends in training", ylabel="Users with a case")
-        return self._chart(figure, "accuracy by length of history and by number of friends.")
+        rows, panels = self.found.slices.filter(task=self.task, k=self.config.k, metric=self.config.metric), []
+        for name, title in {"history": "Check-ins", "friends": "Friends"}.items():
+            part = rows.filter(slice=name)
+            lines = [(100 * part.filter(method=label)["value"], look) for label, look in self.looks.items()]
+            groups = part["group"].unique(maintain_order=True).to_list()
+            panels.append(_lines(groups, lines, f"{title} in training", self._title()))
+        sizes = self.found.slice_sizes.filter(task=self.task, slice="friends")
+        figure, (panel,) = figure_of(1)
+        panel.bar_label(panel.bar(sizes["group"].to_list(), sizes["users"], color=GREY), fmt="{:,.0f}")
+        panel.set(xlabel="Friends in training", ylabel="Users with a case", yticks=[], ymargin=0.1)
+        return self._chart("accuracy by length of history and by number of friends.", [*panels, figure], self.legend)
 
     def _trade_offs(self) -> Chart:
-        figure, (speed, surprise) = figure_of(2)
-        for label, query_ms in self.found.timings["method", "query_ms"].rows():
-            look = self.looks[label] | {"markersize": 7, "linestyle": ""}
-            speed.plot([query_ms or np.nan], self._values([label]), **look)
-            surprise.plot(self._values([label], "unexpectedness"), self._values([label]), **look)
-        if self.found.timings["query_ms"].count():
-            speed.set_xscale("log")
-            speed.xaxis.set_major_formatter("{x:g}")
-            speed.xaxis.set_minor_formatter(lambda x, _: f"{x:g}" if f"{x:e}"[0] in "25" else "")
-        speed.set(xlabel="Time a query, in a batch (ms)", ylabel=self.deciding, ylim=(0, None))
-        surprise.set(xlabel=f"Unexpectedness@{self.k} (%)", ylabel=self.deciding, ylim=(0, None))
-        return self._chart(figure, "accuracy against speed, and against the share of little-known places.")
+        panels = [self._scatter(self._values(self.found.methods, "unexpectedness"), self._title("unexpectedness"))]
+        if len(timed := self.found.timings["query_ms"].drop_nulls().to_numpy()):
+            panels.append(self._scatter(self.found.timings["query_ms"].to_numpy(), "Time a query (ms)"))
+            ends = 10 ** np.floor(np.log10(timed.min())), 10 ** np.ceil(np.log10(timed.max()))
+            (panel,) = panels[-1].axes
+            panel.set(xscale="log", xlim=ends)
+            panel.xaxis.set_major_formatter("{x:g}")
+            panel.xaxis.set_minor_formatter("")
+        return self._chart("accuracy against the share of little-known places, and against speed.", panels, self.legend)
+
+    def _scatter(self, across: np.ndarray, title: str) -> Figure:
+        figure, (panel,) = figure_of(1)
+        for x, y, look in zip(across, self._values(self.found.methods), self.looks.values(), strict=True):
+            panel.plot(x, y, **look, markersize=7, clip_on=bool(np.isnan(x)))
+        panel.set(xlabel=title, ylabel=self._title(), ylim=(0, None))
+        return figure
 
     def _sweep(self, sweep: Sweep) -> Chart:
         labels, names = [point.label for point in sweep.points().values()], list(sweep.grid)
         ticks = [list(map(word, values)) for values in sweep.grid.values()]
-        best = self.found.runner.best_point(sweep, self.task) or ()
-        caption = f"{sweep.base.label} over {' and '.join(names)}. The best point is {sweep.points()[best].label}."
-        caption += "".join(f" It lies on an edge of the grid of {name}." for name in sweep.beyond(best))
-        values, look = self._values(labels), self.looks.get(sweep.base.label, {})
-        if names == ["surprise"]:
-            figure, panels = figure_of(2)
-            for panel, metric in zip(panels, ("unexpectedness", "serendipity"), strict=True):
-                panel.plot(across := self._values(labels, metric), values, **look)
-                for tick, lift, *spot in zip(ticks[0], cycle([-11, 5]), across, values, strict=False):
-                    panel.annotate(tick, spot, (0, lift), textcoords="offset points", ha="center", fontsize=8)
-                panel.set(xlabel=f"{TITLES[metric]}@{self.k} (%)", ylabel=self.deciding, ylim=(0, None))
-            caption = f"what {sweep.base.label} trades for little-known places. Each point bears its surprise."
-            return self._chart(figure, caption, legend=False)
-        figure, (panel,) = figure_of(1, width=6, height=3.6)
-        if len(names) == 1:
-            panel.plot(ticks[0], values, **look)
-            panel.set(xlabel=names[0], ylabel=self.deciding)
-        else:
-            heat_map(panel, values.reshape(len(ticks[0]), -1), *ticks)
-            panel.set(ylabel=names[0], xlabel=names[1], title=self.deciding)
-        return self._chart(figure, caption, legend=False)
+        caption = f"{sweep.base.label} over {' and '.join(names)}. {self._best_of(sweep)}"
+        if len(names) == 2:
+            grid = self._values(labels).reshape(len(ticks[0]), -1)
+            return self._chart(caption, [_grid(grid, names, ticks, self._title())], {})
+        metrics = [self.config.metric, *(["unexpectedness", "serendipity"] if names == ["surprise"] else [])]
+        look = {"color": COLOURS[0], "marker": MARKERS[0]}
+        panels = [
+            _lines(ticks[0], [(self._values(labels, metric), look)], names[0], self._title(metric))
+            for metric in dict.fromkeys(metrics)
+        ]
+        return self._chart(caption, panels, {})
+
+    def _best_of(self, sweep: Sweep) -> str:
+        points, best = sweep.points(), self.found.runner.best_points(sweep, self.task)
+        if len(best) == len(points) > 1:
+            return "All points score the same."
+        labels = listed([points[at].label for at in best], most=3)
+        words = (
+            f"The highest point is {labels}." if len(best) == 1 else f"{len(best)} points tie for highest: {labels}."
+        )
+        if edges := list(sweep.beyond(best)):
+            words += f" That is on an edge of the grid of {listed(edges)}, so a better value may lie beyond."
+        return words
+
+    def _title(self, metric: str | None = None) -> str:
+        return f"{self.config.title_of(metric or self.config.metric)}@{self.config.k} (%)"
 
     def _values(self, labels: list[str], metric: str | None = None) -> np.ndarray:
-        """NaN for one that failed."""
-        rows = self.metrics.filter(k=self.k, metric=metric or self.found.config.metric)
+        """Returns each label's figure, and NaN for one that failed."""
+        rows = self.metrics.filter(k=self.config.k, metric=metric or self.config.metric)
         by_label = dict(rows["method", "value"].rows())
         return np.array([by_label.get(label, np.nan) for label in labels])
 
-    def _chart(self, figure: Figure, caption: str, legend: bool = True) -> Chart:
-        if legend:
-            across = min(max(110 // (max(map(len, self.looks)) + 8), 1), len(self.looks))
-            figure.set_figheight(figure.get_figheight() + 0.2 * -(-len(self.looks) // across))
-            figure.legend(figure.axes[0].lines, self.looks, loc="outside lower center", ncols=across, frameon=False)
-        svg = StringIO()
-        figure.savefig(svg, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
-        return Chart(f"{TASKS[self.task]}: {caption}", svg.getvalue()[svg.getvalue().index("<svg") :])
+    def _chart(self, caption: str, panels: list[Figure], legend: dict[str, str]) -> Chart:
+        return Chart(f"{TASKS[self.task]}: {caption}", list(map(inline_svg, panels)), legend)
 
 
-def figure_of(count: int, width: float = 9, height: float = 2.7) -> tuple[Figure, Any]:
-    figure = Figure((width, height), layout="constrained")
-    return figure, figure.subplots(1, count, squeeze=False)[0]
+def _lines(ticks: list[str], lines: Sequence[tuple[Any, dict[str, Any]]], xlabel: str, ylabel: str) -> Figure:
+    """Draws each line of values, in its look, over evenly spaced ticks."""
+    figure, (panel,) = figure_of(1)
+    for values, look in lines:
+        panel.plot(np.asarray(values), clip_on=False, **look)
+    label_evenly(panel, ticks)
+    highest = max(np.nanmax(np.asarray(values)) for values, _ in lines)
+    panel.set(xlabel=xlabel, ylabel=ylabel, ylim=(0, 1.08 * highest or 1))
+    return figure
 
 
-def heat_map(panel: Any, values: np.ndarray, rows: list[str], columns: list[str]) -> None:
-    mesh = panel.pcolormesh(values, cmap="Blues", edgecolors="white")
-    for (row, column), value in np.ndenumerate(values):
-        weight = "bold" if value == np.nanmax(values) else "normal"
-        text, colour = "–" if np.isnan(value) else f"{value:.2f}", "white" if mesh.norm(value) > 0.6 else "black"
-        panel.text(column + 0.5, row + 0.5, text, ha="center", va="center", color=colour, weight=weight)
-    panel.set_xticks(np.arange(len(columns)) + 0.5, columns)
-    panel.set_yticks(np.arange(len(rows)) + 0.5, rows)
-    panel.tick_params(length=0)
-    panel.spines[:].set_visible(False)
+def _grid(values: np.ndarray, names: list[str], ticks: list[list[str]], title: str) -> Figure:
+    """Draws a heat map that grows with its cells. The setting with more values goes down the page."""
+    if len(ticks[1]) > len(ticks[0]):
+        values, names, ticks = values.T, names[::-1], ticks[::-1]
+    row_label, column_label = (CHARACTER_INCHES * max(map(len, labels)) for labels in ticks)
+    width = 0.5 + row_label + len(ticks[1]) * max(column_label + 0.1, 0.52)
+    figure, (panel,) = figure_of(1, max(width, 2.4), max(0.8 + 0.28 * len(ticks[0]), 1.8))
+    heat_map(panel, values, *ticks)
+    panel.set(ylabel=names[0], xlabel=names[1], title=title)
+    return figure

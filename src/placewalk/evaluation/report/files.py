@@ -17,7 +17,7 @@ from placewalk.evaluation.verdict import TASKS
 
 
 def write_all(found: Results, folder: Path) -> None:
-    """Every file is written, even if empty, so that none is left from an earlier run."""
+    """Writes every file, even an empty one, so that none is left from an earlier run."""
     make_folder(folder)
     frames = {
         "metrics.csv": found.metrics,
@@ -43,22 +43,26 @@ def write_all(found: Results, folder: Path) -> None:
 
 
 def manifest(found: Results) -> dict[str, Any]:
+    """Returns all that is needed to repeat the evaluation, with its verdict and notes, as JSON."""
     return {
         "data": found.sources.hashes,
         "settings": found.config.model_dump(),
         "methods": [entry.describe() for entry in found.entries],
         "sweeps": [{"label": sweep.base.label, "grid": sweep.grid} for sweep in found.sweeps],
         "failures": found.failures,
+        "verdict": found.verdict,
         "notes": found.notes,
         "versions": versions(),
     }
 
 
 def report(found: Results) -> str:
+    """Returns the report as one page of HTML."""
     source = files(__package__).joinpath("report.html.jinja").read_text(encoding="utf-8")
     template = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True).from_string(source)
     charts = draw_all(found)
     return template.render(
+        styles=files(__package__).joinpath("report.css").read_text(encoding="utf-8"),
         found=found,
         config=found.config,
         overview=[data_table(found), case_table(found)],

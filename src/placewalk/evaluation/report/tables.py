@@ -1,35 +1,44 @@
 """The tables of the report, as text that HTML, Markdown and LaTeX share."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import polars as pl
 
 from placewalk.data.dataset import Dataset, datetimes
-from placewalk.evaluation.metrics import FORMULAS, TITLES
+from placewalk.evaluation.metrics import FORMULAS
 from placewalk.evaluation.results import Results
-from placewalk.evaluation.verdict import TASKS
+from placewalk.evaluation.significance import LEVEL_MARGIN, pair_count
+from placewalk.evaluation.verdict import FORMS, TASKS
 
 _ABSENT = "–"
+_LONGEST_UNWRAPPED = 22  # LaTeX would let a longer name push the last column off the page.
 _LATEX = {"–": "--", "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}", "*": "{*}"}
 _LATEX |= {sign: "\\" + sign for sign in "&%$#_{}"}
 
 
 class Cell(NamedTuple):
+    """Holds a cell's text, and whether it is the best of its column."""
+
     text: str
     best: bool = False
 
 
 class Table(NamedTuple):
+    """Holds a table as text, by column."""
+
     caption: str
     columns: dict[str, list[Cell]]  # the first holds names, and the others numbers
 
     def rows(self) -> Iterator[tuple[Cell, ...]]:
+        """Yields the cells of each row."""
         return zip(*self.columns.values(), strict=True)
 
     def markdown(self) -> str:
+        """Returns the table as Markdown, with its text escaped."""
+
         def plain(text: str) -> str:
             return re.sub(r"([\\`*_\[\]<>|&~$#!])", r"\\\1", text)
 
@@ -38,20 +47,31 @@ class Table(NamedTuple):
         return "\n".join([plain(self.caption), "", *(f"| {' | '.join(line)} |" for line in lines), ""])
 
     def latex(self) -> str:
-        """For the package booktabs."""
+        """Returns the table as LaTeX, for the package booktabs."""
 
-        def line(cells: Iterator[Cell] | tuple[Cell, ...]) -> str:
-            texts = ((text.translate(escapes), best) for text, best in cells)
-            return " & ".join(rf"\textbf{{{text}}}" if best else text for text, best in texts) + r" \\"
+        def typeset(cell: Cell) -> str:
+            text = cell.text.translate(escapes)
+            if len(cell.text) > _LONGEST_UNWRAPPED:
+                return rf"\parbox[t]{{10em}}{{\raggedright {text}\strut}}"
+            return rf"\textbf{{{text}}}" if cell.best else text
+
+        def line(cells: Iterable[Cell]) -> str:
+            return " & ".join(map(typeset, cells)) + r" \\"
 
         escapes = str.maketrans(_LATEX)
-        opening = [r"\begin{table*}", r"\centering\small", rf"\caption{{{self.caption.translate(escapes)}}}"]
+        opening = [
+            r"\begin{table*}",
+            r"\centering\footnotesize\setlength{\tabcolsep}{3pt}",
+            rf"\caption{{{self.caption.translate(escapes)}}}",
+        ]
         opening += [rf"\begin{{tabular}}{{l{'r' * (len(self.columns) - 1)}}}", r"\toprule"]
         body = [line(map(Cell, self.columns)), r"\midrule", *map(line, self.rows())]
         return "\n".join([*opening, *body, r"\bottomrule", r"\end{tabular}", r"\end{table*}", ""])
 
 
 def data_table(found: Results) -> Table:
+    """Returns the size and time span of the data and of its training part."""
+
     def facts(data: Dataset) -> list[Cell]:
         counts = data.checkin_count, data.user_count, data.venue_count, len(data.friendships.one)
         times = datetimes(data.checkins.time).drop_nulls().sort()
@@ -67,6 +87,7 @@ def data_table(found: Results) -> Table:
 
 
 def case_table(found: Results) -> Table:
+    """Returns the numbers of cases and users in each task."""
     counts = found.case_counts
     columns = {name.capitalize(): _cells(counts[name], "{:,}") for name in ("cases", "answers", "users", "newcomers")}
     heaviest = {"Ten heaviest users' cases (%)": _cells(100 * counts["heaviest_share"], "{:.1f}")}
@@ -74,65 +95,122 @@ def case_table(found: Results) -> Table:
 
 
 def task_tables(found: Results, task: str) -> Iterator[Table]:
-    config, summary = found.config, found.summary.filter(task=task)
-    names, figures = {"Method": _cells(summary["method"], "{}")}, found.figures.filter(task=task, k=config.k)
+    """Yields the tables of one task, the first of which is that of accuracy."""
+    tables = _TaskTables(found, task)
+    yield tables.accuracy()
+    if len(found.methods) > 1:
+        yield tables.comparisons()
+    if len(found.config.forms) > 1:
+        yield tables.by_form()
+    if not found.config.cuts_in_time:
+        yield tables.other_readings()
+    yield tables.lists_and_cost()
+    if len(found.sweep_points):
+        yield tables.sweeps()
 
-    def column(metric: str, form: str = config.main_form) -> list[Cell]:
-        chosen = figures.filter(metric=metric, form=form)
-        rows = summary.select("method").join(chosen, "method", "left", maintain_order="left")
+
+def all_tables(found: Results) -> list[Table]:
+    """Returns every table of the report."""
+    return [data_table(found), case_table(found), *(table for t in found.tasks for table in task_tables(found, t))]
+
+
+class _TaskTables:
+    def __init__(self, found: Results, task: str) -> None:
+        self.found, self.task, self.config = found, task, found.config
+        self.summary = found.summary.filter(task=task)
+        self.asked = f", {FORMS[self.config.main_form]}" if self.config.cuts_in_time else ""
+
+    def accuracy(self) -> Table:
+        config, deciding = self.config, self.found.deciding
+        if config.protocol == "next":
+            columns = {deciding: self._column(config.metric)} | self._accuracy_at_each_k(config.main_form)
+            caption = "accuracy (%). Acc@k is the share of cases whose answer is among the first k."
+        else:
+            columns = self._columns(config.metric, "precision", "recall", "f", "ndcg", "mrr", "hit_rate")
+            columns |= {
+                "Known users": percents(self.summary["known"]),
+                "Newcomers": percents(self.summary["newcomers"]),
+            }
+            caption = f"accuracy at {config.k} (%). Known users and newcomers are by {deciding}."
+        spread = f" ± is the standard deviation over {len(config.seeds)} seeds." * (len(config.seeds) > 1)
+        return self._table(f"{self.asked}: {caption}{spread}", columns)
+
+    def comparisons(self) -> Table:
+        first = self.found.methods[0]
+        rows = self.found.comparisons.filter(task=self.task, form=self.config.main_form, method=first)
+        rows = rows.sort("difference", maintain_order=True)
+        caption = (
+            f"{TASKS[self.task]}{self.asked}: {first} against each rival, in points of {self.found.deciding}. The"
+            " interval and p come from one paired t-test over users, and both have Bonferroni's correction for all"
+            f" {pair_count(len(self.found.methods))} pairs of methods. Level means that the interval holds 0 and stays"
+            f" within {LEVEL_MARGIN:.0%} of the higher figure."
+        )
+        ends = zip(*(_cells(100 * rows[end], "{:+.2f}") for end in ("low", "high")), strict=True)
+        columns = {
+            "Rival": _cells(rows["rival"], "{}"),
+            "Difference": _cells(100 * rows["difference"], "{:+.2f}"),
+            "95% interval": [low if low.text == _ABSENT else Cell(f"{low.text} to {high.text}") for low, high in ends],
+            "Gain (%)": _cells(100 * rows["gain"], "{:+.1f}"),
+            "t": _cells(rows["t"], "{:.2f}"),
+            "p": _p_values(rows["p_corrected"]),
+            "Outcome": _cells(rows["outcome"].replace("unclear", "too few users"), "{}"),
+        }
+        if self.config.protocol == "vicinity":
+            caption += " The test over cut-offs is Cantürk's (2021), on F. It is uncorrected, and overstates, since"
+            caption += " cut-offs are not independent."
+            columns |= {"t, cut-offs": _cells(rows["t_cutoffs"], "{:.2f}"), "p, cut-offs": _p_values(rows["p_cutoffs"])}
+        return Table(caption, columns)
+
+    def by_form(self) -> Table:
+        config = self.config
+        if config.protocol == "next":
+            columns = {self.found.deciding: self._column(config.metric, config.forms[1])}
+            columns |= self._accuracy_at_each_k(config.forms[1])
+            return self._table(f", {FORMS[config.forms[1]]}: accuracy (%).", columns)
+        caption = f": {self.found.deciding} (%) by form of query. A phone gives a position about 100 m off and no"
+        caption += " venue; an anonymous query names no user."
+        return self._table(caption, {form.capitalize(): self._column(config.metric, form) for form in config.forms})
+
+    def other_readings(self) -> Table:
+        caption = f": other readings at {self.config.k} (%). Pooled recall is all hits over all answers; precision by"
+        caption += " length divides by the length of the list, not by k."
+        return self._table(caption, self._columns("recall_pooled", "f_pooled", "precision_listed", "f_listed"))
+
+    def lists_and_cost(self) -> Table:
+        columns = self._columns(
+            "relevancy", "unexpectedness", "serendipity", "coverage", "fallback_share", "distance_m"
+        )
+        columns["Fit (s)"] = _cells(self.summary["fit_s"], "{:,.2f}")
+        columns["Query (ms)"] = _cells(self.summary["query_ms"], "{:.3f}")
+        return self._table(f"{self.asked}: the lists at {self.config.k} (%), and their cost.", columns)
+
+    def sweeps(self) -> Table:
+        points = self.found.sweep_points.filter(task=self.task)
+        columns = {"Point": _cells(points["method"], "{}"), self.found.deciding: percents(points["value"])}
+        return Table(f"{TASKS[self.task]}{self.asked}: each point of the sweeps (%).", columns)
+
+    def _table(self, caption: str, columns: dict[str, list[Cell]]) -> Table:
+        return Table(TASKS[self.task] + caption, {"Method": _cells(self.summary["method"], "{}")} | columns)
+
+    def _accuracy_at_each_k(self, form: str) -> dict[str, list[Cell]]:
+        columns = {f"Acc@{k}": self._column("hit_rate", form, k) for k in self.config.cutoffs}
+        return columns | {f"MRR@{self.config.cutoffs[-1]}": self._column("mrr", form, self.config.cutoffs[-1])}
+
+    def _columns(self, *metrics: str) -> dict[str, list[Cell]]:
+        return {self.config.title_of(metric): self._column(metric) for metric in metrics}
+
+    def _column(self, metric: str, form: str | None = None, k: int | None = None) -> list[Cell]:
+        config = self.config
+        chosen = self.found.figures.filter(
+            task=self.task, metric=metric, form=form or config.main_form, k=k or config.k
+        )
+        rows = self.summary.select("method").join(chosen, "method", "left", maintain_order="left")
         if metric == "distance_m":
             return _cells(rows["value"], "{:,.0f}")
         cells = percents(rows["value"], marked=metric in FORMULAS)
         if metric != config.metric or len(config.seeds) == 1:
             return cells
         return [Cell(f"{text} ± {100 * sd:.2f}", best) for (text, best), sd in zip(cells, rows["sd"], strict=True)]
-
-    accuracy = dict.fromkeys([config.metric, "precision", "recall", "f", "ndcg", "mrr", "hit_rate"])
-    columns = {TITLES[metric]: column(metric) for metric in accuracy}
-    columns |= {"Known users": percents(summary["known"]), "Newcomers": percents(summary["newcomers"])}
-    spread = f" ± is the standard deviation over {len(config.seeds)} seeds." * (len(config.seeds) > 1)
-    caption = f"{TASKS[task]}: accuracy at {config.k} (%). Known users and newcomers are by {found.deciding}.{spread}"
-    yield Table(caption, names | columns)
-
-    if config.protocol != "replay":
-        readings = ("recall_pooled", "f_pooled", "precision_listed", "f_listed")
-        caption = f"{TASKS[task]}: other readings at {config.k} (%). Pooled recall is all hits over all answers;"
-        caption += " precision by length divides by the length of the list, not by k."
-        yield Table(caption, names | {TITLES[metric]: column(metric) for metric in readings})
-    elif len(config.forms) > 1:
-        caption = f"{TASKS[task]}: {found.deciding} (%) by form of query. A phone gives a position about 100 m off"
-        caption += " and no venue; an anonymous query names no user."
-        yield Table(caption, names | {form.capitalize(): column(config.metric, form) for form in config.forms})
-
-    beyond = ["unexpectedness", "serendipity", "coverage", "fallback_share", "distance_m"]
-    columns = {TITLES[metric]: column(metric) for metric in beyond}
-    columns |= {"Fit (s)": _cells(summary["fit_s"], "{:,.2f}"), "Query (ms)": _cells(summary["query_ms"], "{:.3f}")}
-    yield Table(f"{TASKS[task]}: the lists at {config.k} (%), and their cost.", names | columns)
-
-    compared = found.comparisons.filter(task=task, form=config.main_form, method=found.methods[0])
-    if len(compared):
-        yield _comparison_table(found, task, compared.sort("difference", maintain_order=True))
-
-
-def all_tables(found: Results) -> list[Table]:
-    return [data_table(found), case_table(found), *(table for t in found.tasks for table in task_tables(found, t))]
-
-
-def _comparison_table(found: Results, task: str, rows: pl.DataFrame) -> Table:
-    caption = f"{TASKS[task]}: {found.methods[0]} against each rival, in points of {found.deciding}. The interval"
-    caption += " is a bootstrap over users, and p is that of a paired t-test over users, Holm-corrected."
-    columns = {
-        "Rival": _cells(rows["rival"], "{}"),
-        "Difference": _cells(100 * rows["difference"], "{:+.2f}"),
-        "95% interval": [Cell(f"{100 * low:+.2f} to {100 * high:+.2f}") for low, high in rows["low", "high"].rows()],
-        "Gain (%)": _cells(100 * rows["gain"], "{:+.1f}"),
-        "t": _cells(rows["t"], "{:.2f}"),
-        "p": _p_values(rows["p_holm"]),
-    }
-    if found.config.protocol == "vicinity":
-        caption += " The test over cut-offs is Cantürk's (2021), on F. It is the weaker: cut-offs are not independent."
-        columns |= {"t, cut-offs": _cells(rows["t_cutoffs"], "{:.2f}"), "p, cut-offs": _p_values(rows["p_cutoffs"])}
-    return Table(caption, columns)
 
 
 def _cells(values: pl.Series, pattern: str) -> list[Cell]:
@@ -141,10 +219,12 @@ def _cells(values: pl.Series, pattern: str) -> list[Cell]:
 
 
 def percents(values: pl.Series, marked: bool = True) -> list[Cell]:
+    """Returns shares as cells in percent. If `marked`, all that tie for the highest are the best."""
     cells = _cells(100 * values, "{:.2f}")
     best = cells[values.arg_max() or 0].text if marked and values.max() else None
     return [Cell(text, text == best) for text, _ in cells]
 
 
 def _p_values(values: pl.Series) -> list[Cell]:
-    return [Cell("< 0.001") if cell.text == "0.000" else cell for cell in _cells(values, "{:.3f}")]
+    cells = zip(values.fill_null(1), _cells(values, "{:.3f}"), strict=True)
+    return [Cell("< 0.001") if p < 0.001 else cell for p, cell in cells]

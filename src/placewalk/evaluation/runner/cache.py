@@ -22,19 +22,21 @@ _LIBRARIES = ("numpy", "scipy", "numba", "polars", "jax", "optax")
 
 @dataclass(frozen=True)
 class DataFingerprint:
+    """Identifies the data of an evaluation by its content."""
+
     data: Dataset
     test: Dataset | None
 
     @cached_property
     def hashes(self) -> dict[str, str | None]:
-        """SHA-256 of each table as loaded, so the order of rows and the file's format play no part."""
+        """Returns the SHA-256 of each table as loaded, so the order of rows and the file's format play no part."""
         tables = self.data.tables()._asdict() | ({"test": self.test.tables().checkins} if self.test else {})
         return {name: _hash(table.write_csv()) for name, table in tables.items()} | {"timezone": self.data.timezone}
 
 
 @cache
 def versions() -> dict[str, str]:
-    """`source` is a hash of placewalk's code, which can change while its version does not."""
+    """Returns the versions of the code. `source` hashes placewalk's, which can change while its version does not."""
     sources = sorted(Path(placewalk.__file__).parent.rglob("*.py"))
     found = {
         "placewalk": placewalk.__version__,
@@ -50,6 +52,7 @@ def versions() -> dict[str, str]:
 
 
 def make_folder(folder: Path) -> Path:
+    """Makes the folder if it is missing, and returns it. Raises InputError if it cannot."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -58,16 +61,19 @@ def make_folder(folder: Path) -> Path:
 
 
 class ResultCache:
+    """Names the files in which finished lists are kept."""
+
     def __init__(self, folder: Path, common: Any) -> None:
         """`common` is any JSON: what every list of the run depends on."""
         self.folder, self.common = make_folder(folder), [common, versions()]
 
     def path(self, particular: Any) -> Path:
+        """Returns the file for the lists that depend on `particular`, which is any JSON."""
         return self.folder / f"{_hash(json.dumps([self.common, particular], sort_keys=True))[:32]}.parquet"
 
 
 def is_kept(path: Path) -> bool:
-    """A file that cannot be read is as good as none."""
+    """Says whether the file holds finished lists. One that cannot be read is as good as none."""
     try:
         return "timings" in pl.read_parquet_metadata(path)
     except (OSError, pl.exceptions.PolarsError):
@@ -75,11 +81,13 @@ def is_kept(path: Path) -> bool:
 
 
 def keep(outcome: Outcome, path: Path) -> None:
+    """Writes the lists and their timings, all or nothing."""
     with replacing(path) as draft:
         outcome.lists.write_parquet(draft, metadata={"timings": json.dumps(outcome[1:])})
 
 
 def fetch(path: Path) -> Outcome:
+    """Reads what `keep` wrote."""
     with path.open("rb") as file:  # given a name, polars would take brackets in it for a pattern
         return Outcome(pl.read_parquet(file), *json.loads(pl.read_parquet_metadata(path)["timings"]))
 

@@ -11,10 +11,10 @@ from typing import Any
 
 from placewalk.evaluation.config import EvaluationConfig
 from placewalk.evaluation.entries import MethodSpec, Sweep
-from placewalk.evaluation.protocols import Split
+from placewalk.evaluation.protocols.splits import Split
 from placewalk.evaluation.runner.cache import ResultCache, fetch, is_kept, keep
 from placewalk.evaluation.runner.jobs import Failure, Job, Outcome, run_job
-from placewalk.evaluation.runner.scoring import Score, Scorer, Trial
+from placewalk.evaluation.runner.scoring import MethodScores, Scorer, Trial
 from placewalk.methods.registry import is_built_in
 from placewalk.parallel.context import Context
 from placewalk.parallel.pool import pool_sharing
@@ -24,11 +24,13 @@ log = logging.getLogger("placewalk")
 
 @dataclass
 class Runner:
+    """Runs entries on the splits, and collects their scores and failures."""
+
     config: EvaluationConfig
     splits: list[Split]
     context: Context
     cache: ResultCache | None = None
-    scores: dict[str, Score] = field(default_factory=dict)  # by label
+    scores: dict[str, MethodScores] = field(default_factory=dict)  # by label
     failures: dict[str, str] = field(default_factory=dict)
 
     @contextmanager
@@ -41,19 +43,23 @@ class Runner:
 
     @cached_property
     def scorer(self) -> Scorer:
+        """Returns the Scorer that all entries share."""
         return Scorer(self.splits, self.config)
 
     def figure(self, label: str, task: str | None = None, form: str | None = None) -> float:
-        """The figure that decides; by default, in the first task and form."""
+        """Returns the figure that decides; by default, in the first task and form."""
         task, config = task or self.splits[0].cases[0].task, self.config
         chosen = self.scores[label].metrics.filter(
             task=task, form=form or config.main_form, k=config.k, metric=config.metric
         )
         return chosen["value"].item()
 
-    def best_point(self, sweep: Sweep, task: str | None = None) -> tuple | None:
+    def best_points(self, sweep: Sweep, task: str | None = None) -> list[tuple]:
+        """Returns the sweep's points whose figure is the highest to the precision of the report; none if all failed."""
         finished = {at: point.label for at, point in sweep.points().items() if point.label in self.scores}
-        return max(finished, key=lambda at: self.figure(finished[at], task), default=None)
+        figures = {at: round(100 * self.figure(label, task), 2) for at, label in finished.items()}
+        highest = max(figures.values(), default=None)
+        return [at for at, figure in figures.items() if figure == highest]
 
     def _run(self, run_jobs: Callable[[list[Job]], Iterator], entries: Iterable[MethodSpec]) -> None:
         pending = [entry for entry in entries if entry.label not in self.scores.keys() | self.failures.keys()]
@@ -111,7 +117,7 @@ def _sharing_a_fit(entries: list[MethodSpec]) -> list[list[MethodSpec]]:
 
 @contextmanager
 def _each_note_once() -> Iterator[None]:
-    """Every fit has the same things to say."""
+    """Drops repeated log messages, since every fit has the same things to say."""
     said: set[str] = set()
 
     def is_new(record: logging.LogRecord) -> bool:

@@ -1,0 +1,1 @@
+"""How a Dataset becomes training data and cases, under each protocol."""
