@@ -1,5 +1,6 @@
 """Writing a file so that a reader finds the old one or the new one, never a part, and no draft is left behind."""
 
+import atexit
 import errno
 import glob
 import os
@@ -8,7 +9,8 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import IO
 
@@ -41,7 +43,7 @@ def replacing(
         raise InputError(f"Cannot write {path}: it is not a plain file. Name a file.")
     remove_abandoned_drafts(target)
     draft = target.with_name(f".{target.name}.{secrets.token_hex(_TOKEN_BYTES)}.part")
-    with _removed_on_sigterm(draft):
+    with _removed_at_exit(draft):
         try:
             with _claimed(draft, mode):
                 permissions = (target if target.exists() else draft).stat().st_mode
@@ -52,12 +54,12 @@ def replacing(
                 with _folder_locked(target.parent):
                     check()
                     draft.replace(target)
-        except OSError as error:
+        except Exception as error:
             lacks_room = any(os.strerror(number) in str(error) for number in _NO_ROOM)  # polars gives only the words.
-            if not lacks_room and error.filename not in (str(draft), draft.parent, str(draft.parent)):
-                raise  # It came from a file or a server that the writer reads.
+            if not lacks_room and getattr(error, "filename", None) not in (str(draft), draft.parent, str(draft.parent)):
+                raise  # It is the writer's own, or came from a file or a server that the writer reads.
             cure = "Free some space" if lacks_room else "Name a file in a folder that you can write"
-            raise InputError(f"Cannot write {path}: {error.strerror or error}. {cure}.") from None
+            raise InputError(f"Cannot write {path}: {getattr(error, 'strerror', None) or error}. {cure}.") from None
         finally:
             with suppress(OSError):
                 draft.unlink()
@@ -110,19 +112,17 @@ def _folder_locked(folder: Path) -> Iterator[None]:
 
 
 @contextmanager
-def _removed_on_sigterm(draft: Path) -> Iterator[None]:
-    """By default SIGTERM ends Python with no clean-up. A program's own handler is left alone."""
-    if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
-        yield
-        return
+def _removed_at_exit(draft: Path) -> Iterator[None]:
+    """Covers the two endings that run no `finally`: an unhandled SIGTERM, and an exit that abandons this thread."""
+    remove = partial(draft.unlink, missing_ok=True)
 
     def terminate(number: int, _: object) -> None:
-        draft.unlink(missing_ok=True)
+        remove()
         signal.signal(number, signal.SIG_DFL)
         signal.raise_signal(number)
 
-    signal.signal(signal.SIGTERM, terminate)
-    try:
+    with ExitStack() as undoing:
+        undoing.callback(atexit.unregister, atexit.register(remove))
+        if threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
+            undoing.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, terminate))
         yield
-    finally:
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)

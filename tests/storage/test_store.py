@@ -7,6 +7,7 @@ from functools import partial
 import pytest
 import sqlalchemy as sa
 
+import placewalk
 from placewalk import InputError
 from placewalk.live.events import Event
 from placewalk.storage.database import connect, url_of
@@ -15,7 +16,7 @@ from placewalk.storage.schema import LISTS, SCHEMA, TABLES
 from placewalk.storage.store import EventStore
 
 from support.serving import eventually
-from support.tables import HERE
+from support.tables import HERE, dataset_of
 from support.writes import Replica, at, venue_row, village, visits
 
 ERASURE = Event("erase_user", 2e9, "ann", recorded=2e9)
@@ -90,6 +91,14 @@ def test_an_erasure_finds_a_home_that_another_replica_recorded(store):
     one.add_venue("first-flat", HERE, category="Home")
     one.check_in("zoe", "first-flat")
     other.erase_user("zoe")
+    assert "first-flat" not in everything_in(store)
+
+
+def test_a_refit_deletes_a_home_that_the_erasing_model_did_not_know_as_one(store):
+    Replica(village(), store).add_venue("first-flat", HERE, category="Home")
+    Replica(village(), store).erase_user("zoe")
+    nightly = placewalk.fit(dataset_of({"zoe": "first-flat", "bob": "a"}), "nearby")
+    Replica(nightly, store).refit()
     assert "first-flat" not in everything_in(store)
 
 

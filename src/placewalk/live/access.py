@@ -4,43 +4,47 @@ from typing import NamedTuple
 
 import numpy as np
 
-from placewalk.arrays import Indices, Mask
+from placewalk.arrays import Floats, Indices, Mask, pair_keys
 from placewalk.geo import distance_m
 from placewalk.live.overlay import Overlay
 
 NEAR_M = 200.0
 
 
-class Claims(NamedTuple):
-    """Judges the recorded check-ins at one venue that the fit does not hold."""
+class Evidence(NamedTuple):
+    """Says what each of some recorded check-ins shows."""
 
-    rows: Indices
-    is_entitled: Mask  # The person has shown that they go there, by this check-in or another.
+    is_believed: Mask  # The person was the venue's first visitor, or has checked in within NEAR_M of it.
     is_far: Mask  # It came with a position, and that is not near the venue.
-    position: tuple[float, float] | None  # the venue's, or else that of the first check-in to give one
+    lat: Floats  # the venue's; if it is unknown, that of the first check-in to give one, or NaN
+    lon: Floats
 
 
-def claims_at(live: Overlay, venue_id: str) -> Claims:
-    """Returns the claims on a venue. Its first check-in ever is believed, as is one from within NEAR_M of it."""
-    venue, rows = live.catalogue.find(venue_id), live.recorded.at_venue(venue_id)
-    rows = rows[live.recorded.rows["fitted_row"][rows] < 0]
-    records = live.recorded.rows[rows]
-    is_placed = ~np.isnan(records["lat"])
-    if venue >= 0:
-        position = live.catalogue.listing(venue)[3:]
-    else:
-        position = records[is_placed][0][["lat", "lon"]].item() if is_placed.any() else None
+def evidence_of(live: Overlay, rows: np.ndarray) -> Evidence:
+    """Judges recorded rows. They must be all those of their venues, void ones too, in the order of the log."""
+    stands, is_known = ~rows["is_void"], rows["venue"] >= 0
+    is_placed = stands & ~np.isnan(rows["lat"])
+    venue = np.unique(rows["venue_id"], return_inverse=True)[1]
 
-    is_believed = distance_m(records["lat"], records["lon"], *position) <= NEAR_M if is_placed.any() else is_placed
-    is_far = is_placed & ~is_believed
-    if len(rows) and not 0 <= venue < live.dataset.venue_count:
-        is_believed = is_believed | (records["user"] == live.recorded.first_visitor(venue_id))
-    visitors = np.r_[records["user"][is_believed], _fitted_visitors(live, venue)]
-    return Claims(rows, np.isin(records["user"], visitors), is_far, position)
+    def first_of_its_venue(column: str, among: Mask, default: float) -> Floats:
+        venues, first = np.unique(venue[among], return_index=True)
+        values = np.full(len(rows), default, float)
+        values[venues] = rows[column][among][first]
+        return values[venue]
+
+    lat = np.where(is_known, live.catalogue.lat[rows["venue"]], first_of_its_venue("lat", is_placed, np.nan))
+    lon = np.where(is_known, live.catalogue.lon[rows["venue"]], first_of_its_venue("lon", is_placed, np.nan))
+    is_near = is_placed & (distance_m(rows["lat"], rows["lon"], lat, lon) <= NEAR_M)
+    had_no_visitor = ~is_known | (rows["venue"] >= live.dataset.venue_count)
+    is_first = stands & had_no_visitor & (rows["user"] == first_of_its_venue("user", ~rows["is_later"], -1))
+    visits = pair_keys(rows["user"], venue)
+    return Evidence(stands & np.isin(visits, visits[is_near | is_first]), is_placed & ~is_near, lat, lon)
 
 
 def comes_later(live: Overlay, user_id: str, venue_id: str) -> bool:
     """Returns whether someone else was first at a venue where that decides who has access."""
+    if venue_id not in live.recorded.by_venue_id:
+        return False
     venue = live.catalogue.find(venue_id)
     if venue >= 0 and (venue < live.dataset.venue_count or not live.catalogue.private[venue]):
         return False
@@ -49,9 +53,11 @@ def comes_later(live: Overlay, user_id: str, venue_id: str) -> bool:
 
 def visitors_of(live: Overlay, venue: int) -> set[int]:
     """Returns the people who would have access to the venue after a refit, were it private."""
-    claims = claims_at(live, live.catalogue.listing(venue)[0])
-    recorded = live.recorded.rows["user"][claims.rows[claims.is_entitled]]
-    return {*recorded.tolist(), *_fitted_visitors(live, venue).tolist()}
+    visitors = set(_fitted_visitors(live, venue).tolist())
+    if recorded := live.recorded.by_venue_id.get(live.catalogue.listing(venue)[0]):
+        rows = live.recorded.rows.take(recorded)
+        visitors.update(rows["user"][evidence_of(live, rows).is_believed].tolist())
+    return visitors
 
 
 def private_venues_of(live: Overlay, user: int) -> list[int]:
@@ -65,6 +71,6 @@ def _fitted_visitors(live: Overlay, venue: int) -> Indices:
     if not 0 <= venue < live.dataset.venue_count:
         return np.empty(0, np.int32)
     visitors = live.dataset.visitors.row(venue)
-    changed = live.fitted.changed_users.intersection(visitors.tolist()) if live.fitted.changed_users else ()
+    changed = live.fitted.changed_users.intersection(visitors.tolist())
     gone = [user for user in changed if venue not in live.fitted.of(user).venue]
     return visitors[~np.isin(visitors, gone)] if gone else visitors

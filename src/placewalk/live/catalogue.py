@@ -85,11 +85,10 @@ class Catalogue:
         """Returns each venue's index, or -1."""
         venues, cold = self.fitted.ids.find_all(venue_ids), self.cold_venues.ids.find_all(venue_ids)
         venues = np.where(cold >= 0, cold + len(self.fitted), venues)
-        if self.forgotten:
-            venues[np.isin(venues, list(self.forgotten))] = -1
-        if self._added:
-            for row in np.flatnonzero(venues < 0).tolist():
-                venues[row] = self._added.get(venue_ids[row], -1)
+        if self._added or self.forgotten:
+            rows = np.flatnonzero((venues < 0) | (self.flags[venues] & CLOSED > 0))
+            ids = venue_ids.gather(rows) if isinstance(venue_ids, pl.Series) else (venue_ids[row] for row in rows)
+            venues[rows] = [-1 if venue_id is None else self.find(venue_id) for venue_id in ids]
         return venues
 
     def find_digest(self, venue_digest: int) -> int:
@@ -108,7 +107,7 @@ class Catalogue:
     def listings(self, venues: Indices) -> pl.DataFrame:
         """Returns a row for each index, with the columns venue, name, category, lat and lon."""
         distinct, rows = np.unique(venues, return_inverse=True)
-        is_written = np.isin(distinct, list(self._listings)) if self._listings else np.zeros(len(distinct), bool)
+        is_written = np.fromiter(map(self._listings.__contains__, distinct.tolist()), bool, len(distinct))
         written, others = distinct[is_written], distinct[~is_written]
         fitted, cold = np.split(others, [np.searchsorted(others, len(self.fitted))])
         parts = [

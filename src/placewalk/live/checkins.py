@@ -221,7 +221,8 @@ class RecordedCheckins:
 
 def with_checkins(profile: UserProfile, rows: np.ndarray) -> UserProfile:
     """Returns the profile with those of some recorded rows that count."""
-    return UserProfile(*_merged_visits(*profile[:3], rows), profile.friends)
+    venues, counts, last_times = _merged_visits(profile.venues, profile.counts, profile.last_times, rows)
+    return UserProfile(venues, counts, last_times, profile.friends)
 
 
 @kernel(fastmath=False)

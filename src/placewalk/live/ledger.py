@@ -56,4 +56,4 @@ class Ledger:
         notes["erasures"] = {user: Erasure(*times) for user, times in notes["erasures"]}
         notes["forgotten_venues"] = frozenset(notes["forgotten_venues"])
         notes["waiting"] = tuple(Event(*fields) for fields in notes["waiting"])
-        return cls(**notes, **{name: arrays[name] for name in _ARRAYS})
+        return cls(**notes | {name: arrays[name] for name in _ARRAYS})

@@ -3,15 +3,16 @@
 import logging
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from placewalk.arrays import Mask, Offsets
+from placewalk.arrays import Mask, Offsets, pair_keys
 from placewalk.data.building import CHECKIN_COLUMNS, FEEDBACK_COLUMNS, build_dataset, with_columns
 from placewalk.data.dataset import Dataset, datetimes, seconds
 from placewalk.data.venues import VENUE_SCHEMA
-from placewalk.live.access import claims_at
+from placewalk.live.access import evidence_of
 from placewalk.live.checkins import LATER
 from placewalk.live.events import Event, digest
 from placewalk.live.ledger import Ledger
@@ -87,7 +88,8 @@ def _feedback(live: Overlay, table: pl.DataFrame) -> pl.DataFrame:
         for user, changes in live.feedback.changes.items()
         for subject, opinion in changes.items()
     ]
-    changes = pl.DataFrame(rows, FEEDBACK_COLUMNS | {"time": pl.Float64}, orient="row")
+    schema: dict[str, Any] = FEEDBACK_COLUMNS | {"time": pl.Float64}
+    changes = pl.DataFrame(rows, schema, orient="row")
     changes = changes.with_columns(time=datetimes(changes["time"].to_numpy()))
     return pl.concat([table.join(changes, ["user", "venue", "kind"], how="anti"), changes.drop_nulls("time")])
 
@@ -96,26 +98,31 @@ def _recorded_checkins(live: Overlay) -> pl.DataFrame:
     """Returns the recorded check-ins that the fit does not hold, in the order of the log.
 
     Each lies at its venue's position, so that it cannot move the venue. `own_lat` and `own_lon` are as it was sent.
+    At a private venue only an entitled one is admitted. A plausible one may help to make its venue public.
     """
-    rows = live.recorded.rows
-    lat, lon = np.full((2, len(rows)), np.nan)
-    is_entitled, is_plausible = np.zeros((2, len(rows)), bool)
-    for venue_id in live.recorded.by_venue_id:
-        claims, venue = claims_at(live, venue_id), live.catalogue.find(venue_id)
-        is_entitled[claims.rows] = claims.is_entitled
-        if claims.position:
-            may_be_private = live.privacy and (venue < 0 or live.catalogue.private[venue])
-            lat[claims.rows], lon[claims.rows] = claims.position
-            is_plausible[claims.rows] = claims.is_entitled | ~(claims.is_far & may_be_private)
+    rows, fitted = live.recorded.rows, live.dataset.checkins
+    evidence = evidence_of(live, rows)
+    is_entitled = evidence.is_believed
+    if len(rows):
+        fitted_visits = pair_keys(fitted.user, fitted.venue)[live.fitted.counts > 0]
+        is_entitled |= np.isin(pair_keys(rows["user"], rows["venue"]), fitted_visits)
+    may_be_private = ((rows["venue"] < 0) | live.catalogue.private[rows["venue"]]) & live.privacy
     is_new = ~rows["is_void"] & (rows["fitted_row"] < 0)
-    table = {
+    ids = {
         "user": live.people.ids().gather(rows["user"][is_new]),
         "venue": pl.Series(live.recorded.venue_ids, dtype=pl.String).gather(rows["venue_id"][is_new]),
         "time": datetimes(rows["time"][is_new]),
     }
-    columns = {"lat": lat, "lon": lon, "own_lat": rows["lat"], "own_lon": rows["lon"], "key": rows["key"]}
-    columns |= {"is_entitled": is_entitled, "is_plausible": is_plausible}
-    return pl.DataFrame(table | {name: column[is_new] for name, column in columns.items()}, nan_to_null=True)
+    columns = {
+        "lat": evidence.lat,
+        "lon": evidence.lon,
+        "own_lat": rows["lat"],
+        "own_lon": rows["lon"],
+        "key": rows["key"],
+        "is_entitled": is_entitled,
+        "is_plausible": ~np.isnan(evidence.lat) & (is_entitled | ~(evidence.is_far & may_be_private)),
+    }
+    return pl.DataFrame(ids | {name: column[is_new] for name, column in columns.items()}, nan_to_null=True)
 
 
 def _keys(live: Overlay) -> pl.DataFrame:
@@ -169,8 +176,10 @@ def _waiting_events(
     def rows(table: pl.DataFrame, *columns: str) -> Iterator[tuple]:
         return table.select(pl.Series("time", seconds(table["time"])), *columns).iter_rows()
 
-    for *fields, key, is_first in rows(checkins, "user", "venue", "own_lat", "own_lon", "key", "is_entitled"):
-        yield Event(CheckIn.type, *fields, id=key, details=None if is_first else {LATER: True}, recorded=fields[0])
+    columns = ("user", "venue", "own_lat", "own_lon", "key", "is_entitled")
+    for time, user, venue, lat, lon, key, is_entitled in rows(checkins, *columns):
+        details = None if is_entitled else {LATER: True}
+        yield Event(CheckIn.type, time, user, venue, lat, lon, id=key, details=details, recorded=time)
     unheld = feedback.filter(is_unknown(feedback["venue"])).drop_nulls("time")
     for time, user, venue, kind, value in rows(unheld, "user", "venue", "kind", "value"):
         yield Event(GiveFeedback.type, time, user, venue, details={"kind": kind, "value": value}, recorded=time)

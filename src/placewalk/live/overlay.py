@@ -88,6 +88,9 @@ class Overlay:
         user = self.people.find(user_id)
         if user < self.dataset.user_count and user not in self._profiles:
             return user, None
+        profile, covered = self._profiles.get(user, (None, 0))
+        if profile and covered == len(self.recorded.by_user.get(user, ())) and user_id not in self.erasures:
+            return user, profile  # It does not wait for the lock, which a large batch holds for long.
         with self.lock:
             profile = self._profile_of(user)
             if user_id in self.erasures and not self._has_come_back(user, profile):
@@ -236,13 +239,11 @@ class Overlay:
         rows = self.recorded.rows[self.recorded.of_user(user)]
         rows = rows[rows["counted"] > 0]
         recorded = History(rows["venue"], rows["time"], np.ones(len(rows), np.int32))
-        return History._make(map(np.concatenate, zip(self.fitted.of(user), recorded, strict=True)))
+        return History._make(np.concatenate(parts) for parts in zip(self.fitted.of(user), recorded, strict=True))
 
     def _profile_of(self, user: int) -> UserProfile:
         profile, covered = self._profiles.get(user, (None, 0))
         rows = self.recorded.by_user.get(user, ())
-        if profile is not None and covered == len(rows):
-            return profile
         if profile is None:
             profile = self._fitted_profile(user)._replace(friends=self._friends_of(user))
         if covered < len(rows):

@@ -229,7 +229,7 @@ def _fitted_state(
 ) -> State:
     method.check(dataset)
     learned = fit_arrays(method, dataset, replace(context_of(seed, threads, progress), privacy=privacy))
-    arrays = {name: np.require(array, requirements="CWE") for name, array in learned.items()}
+    arrays = {name: np.require(array, requirements=["C", "W", "E"]) for name, array in learned.items()}
     for name, array in arrays.items():
         if array.dtype.kind not in "biuf":
             raise InputError(f"The method {method.name} must fit arrays of numbers, and {name!r} holds {array.dtype}.")

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
 from placewalk.errors import InputError
-from placewalk.live.events import Event
+from placewalk.live.events import Event, digest, now
 from placewalk.live.ledger import Ledger
 from placewalk.live.overlay import Overlay
 from placewalk.live.people import Erasure
@@ -38,6 +38,12 @@ _LAST = sa.select(sa.func.coalesce(sa.func.max(EVENTS.c.number), 0))
 _AFTER = EVENTS.select().where(EVENTS.c.number > sa.bindparam("after")).order_by(EVENTS.c.number)
 _DROPPED = sa.select(STATE.c.dropped_through)
 _LAST_AND_DROPPED = sa.select(_LAST.scalar_subquery(), STATE.c.dropped_through)
+_VENUES = (
+    sa.select(EVENTS.c.venue)
+    .where(EVENTS.c.user.is_(None), EVENTS.c.venue.is_not(None))
+    .group_by(EVENTS.c.venue)
+    .having(sa.func.max(EVENTS.c.number) <= sa.bindparam("through"))
+)
 _ERASURES = sa.select(EVENTS.c.user, EVENTS.c.time, EVENTS.c.recorded).where(
     EVENTS.c.user.in_(sa.bindparam("users", expanding=True)), EVENTS.c.type == EraseUser.type
 )
@@ -128,7 +134,7 @@ class EventStore:
             found = connection.execute(_AFTER, {"after": after}).all()
             connection.commit()
             batch = self._batch(found, after)
-            if any(event.type == EraseUser.type for event in events):
+            if _any_erasure(events):
                 rebuild_if_small(connection)
                 self._flush(connection, _ERASURE_WAIT_S)
         return batch, sum(row.number > last for row in found) if events else 0
@@ -140,11 +146,17 @@ class EventStore:
             return connection.execute(_LAST).scalar_one()
 
     def checkpoint(self, ledger: Ledger, position: int) -> Ledger:
-        """Returns a refitted model's ledger, marked as holding this log's events up to `position`."""
+        """Returns a refitted model's ledger, marked as holding this log's events up to `position`.
+
+        It also deletes the details of any erased person's home that only this model has recognised as one.
+        """
         token = uuid.uuid4().hex
         with self.connection() as connection:
             connection.execute(CHECKPOINTS.insert().values(token=token))
             connection.commit()
+            venue_ids = connection.scalars(_VENUES, {"through": position}).all() if ledger.forgotten_venues else ()
+        if homes := [venue_id for venue_id in venue_ids if digest(venue_id) in ledger.forgotten_venues]:
+            self.append([ForgetVenue.marker(home, now()) for home in homes], self.last())
         return replace(ledger, position=position, checkpoint=token)
 
     def drop_checkins(self, live: Overlay, keep_s: float = WEEK_S, *, followed_only: bool = False) -> int:
@@ -214,7 +226,7 @@ class EventStore:
 
     def _batch(self, rows: Sequence[sa.Row], after: int) -> EventBatch:
         events = [event_of(row[1:]) for row in rows]
-        if any(event.type == EraseUser.type for event in events):
+        if _any_erasure(events):
             self._may_hold_erased_rows = True
         return EventBatch(events, rows[-1].number if rows else after)
 
@@ -236,6 +248,10 @@ class EventStore:
 
     def _never_served(self) -> NeverServed:
         return NeverServed(f"No writes are recorded in {self.name}. Pass the --database that the service was given.")
+
+
+def _any_erasure(events: Sequence[Event]) -> bool:
+    return any(event.type in (EraseUser.type, ForgetVenue.type) for event in events)
 
 
 def _not_erased(connection: sa.Connection, events: Sequence[Event]) -> list[Event]:

@@ -1,9 +1,9 @@
 """What a type of write declares."""
 
 from collections.abc import Callable, Sequence
-from typing import Annotated, Any, ClassVar, NamedTuple, Self
+from typing import Annotated, Any, ClassVar, NamedTuple
 
-from pydantic import ConfigDict, Field
+from pydantic import Field
 
 from placewalk.errors import InputError
 from placewalk.live.events import CLOCK_ERROR_S, Event, now
@@ -27,8 +27,6 @@ class Write(Schema):
 
     A new type is a subclass, listed in `live.replay`. The database stores it and the service routes it as they are.
     """
-
-    model_config = ConfigDict(defer_build=True)
 
     type: ClassVar[str]  # The log stores this name, so it never changes.
     route: ClassVar[str | None] = None  # such as "DELETE /v1/users/{user}"
@@ -56,8 +54,7 @@ class Write(Schema):
         events, present = [], now()
         for number, row in enumerate(rows):
             try:
-                write: Self = cls.of(row)
-                events.append(write.event(live, present))
+                events.append(cls.of(row).event(live, present))
             except InputError as error:
                 place = f"{cls.noun} {number} (counting from 0): " if len(rows) > 1 else ""
                 raise InputError(f"{place}{error}") from None

@@ -9,7 +9,7 @@ from pydantic import Field, JsonValue, ValidationInfo, field_validator, model_va
 
 from placewalk.data.hours import LONGEST_TEXT, is_readable
 from placewalk.data.loading.categories import category_text
-from placewalk.data.loading.venues.attributes import _value as attribute_value
+from placewalk.data.loading.venues.attributes import attribute_value
 from placewalk.data.loading.venues.hours import hours_text
 from placewalk.live.catalogue import Details, privacy_class_of
 from placewalk.live.events import Event
