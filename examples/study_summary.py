@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from placewalk.evaluation.metrics import TITLES
 from placewalk.evaluation.report.drawing import COLOURS, MARKERS, STYLE, figure_of, heat_map
-from placewalk.evaluation.report.tables import Cell, Table, percents
+from placewalk.evaluation.report.tables import Cell, ReportTable, percents
 from placewalk.evaluation.verdict import TASKS
 
 
@@ -41,7 +41,7 @@ def gathered(out: Path, part: str, table: str) -> pl.DataFrame:
     return pl.concat(frames)
 
 
-def _tables(out: Path, part: str, settings: dict[str, Any]) -> Iterator[Table]:
+def _tables(out: Path, part: str, settings: dict[str, Any]) -> Iterator[ReportTable]:
     figures, k, metric = gathered(out, part, "metrics"), settings["k"], settings["metric"]
     yield from _by_task(figures, metric, k)
     if settings["protocol"] == "vicinity":
@@ -53,11 +53,11 @@ def _tables(out: Path, part: str, settings: dict[str, Any]) -> Iterator[Table]:
         yield from _by_task(gathered(out, part, "slices").filter(group="known"), metric, k, ", known users")
 
 
-def _by_task(figures: pl.DataFrame, metric: str, k: int, whose: str = "") -> Iterator[Table]:
+def _by_task(figures: pl.DataFrame, metric: str, k: int, whose: str = "") -> Iterator[ReportTable]:
     for rows in figures.filter(metric=metric, k=k).partition_by("task"):
         methods, *datasets = rows.pivot("dataset", index="method", values="value")
         columns = {"Method": list(map(Cell, methods))} | {each.name: percents(each) for each in datasets}
-        yield Table(f"{TASKS[rows['task'][0]]}{whose}: {TITLES[metric]}@{k} (%).", columns)
+        yield ReportTable(f"{TASKS[rows['task'][0]]}{whose}: {TITLES[metric]}@{k} (%).", columns)
 
 
 def _by_dataset(figures: pl.DataFrame, height: float = 2.6) -> tuple[Figure, list[tuple[Any, pl.DataFrame]]]:

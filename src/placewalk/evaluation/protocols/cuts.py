@@ -11,6 +11,7 @@ from placewalk.arrays import Indices, Mask, offsets_of, pair_keys, row_numbers
 from placewalk.clustering import cluster_checkins
 from placewalk.data.building import subset
 from placewalk.data.dataset import Dataset, datetimes
+from placewalk.data.feedback import Feedback
 from placewalk.data.moves import moves
 from placewalk.errors import InputError
 from placewalk.evaluation.config import EvaluationConfig
@@ -19,7 +20,7 @@ HELD_OUT = 0.2
 TRAJECTORY_GAP_S = 24 * 3600  # A longer pause starts a new trajectory.
 
 
-class Cut(NamedTuple):
+class Partition(NamedTuple):
     """Divides `source` into training data and answers."""
 
     source: Dataset
@@ -28,7 +29,7 @@ class Cut(NamedTuple):
     later: np.ndarray | None = None  # the rows of `source` that a live protocol records, in time order
 
 
-def cuts_of(data: Dataset, config: EvaluationConfig, test: Dataset | None) -> list[Cut]:
+def cuts_of(data: Dataset, config: EvaluationConfig, test: Dataset | None) -> list[Partition]:
     """Returns a cut for each fold that has a case. With a ready-made `test`, all of `data` is for training."""
     if config.protocol == "next":
         return list(_trajectory_ends(data, config))
@@ -39,7 +40,7 @@ def cuts_of(data: Dataset, config: EvaluationConfig, test: Dataset | None) -> li
     return [inner for train in trains for inner in cut(train, config.model_copy(update={"folds": 1}))]
 
 
-def _later_moves(data: Dataset, config: EvaluationConfig) -> Iterator[Cut]:
+def _later_moves(data: Dataset, config: EvaluationConfig) -> Iterator[Partition]:
     """Trains on the oldest check-ins, and asks from the start of each later move for its end."""
     checkins = data.checkins
     cut = _time_after(1 - HELD_OUT, data, config)
@@ -50,11 +51,11 @@ def _later_moves(data: Dataset, config: EvaluationConfig) -> Iterator[Cut]:
         answers = _following(data, starts).with_columns(
             at=data.venues.ids.series.gather(checkins.venue[starts]), lat=checkins.lat[starts], lon=checkins.lon[starts]
         )
-        whole = Cut(data, _training_part(data, is_later, cut), answers)
+        whole = Partition(data, _training_part(data, is_later, cut), answers)
         yield _with_log(whole, starts, is_later) if config.is_live else whole
 
 
-def _trajectory_ends(data: Dataset, config: EvaluationConfig) -> Iterator[Cut]:
+def _trajectory_ends(data: Dataset, config: EvaluationConfig) -> Iterator[Partition]:
     """Cuts 80/10/10 in time, and asks for the last check-in of each trajectory in the validation or the test part."""
     checkins = data.checkins
     cut, middle = (_time_after(share, data, config) for share in (1 - HELD_OUT, 1 - HELD_OUT / 2))
@@ -66,7 +67,7 @@ def _trajectory_ends(data: Dataset, config: EvaluationConfig) -> Iterator[Cut]:
     is_later = checkins.time >= cut
     if len(starts) and not is_later.all():
         answers = _following(data, starts).with_columns(arrive=datetimes(checkins.time[starts + 1]))
-        whole = Cut(data, _training_part(data, is_later, cut), answers)
+        whole = Partition(data, _training_part(data, is_later, cut), answers)
         yield _with_log(whole, starts, is_later & (checkins.time < end))
 
 
@@ -81,7 +82,7 @@ def _training_part(data: Dataset, held_out: Mask, cut: float | None = None) -> D
     if cut is not None:
         kept |= feedback.time < cut
     offsets = offsets_of(np.bincount(feedback.user[kept], minlength=len(feedback.offsets) - 1))
-    feedback = feedback._make([offsets, *(column[kept] for column in feedback[1:])])
+    feedback = Feedback(offsets, *(column[kept] for column in feedback[1:]))
     return subset(replace(data, feedback=feedback), ~held_out, until=cut)
 
 
@@ -100,7 +101,7 @@ def _following(data: Dataset, starts: np.ndarray) -> pl.DataFrame:
     return _answers(data, starts + 1, np.arange(len(starts))).with_columns(time=datetimes(data.checkins.time[starts]))
 
 
-def _with_log(cut: Cut, starts: np.ndarray, in_log: Mask) -> Cut:
+def _with_log(cut: Partition, starts: np.ndarray, in_log: Mask) -> Partition:
     """Adds the check-ins to record, how many are `recorded` when each case is asked, and if they hold its answer."""
     times, visits = cut.source.checkins.time, cut.source.visit_numbers()
     later = np.flatnonzero(in_log)
@@ -114,7 +115,7 @@ def _with_log(cut: Cut, starts: np.ndarray, in_log: Mask) -> Cut:
     return cut._replace(answers=answers, later=later)
 
 
-def _newest(data: Dataset, config: EvaluationConfig) -> Iterator[Cut]:
+def _newest(data: Dataset, config: EvaluationConfig) -> Iterator[Partition]:
     """Holds out the newest part of each group: a cluster under `vicinity`, and a user under `holdout`."""
     checkins, clusters = data.checkins, None
     if config.protocol == "vicinity":
@@ -127,7 +128,7 @@ def _newest(data: Dataset, config: EvaluationConfig) -> Iterator[Cut]:
             answers = _answers(data, np.flatnonzero(held), group[held])
             if clusters:
                 answers = answers.with_columns(lat=clusters.lat[group[held]], lon=clusters.lon[group[held]])
-            yield Cut(data, _training_part(data, held), answers)
+            yield Partition(data, _training_part(data, held), answers)
 
 
 def _held_out(group: Indices, order: np.ndarray, folds: int, at_least: int) -> Iterator[Mask]:
@@ -141,10 +142,10 @@ def _held_out(group: Indices, order: np.ndarray, folds: int, at_least: int) -> I
         yield (group >= 0) & (age.to_numpy() > start) & (age.to_numpy() <= end)
 
 
-def _ready_made(train: Dataset, test: Dataset) -> Cut:
+def _ready_made(train: Dataset, test: Dataset) -> Partition:
     everything = np.ones(len(train.checkins.user), np.bool_)
     answers = _answers(test, np.arange(len(test.checkins.user)), test.checkins.user)
-    return Cut(train, subset(train, everything), answers)
+    return Partition(train, subset(train, everything), answers)
 
 
 def _answers(data: Dataset, rows: np.ndarray, case: np.ndarray) -> pl.DataFrame:

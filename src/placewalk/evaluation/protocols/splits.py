@@ -13,7 +13,7 @@ from placewalk.data.loading.filters import busy
 from placewalk.data.moves import PHONE_ERROR_M
 from placewalk.errors import InputError
 from placewalk.evaluation.config import EvaluationConfig
-from placewalk.evaluation.protocols.cuts import Cut, cuts_of
+from placewalk.evaluation.protocols.cuts import Partition, cuts_of
 from placewalk.evaluation.protocols.stream import Stream
 from placewalk.geo import jittered, points
 
@@ -86,7 +86,7 @@ def make_splits(data: Dataset, config: EvaluationConfig, test: Dataset | None = 
     raise InputError(f"The protocol {config.protocol} finds no {config.part} case: {_NO_CASES[config.protocol]}.")
 
 
-def _split(fold: int, cut: Cut, config: EvaluationConfig) -> Split:
+def _split(fold: int, cut: Partition, config: EvaluationConfig) -> Split:
     train, notes = _busy_part(cut.train, config), []
     if train is not cut.train:
         users, venues = cut.train.user_count - train.user_count, cut.train.venue_count - train.venue_count

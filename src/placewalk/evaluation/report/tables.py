@@ -26,7 +26,7 @@ class Cell(NamedTuple):
     best: bool = False
 
 
-class Table(NamedTuple):
+class ReportTable(NamedTuple):
     """Holds a table as text, by column."""
 
     caption: str
@@ -69,7 +69,7 @@ class Table(NamedTuple):
         return "\n".join([*opening, *body, r"\bottomrule", r"\end{tabular}", r"\end{table*}", ""])
 
 
-def data_table(found: Results) -> Table:
+def data_table(found: Results) -> ReportTable:
     """Returns the size and time span of the data and of its training part."""
 
     def facts(data: Dataset) -> list[Cell]:
@@ -83,18 +83,18 @@ def data_table(found: Results) -> Table:
     titles = "Check-ins", "Users", "Venues", "Friendships", "Density (%)", "From", "To"
     columns = dict(zip(titles, map(list, zip(*map(facts, parts.values()), strict=True)), strict=True))
     fold = " Training is that of the first fold." * (len(found.runner.splits) > 1)
-    return Table(f"The data.{fold}", {"Part": list(map(Cell, parts)), **columns})
+    return ReportTable(f"The data.{fold}", {"Part": list(map(Cell, parts)), **columns})
 
 
-def case_table(found: Results) -> Table:
+def case_table(found: Results) -> ReportTable:
     """Returns the numbers of cases and users in each task."""
     counts = found.case_counts
     columns = {name.capitalize(): _cells(counts[name], "{:,}") for name in ("cases", "answers", "users", "newcomers")}
     heaviest = {"Ten heaviest users' cases (%)": _cells(100 * counts["heaviest_share"], "{:.1f}")}
-    return Table("The cases.", {"Task": [Cell(TASKS[task]) for task in counts["task"]], **columns, **heaviest})
+    return ReportTable("The cases.", {"Task": [Cell(TASKS[task]) for task in counts["task"]], **columns, **heaviest})
 
 
-def task_tables(found: Results, task: str) -> Iterator[Table]:
+def task_tables(found: Results, task: str) -> Iterator[ReportTable]:
     """Yields the tables of one task, the first of which is that of accuracy."""
     tables = _TaskTables(found, task)
     yield tables.accuracy()
@@ -109,7 +109,7 @@ def task_tables(found: Results, task: str) -> Iterator[Table]:
         yield tables.sweeps()
 
 
-def all_tables(found: Results) -> list[Table]:
+def all_tables(found: Results) -> list[ReportTable]:
     """Returns every table of the report."""
     return [data_table(found), case_table(found), *(table for t in found.tasks for table in task_tables(found, t))]
 
@@ -120,7 +120,7 @@ class _TaskTables:
         self.summary = found.summary.filter(task=task)
         self.asked = f", {FORMS[self.config.main_form]}" if self.config.cuts_in_time else ""
 
-    def accuracy(self) -> Table:
+    def accuracy(self) -> ReportTable:
         config, deciding = self.config, self.found.deciding
         if config.protocol == "next":
             columns = {deciding: self._column(config.metric)} | self._accuracy_at_each_k(config.main_form)
@@ -135,7 +135,7 @@ class _TaskTables:
         spread = f" ± is the standard deviation over {len(config.seeds)} seeds." * (len(config.seeds) > 1)
         return self._table(f"{self.asked}: {caption}{spread}", columns)
 
-    def comparisons(self) -> Table:
+    def comparisons(self) -> ReportTable:
         first = self.found.methods[0]
         rows = self.found.comparisons.filter(task=self.task, form=self.config.main_form, method=first)
         rows = rows.sort("difference", maintain_order=True)
@@ -159,9 +159,9 @@ class _TaskTables:
             caption += " The test over cut-offs is Cantürk's (2021), on F. It is uncorrected, and overstates, since"
             caption += " cut-offs are not independent."
             columns |= {"t, cut-offs": _cells(rows["t_cutoffs"], "{:.2f}"), "p, cut-offs": _p_values(rows["p_cutoffs"])}
-        return Table(caption, columns)
+        return ReportTable(caption, columns)
 
-    def by_form(self) -> Table:
+    def by_form(self) -> ReportTable:
         config = self.config
         if config.protocol == "next":
             columns = {self.found.deciding: self._column(config.metric, config.forms[1])}
@@ -171,12 +171,12 @@ class _TaskTables:
         caption += " venue; an anonymous query names no user."
         return self._table(caption, {form.capitalize(): self._column(config.metric, form) for form in config.forms})
 
-    def other_readings(self) -> Table:
+    def other_readings(self) -> ReportTable:
         caption = f": other readings at {self.config.k} (%). Pooled recall is all hits over all answers; precision by"
         caption += " length divides by the length of the list, not by k."
         return self._table(caption, self._columns("recall_pooled", "f_pooled", "precision_listed", "f_listed"))
 
-    def lists_and_cost(self) -> Table:
+    def lists_and_cost(self) -> ReportTable:
         columns = self._columns(
             "relevancy", "unexpectedness", "serendipity", "coverage", "fallback_share", "distance_m"
         )
@@ -184,13 +184,13 @@ class _TaskTables:
         columns["Query (ms)"] = _cells(self.summary["query_ms"], "{:.3f}")
         return self._table(f"{self.asked}: the lists at {self.config.k} (%), and their cost.", columns)
 
-    def sweeps(self) -> Table:
+    def sweeps(self) -> ReportTable:
         points = self.found.sweep_points.filter(task=self.task)
         columns = {"Point": _cells(points["method"], "{}"), self.found.deciding: percents(points["value"])}
-        return Table(f"{TASKS[self.task]}{self.asked}: each point of the sweeps (%).", columns)
+        return ReportTable(f"{TASKS[self.task]}{self.asked}: each point of the sweeps (%).", columns)
 
-    def _table(self, caption: str, columns: dict[str, list[Cell]]) -> Table:
-        return Table(TASKS[self.task] + caption, {"Method": _cells(self.summary["method"], "{}")} | columns)
+    def _table(self, caption: str, columns: dict[str, list[Cell]]) -> ReportTable:
+        return ReportTable(TASKS[self.task] + caption, {"Method": _cells(self.summary["method"], "{}")} | columns)
 
     def _accuracy_at_each_k(self, form: str) -> dict[str, list[Cell]]:
         columns = {f"Acc@{k}": self._column("hit_rate", form, k) for k in self.config.cutoffs}

@@ -15,7 +15,7 @@ import placewalk
 from placewalk.atomic import replacing
 from placewalk.data.dataset import Dataset
 from placewalk.errors import InputError
-from placewalk.evaluation.runner.jobs import Outcome
+from placewalk.evaluation.runner.jobs import RankedLists
 
 _LIBRARIES = ("numpy", "scipy", "numba", "polars", "jax", "optax")
 
@@ -80,16 +80,16 @@ def is_kept(path: Path) -> bool:
         return False
 
 
-def keep(outcome: Outcome, path: Path) -> None:
+def keep(outcome: RankedLists, path: Path) -> None:
     """Writes the lists and their timings, all or nothing."""
     with replacing(path) as draft:
         outcome.lists.write_parquet(draft, metadata={"timings": json.dumps(outcome[1:])})
 
 
-def fetch(path: Path) -> Outcome:
+def fetch(path: Path) -> RankedLists:
     """Reads what `keep` wrote."""
     with path.open("rb") as file:  # given a name, polars would take brackets in it for a pattern
-        return Outcome(pl.read_parquet(file), *json.loads(pl.read_parquet_metadata(path)["timings"]))
+        return RankedLists(pl.read_parquet(file), *json.loads(pl.read_parquet_metadata(path)["timings"]))
 
 
 def _hash(text: str) -> str:

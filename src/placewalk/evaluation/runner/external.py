@@ -19,7 +19,7 @@ from placewalk.evaluation.config import EvaluationConfig, Form, Task, config_of,
 from placewalk.evaluation.entries import MethodSpec
 from placewalk.evaluation.protocols.splits import VISITED, Cases, Split, make_splits
 from placewalk.evaluation.runner.cache import DataFingerprint, make_folder
-from placewalk.evaluation.runner.jobs import LIST_COLUMNS, Outcome
+from placewalk.evaluation.runner.jobs import LIST_COLUMNS, RankedLists
 from placewalk.model.model import Model, fit
 from placewalk.query.block import Block
 from placewalk.query.options import Options
@@ -75,7 +75,7 @@ def with_lists_read(entry: MethodSpec, config: EvaluationConfig) -> MethodSpec:
 
 def outcomes_of(
     entry: MethodSpec, splits: list[Split], config: EvaluationConfig, note: Callable[[str], object]
-) -> Iterator[tuple[int, Outcome]]:
+) -> Iterator[tuple[int, RankedLists]]:
     """Yields each fold's lists, without the venues that are repeated or not eligible, of which it takes `note`."""
     for split in splits:
         model, parts = fit(split.train, "popular", privacy=config.privacy), []
@@ -89,7 +89,7 @@ def outcomes_of(
                 note(f"{where}: {dropped:,} of {len(lists):,} listed venues are dropped as repeated or not eligible.")
             kept = kept.with_columns(cases=number, from_fallback=False).filter(pl.col("rank") <= config.cutoffs[-1])
             parts.append(kept.select(pl.col(name).cast(dtype) for name, dtype in LIST_COLUMNS.items()))
-        yield split.fold, Outcome(pl.concat(parts))
+        yield split.fold, RankedLists(pl.concat(parts))
 
 
 def _refuse_live(config: EvaluationConfig) -> None:

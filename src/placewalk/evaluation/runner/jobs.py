@@ -41,7 +41,7 @@ class Job(NamedTuple):
     options: list[dict[str, Any]]  # each asks the same model for another set of lists
 
 
-class Outcome(NamedTuple):
+class RankedLists(NamedTuple):
     """Holds the lists for every case of a split, and what they cost."""
 
     lists: pl.DataFrame
@@ -57,7 +57,7 @@ class Failure(NamedTuple):
 
 def run_job(
     splits: dict[int, Split], job: Job, threads: int = 1, progress: Progress = no_progress
-) -> list[Outcome | Failure]:
+) -> list[RankedLists | Failure]:
     """Fits the method, and returns a result for each of the job's options. `splits` are by fold."""
     split = splits[job.fold]
     all_options = [options | {"k": job.k} for options in job.options]
@@ -73,7 +73,7 @@ def run_job(
             return [outcome._replace(fit_s=fit_s) for outcome in outcomes]
     except Exception as error:
         return [_failure(error)] * len(job.options)
-    results: list[Outcome | Failure] = []
+    results: list[RankedLists | Failure] = []
     for options in all_options:
         try:
             results.append(_ask_in_batches(model, split, threads, progress, options)._replace(fit_s=fit_s))
@@ -82,7 +82,9 @@ def run_job(
     return results
 
 
-def _ask_in_batches(model: Model, split: Split, threads: int, progress: Progress, options: dict[str, Any]) -> Outcome:
+def _ask_in_batches(
+    model: Model, split: Split, threads: int, progress: Progress, options: dict[str, Any]
+) -> RankedLists:
     model.recommend_many(split.cases[0].queries().head(1), **options)  # so that loading kernels is not timed
     parts, seconds = [], 0.0
     for number, cases in enumerate(split.cases):
@@ -96,7 +98,7 @@ def _ask_in_batches(model: Model, split: Split, threads: int, progress: Progress
 
 def _ask_in_time_order(
     model: Model, split: Split, recorder: Recorder, progress: Progress, all_options: list[dict[str, Any]]
-) -> list[Outcome]:
+) -> list[RankedLists]:
     """Asks each case once the check-ins before it are recorded. Writes cannot be undone, so one pass serves all."""
     queries = pl.concat(
         cases.queries().with_columns(cases.table["recorded"], cases=number).with_row_index("row")
@@ -124,12 +126,14 @@ def _ask_in_time_order(
     return [_outcome(table, spent, split) for table, spent in zip(tables, seconds, strict=True)]
 
 
-def _outcome(listed: pl.DataFrame, seconds: float, split: Split) -> Outcome:
+def _outcome(listed: pl.DataFrame, seconds: float, split: Split) -> RankedLists:
     lists = listed.with_columns(
         pl.col("venue").cast(pl.Enum(split.venue_ids())).to_physical(), from_fallback=pl.col("score").is_null()
     )
     query_ms = 1000 * seconds / sum(len(cases.table) for cases in split.cases)
-    return Outcome(lists.select(pl.col(name).cast(dtype) for name, dtype in LIST_COLUMNS.items()), query_ms=query_ms)
+    return RankedLists(
+        lists.select(pl.col(name).cast(dtype) for name, dtype in LIST_COLUMNS.items()), query_ms=query_ms
+    )
 
 
 def _failure(error: Exception) -> Failure:

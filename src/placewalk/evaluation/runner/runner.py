@@ -13,8 +13,8 @@ from placewalk.evaluation.config import EvaluationConfig
 from placewalk.evaluation.entries import MethodSpec, Sweep
 from placewalk.evaluation.protocols.splits import Split
 from placewalk.evaluation.runner.cache import ResultCache, fetch, is_kept, keep
-from placewalk.evaluation.runner.jobs import Failure, Job, Outcome, run_job
-from placewalk.evaluation.runner.scoring import MethodScores, Scorer, Trial
+from placewalk.evaluation.runner.jobs import Failure, Job, RankedLists, run_job
+from placewalk.evaluation.runner.scoring import ListScorer, MethodScores, Trial
 from placewalk.methods.registry import is_built_in
 from placewalk.parallel.context import Context
 from placewalk.parallel.pool import pool_sharing
@@ -42,9 +42,9 @@ class Runner:
             yield partial(self._run, partial(pool, here if cluster is None else run_job))
 
     @cached_property
-    def scorer(self) -> Scorer:
-        """Returns the Scorer that all entries share."""
-        return Scorer(self.splits, self.config)
+    def scorer(self) -> ListScorer:
+        """Returns the ListScorer that all entries share."""
+        return ListScorer(self.splits, self.config)
 
     def figure(self, label: str, task: str | None = None, form: str | None = None) -> float:
         """Returns the figure that decides; by default, in the first task and form."""
@@ -94,7 +94,7 @@ class Runner:
             return None
         return self.cache.path([entry.describe() | {"label": None}, split.fold, seed])
 
-    def _settle(self, entry: MethodSpec, path: Path | None, fresh: Outcome | Failure | None) -> Outcome | None:
+    def _settle(self, entry: MethodSpec, path: Path | None, fresh: RankedLists | Failure | None) -> RankedLists | None:
         if isinstance(fresh, Failure):
             log.warning(f"{entry.label} failed, and is left out. {fresh.cause}")
             self.failures[entry.label] = fresh.cause

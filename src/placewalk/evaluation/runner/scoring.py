@@ -11,7 +11,7 @@ from placewalk.arrays import CSR, Floats, pair_keys
 from placewalk.evaluation.config import EvaluationConfig
 from placewalk.evaluation.metrics import METRICS, Listed, tally, value_of
 from placewalk.evaluation.protocols.splits import Cases, Split
-from placewalk.evaluation.runner.jobs import Outcome
+from placewalk.evaluation.runner.jobs import RankedLists
 
 # Each slice reads a column of the cases, and each of its groups starts at a value. The friends' are Cantürk's.
 SLICES = {
@@ -29,7 +29,7 @@ class Trial(NamedTuple):
 
     fold: int
     seed: int
-    outcome: Outcome
+    outcome: RankedLists
 
 
 class MethodScores(NamedTuple):
@@ -85,7 +85,7 @@ def _pair_keys(venues_by_case: pl.Series, venue_ids: pl.Series) -> pl.Series:
     return pl.Series(pair_keys(*(column.cast(pl.Int32).to_numpy() for column in pairs))).implode()
 
 
-class Scorer:
+class ListScorer:
     """Marks lists against the answers of the splits."""
 
     def __init__(self, splits: list[Split], config: EvaluationConfig) -> None:

@@ -43,7 +43,7 @@ class _Walk(NamedTuple):
     seed: int
 
 
-class _Workspace(NamedTuple):
+class _WalkWorkspace(NamedTuple):
     """Holds the settings and scratch arrays of one thread."""
 
     config: SubgraphConfig
@@ -82,9 +82,9 @@ class TLoRW(WalksOnSubgraph):
         """Gives the number of experts and trusted users who led to each venue."""
         return Reasons(np.full(len(pairs), Reason.LOCAL_GUIDES.value, np.int32), evidence[pairs])
 
-    def _workspace(self, state: State) -> Ref[_Workspace]:
+    def _workspace(self, state: State) -> Ref[_WalkWorkspace]:
         walk = _Walk(self.restart, self.social, self.start == "edges", self.steps or 0, self.tolerance, state.seed)
-        return wrap(_Workspace(state.derived(self.fitted_config), walk, state.scratch(subgraph_scratch)))
+        return wrap(_WalkWorkspace(state.derived(self.fitted_config), walk, state.scratch(subgraph_scratch)))
 
     def _whole_world(self, state: State) -> Ref[Locals]:
         """Returns the locals of a query with no position, which are the same for every user."""
@@ -102,7 +102,7 @@ def _any_unplaced(lat: np.ndarray) -> bool:
 
 
 @kernel
-def _score(block: Block, world: Ref[Locals], workspace: Ref[_Workspace]) -> tuple[Scores, Indices]:
+def _score(block: Block, world: Ref[Locals], workspace: Ref[_WalkWorkspace]) -> tuple[Scores, Indices]:
     """Returns the scores, and for each pair how many experts and trusted users led there (0 if others did)."""
     config, walk, scratch = workspace.contents
     scores, guides = np.full(len(block.venues), np.nan, np.float32), np.zeros(len(block.venues), np.int32)
