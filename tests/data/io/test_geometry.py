@@ -86,6 +86,12 @@ def test_where_the_order_is_not_evident_a_name_or_the_user_decides():
     assert oslo("coords", [59.9, 10.7], columns={"venues.latlon": "coords"}) == ([59.9], False)
 
 
+def test_x_and_y_are_taken_as_a_gis_writes_them_if_nothing_else_is_a_position():
+    dataset, report = read(venues={"id": ["v"], "X": [10.7], "Y": [59.9]})
+    assert (venues_of(dataset, "lat"), "'Y' is read as the latitude" in warnings_of(report)) == ([59.9], True)
+    assert venues_of(load(venues={"id": ["v"], "X": [5e5], "Y": [6e6], "wkt": ["POINT (1 2)"]}), "lat") == [2]
+
+
 def test_bad_positions_are_counted_or_shown():
     cells = ["POINT (1 2)"] * 4 + ["POINT (1", "POINT EMPTY", "0101000000ff"]
     report = read(venues={"id": list("abcdefg"), "geometry": cells}).account

@@ -48,6 +48,7 @@ def test_the_real_catalogue_of_copenhagen(real_data):
         '{"Wine Bar",Home}',
         "{Wine Bar,Home,NULL}",
         "[Wine Bar, Home]",
+        "(2:Wine Bar,Home)",
         "Wine Bar;Home",
         "Wine Bar | Home | Wine Bar",
         '[{"alias": "wine", "title": "Wine Bar"}, {"id": 4, "name": "Home"}]',

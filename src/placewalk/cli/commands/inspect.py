@@ -12,7 +12,7 @@ from placewalk.terminal import aligned, printable
 
 if TYPE_CHECKING:
     from placewalk.data.loading.loader import Loaded
-    from placewalk.data.loading.report import LoadReport
+    from placewalk.data.loading.diagnostics.report import LoadReport
 
 _MAX_COLUMNS_SHOWN = 60  # An export of OpenStreetMap has a thousand tags.
 

@@ -134,11 +134,19 @@ def settle_position(
         fills_gaps = "position" in roles and (roles["position"].name == "center" or not roles["lat"].sample)
         return roles if fills_gaps else {role: column for role, column in roles.items() if role != "position"}
     else:
-        shapes = (each for each in columns if geometry.are_surely_positions(each.sample) and each not in roles.values())
-        if not (found := roles.get("position") or next((each for each in shapes if _is_of_venue(each)), None)):
-            return roles
+        unused = [each for each in columns if each not in roles.values() and _is_of_venue(each)]
+        by_content = (each for each in unused if geometry.are_surely_positions(each.sample))
+        if not (found := roles.get("position") or next(by_content, None)):
+            return _x_and_y(unused, chosen) | roles
         role, column = "position", found
     return others | {_order_of(column) if role == "position" else role: column}
+
+
+def _x_and_y(columns: Sequence[Column], chosen: Mapping[str, str]) -> dict[str, Column]:
+    """Returns the columns X and Y as longitude and latitude, as a GIS writes them, if they hold degrees."""
+    axes = {role: column for role, name in (("lon", "x"), ("lat", "y")) if (column := named(columns, name))}
+    are_degrees = all(re.fullmatch(r"-?\d{1,3}([.,]\d+)?", cell) for each in axes.values() for cell in each.sample)
+    return axes if len(axes) == 2 and are_degrees and not chosen.keys() & axes.keys() else {}
 
 
 def _is_of_venue(column: Column) -> bool:

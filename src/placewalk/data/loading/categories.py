@@ -13,7 +13,7 @@ from placewalk.data.io.schemas import OSM_KEYS, plain
 from placewalk.data.loading.cells import mapped
 
 _STEP = re.compile(r"\s*(?:-?>+|[›»→])\s*")
-_LIST = re.compile(r"""(?s)\s*(?:\[.*\]|\{.*\}|c?\(\s*["'].*\)|array\(.*\))\s*""")
+_LIST = re.compile(r"""(?s)\s*(?:\[.*\]|\{.*\}|c?\(\s*["'].*\)|array\(.*\)|\(\d+:.*\))\s*""")
 # This finds the members of lists that are not JSON: PostgreSQL's {A,"B c"}, NumPy's ['A' 'B'] and DuckDB's [A, B].
 _MEMBER = re.compile(
     r"""dtype=[^,)]*|\b(?:array|c)\(|u?(?P<quote>["'])(?P<quoted>(?:\\.|(?!(?P=quote))[^\\])*)(?P=quote)(?P<key>\s*:)?"""
@@ -84,6 +84,8 @@ def _labels(value: Any, commas: bool = False) -> Iterator[str]:
 
 def _members(text: str) -> Any:
     """Returns the list or object that a text spells."""
+    if counted := re.fullmatch(r"(?s)\s*\(\d+:(.*)\)\s*", text):  # GDAL writes a list as (2:A,B).
+        return counted[1].split(",")
     is_numpy = re.search(r"""['"]\s+['"]""", text) and text.lstrip().startswith("[") and "', " not in text
     if not is_numpy and (value := parsed(text)) is not None and not isinstance(value, str):
         return value

@@ -11,7 +11,7 @@ from placewalk.data.dataset import Dataset
 from placewalk.data.io.nested import Column
 from placewalk.data.io.schemas import CLOSURES, plain
 from placewalk.data.loading.reading import TableReader
-from placewalk.data.loading.report import LoadReport, TableReport
+from placewalk.data.loading.diagnostics.report import LoadReport, TableReport
 from placewalk.data.loading.venues.closures import CLOSED_STATUS
 from placewalk.errors import InputError
 

@@ -6,8 +6,9 @@ import polars as pl
 
 from placewalk.data.building import FEEDBACK_COLUMNS, with_columns
 from placewalk.data.feedback import FEEDBACK_KINDS
-from placewalk.data.loading.reading import TableReader, wrong_times
-from placewalk.data.loading.report import TableReport
+from placewalk.data.loading.diagnostics.checks import wrong_times
+from placewalk.data.loading.reading import TableReader
+from placewalk.data.loading.diagnostics.report import TableReport
 from placewalk.errors import InputError
 
 _OTHER_WORDS = {

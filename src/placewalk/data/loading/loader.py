@@ -16,7 +16,7 @@ from placewalk.data.loading.feedback import ratings_in, read_feedback
 from placewalk.data.loading.filters import Cuts, area, instant
 from placewalk.data.loading.friends import read_friends
 from placewalk.data.loading.reading import TableReader
-from placewalk.data.loading.report import Cut, LoadReport, TableReport
+from placewalk.data.loading.diagnostics.report import Cut, LoadReport, TableReport
 from placewalk.data.loading.times import TimeReader
 from placewalk.data.loading.venues.table import VenueRows, read_venues
 from placewalk.errors import InputError

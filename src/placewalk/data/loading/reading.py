@@ -19,18 +19,12 @@ from placewalk.data.io.schemas import plain
 from placewalk.data.io.sources import label_of, naming_source, open_table
 from placewalk.data.io.tables import ONLY_USER, RawTable
 from placewalk.data.loading import cells
+from placewalk.data.loading.diagnostics import messages
 from placewalk.data.loading.filters import Box
-from placewalk.data.loading.report import TableReport
+from placewalk.data.loading.diagnostics.report import TableReport
 from placewalk.data.loading.times import TimeReader, parsed_if_common
 from placewalk.errors import InputError
 from placewalk.parallel.threads import core_count, in_threads
-
-_LAT, _LON = pl.col("lat"), pl.col("lon")
-OUT_OF_RANGE = (_LAT.abs() > 90) | (_LON.abs() > 180)
-WRONG_POSITION = {"position (0, 0)": (_LAT == 0) & (_LON == 0), "position out of range": OUT_OF_RANGE}
-
-# A local time that was read as UTC may lie up to 14 hours ahead, so only what lies further ahead is surely wrong.
-_CLOCK_TOLERANCE = timedelta(days=1)
 
 # Each role's cells are read by one of these. Those of any other role are text, in which NA and the like mean nothing.
 _READERS: dict[str, Callable[[pl.Series], pl.Series]] = {
@@ -43,34 +37,6 @@ _READERS: dict[str, Callable[[pl.Series], pl.Series]] = {
     "count": cells.counts,
     "popularity": cells.amounts,
 }
-
-# For each cause of leaving rows out: the roles whose cells a refusal shows, and the cure that it gives.
-_POSITIONS = ("lat", "lon", *POSITION_ROLES)
-_CAUSES = {
-    "no user": (("user", "friend"), ""),
-    "no venue": (("venue",), ""),
-    "position": (_POSITIONS, ""),
-    "no position": (_POSITIONS, "Give lat and lon columns, or --venues with the positions of these venue ids."),
-    "position (0, 0)": (_POSITIONS, "Export the real positions, or leave them empty."),
-    "position out of range": (
-        _POSITIONS,
-        "Give degrees, not the metres of a projected reference system: latitude up to ±90 and longitude up to ±180.",
-    ),
-    "unreadable time": (("date", "time"), "Write times like 2010-10-19T23:55:27Z, or read it without them: {time}"),
-    "time in the future": (("date", "time"), "Check the times, and this machine's clock."),
-    "unreadable count": (("count",), "Write whole numbers from 1 up, or read it without them: {count}"),
-    "unknown kind": (("kind",), "Write dismiss, save, like or rating."),
-    "unreadable rating": (("value",), "Give ratings from 1 to 5."),
-    "too many cells": ((), "Put quotes around cells that hold the separator."),
-}
-
-
-def wrong_times() -> dict[str, pl.Expr]:
-    """Returns the causes for which a row is left out because of its time."""
-    return {
-        "unreadable time": pl.col("bad_time"),
-        "time in the future": pl.col("time") > datetime.now(UTC) + _CLOCK_TOLERANCE,
-    }
 
 
 def typed_batches(table: RawTable, times: TimeReader, threads: int = 1) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
@@ -150,19 +116,8 @@ class TableReader:
             yield table, report, self._counted(table, report)
             report.columns = _columns_and_roles(table.header)
             if 2 * report.rows_left_out > report.rows_read:
-                raise InputError(self._refusal(report))
-        if table.text and table.text.encoding == "cp1252" and not self.spec.encoding:
-            report.warnings.append("read as Windows-1252 (Latin-1). If names look wrong, give its --encoding.")
-        if table.header.export:
-            report.warnings.append(
-                f"it is one person's {table.header.export.app} export, read as the user {ONLY_USER!r}."
-            )
-        pairs = table.header.roles.get("position")
-        if pairs and pairs.sample and re.match(r"\[[^\[]*$", pairs.sample[0]) and not _is_geojson(pairs.name, table):
-            report.warnings.append(
-                f"its column {pairs.name!r} is read as [longitude, latitude]. If it is the other way round, give"
-                f" {self.spec.option_for('latlon')}{pairs.name}."
-            )
+                raise InputError(messages.refusal(report, table.header, self._head, self.spec))
+        report.warnings += messages.assumptions(table, self.spec)
 
     def _counted(self, table: RawTable, report: TableReport) -> Iterator[pl.DataFrame]:
         for written, rows in typed_batches(table, self.times, min(core_count(), 4)):
@@ -177,34 +132,7 @@ class TableReader:
 
     def example(self, cause: str, line: int) -> str:
         """Returns a sentence that shows the cells for which a row was left out, if it is among the first rows."""
-        roles = [role for role in _CAUSES.get(cause, ((), ""))[0] if role in self.header.roles]
-        if self._head is None or (row := self._head.filter(pl.col("line") == line)).is_empty():
-            return ""
-        values = {self.header.roles[role].name: as_text(row[role])[0] for role in roles if role in row.columns}
-        shown = (f"{name!r:.60} " + (f"holds {value!r:.80}" if value else "is empty") for name, value in values.items())
-        return f" In the first of them, the column {' and '.join(shown)}." if values else ""
-
-    def _refusal(self, report: TableReport) -> str:
-        cause = max(report.left_out, key=lambda cause: report.left_out[cause].rows)
-        cure = _CAUSES.get(cause, ((), ""))[1] or "Check which column is which, and name them with --column."
-        cure = cure.format(time=self.spec.option_for("time"), count=self.spec.option_for("count"))
-        example = self.example(cause, report.left_out[cause].first_lines[0])
-        if cause == "no position" and not example:
-            example = self._unplaced(report.left_out[cause].first_lines[0])
-        if cause == "no position" and report.table == "venues":
-            cure = f"Name its positions with {self.spec.option_for('lat')}NAME and {self.spec.option_for('lon')}NAME."
-        counts = f"{report.rows_left_out:,} of its {report.rows_read:,} rows cannot be used"
-        return f"{counts}: {report.causes()}.{example} {cure}"
-
-    def _unplaced(self, line: int) -> str:
-        ignored = [f"{name!r:.40}" for name, role in _columns_and_roles(self.header) if role is None]
-        others = f" It has no column of positions; the unused ones are {', '.join(ignored[:20])}." if ignored else ""
-        return self.example("no venue", line) + others
-
-
-def _is_geojson(name: str, table: RawTable) -> bool:
-    """Returns whether coordinates have a `type` beside them, and so are surely in GeoJSON's order."""
-    return any(column.name == name.replace("coordinates", "type") != name for column in table.header.columns)
+        return messages.example(self.header, self._head, cause, line)
 
 
 def _form(table: RawTable) -> str:
@@ -221,38 +149,3 @@ def _columns_and_roles(header: Header) -> list[tuple[str, str | None]]:
         if column.path in roles or not (column.is_object or any(is_within(column, each) for each in whole))
     )
     return [(column.name, roles.get(column.path)) for column in shown]
-
-
-class SwapDetector:
-    """Counts the positions that would make more sense with latitude and longitude the other way round."""
-
-    def __init__(self, spec: ColumnSpec) -> None:
-        self._spec = spec
-        self._counts = np.zeros(3, np.int64)
-        self._example = ""
-
-    def see(self, rows: pl.DataFrame) -> None:
-        """Counts the positions of a batch."""
-        signs = {"impossible": geometry.IMPOSSIBLE_LATITUDE, "antarctic": geometry.ANTARCTIC}
-        self._counts += rows.select(all=_LAT.count(), **{name: sign.sum() for name, sign in signs.items()}).row(0)
-        if not self._example and self._counts[1:].any():
-            self._example = str(rows.filter(pl.any_horizontal(signs.values()))["lat"][0])
-
-    def check(self, header: Header) -> None:
-        """Refuses the table if its positions are evidently swapped."""
-        placed, impossible, antarctic = self._counts
-        is_stated = bool(self._spec.chosen().keys() & {"lat", "latlon", "lonlat"})
-        if impossible > min(placed / 2, max(placed / 10, 20)):
-            sign = f"{impossible:,} latitudes are out of range, beyond ±90"
-        elif antarctic > 0.9 * placed and not is_stated:
-            sign = "the positions lie in Antarctica"
-        else:
-            return
-        role = next(role for role in _POSITIONS if role in header.roles)
-        options = [
-            f"{self._spec.option_for(each)}…" for each in (("lat", "lon") if role == "lat" else POSITION_ROLES[1:])
-        ]
-        raise InputError(
-            f"latitude and longitude seem to be swapped: {sign}. Its column {header.roles[role].name!r:.60} gives the"
-            f" latitude {self._example}. Say which is which with {(' ' if role == 'lat' else ' or ').join(options)}"
-        )

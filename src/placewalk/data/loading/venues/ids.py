@@ -9,6 +9,7 @@ from placewalk.data.io.schemas import plain
 from placewalk.errors import InputError
 
 _SAME_PLACE_DEGREES = 0.002  # This is about 200 m.
+_ROW_NUMBERS = ("fid", "gid", "objectid")  # A GIS adds these.
 _CLEAR_LEAD = 0.9  # A column that does less than this share as well as the best is out.
 
 
@@ -55,7 +56,7 @@ def choose_id(
     both = f"{names[roles[0]]!r} and {names[rivals[0]]!r}"
     cure = "Say which with --column venues.venue=NAME."
     if not evidence[roles[0]].found:
-        is_plain = plain(names[roles[0]]) in ("venue", "venueid")
+        is_plain = plain(names[roles[0]]) in ("venue", "venueid") or plain(names[rivals[0]]) in _ROW_NUMBERS
         return roles[0], None if is_plain else f"both {both} could be the id, and the first was taken. {cure}"
     if namesake := next((role for role in roles if plain(names[role]) == plain(checkin_column)), None):
         return namesake, f"both {both} match the check-ins. {names[namesake]!r} was taken, for its name. {cure}"

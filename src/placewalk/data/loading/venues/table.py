@@ -11,8 +11,9 @@ from placewalk.data.io.tables import RawTable
 from placewalk.data.loading import cells
 from placewalk.data.loading.categories import categories_of
 from placewalk.data.loading.filters import Box
-from placewalk.data.loading.reading import OUT_OF_RANGE, WRONG_POSITION, SwapDetector, TableReader
-from placewalk.data.loading.report import TableReport, Tally
+from placewalk.data.loading.diagnostics.checks import OUT_OF_RANGE, WRONG_POSITION, SwapDetector
+from placewalk.data.loading.reading import TableReader
+from placewalk.data.loading.diagnostics.report import TableReport, Tally
 from placewalk.data.loading.venues.attributes import attributes_of
 from placewalk.data.loading.venues.closures import closed_of
 from placewalk.data.loading.venues.hours import readable_hours, written_hours
@@ -119,7 +120,7 @@ def _check(table: RawTable, reader: TableReader, report: TableReport, unusable: 
     if 2 * unusable.rows > report.rows_read:
         raise InputError(
             f"{unusable.rows:,} of its {report.rows_read:,} positions are unreadable or out of range, the first in"
-            f" {report.unit} {unusable.first_lines[0]}.{reader.example('position', unusable.first_lines[0])}"
+            f" {report.unit} {unusable.first_lines[0]}.{reader.example('no position', unusable.first_lines[0])}"
             " Give degrees such as -73.99, not the metres of a projected reference system, or leave them empty."
         )
     for name in reader.spec.attributes:
