@@ -11,8 +11,8 @@ from placewalk.errors import InputError
 from placewalk.terminal import aligned, printable
 
 if TYPE_CHECKING:
-    from placewalk.data.loading.loader import Loaded
     from placewalk.data.loading.diagnostics.report import LoadReport
+    from placewalk.data.loading.loader import Loaded
 
 _MAX_COLUMNS_SHOWN = 60  # An export of OpenStreetMap has a thousand tags.
 

@@ -8,10 +8,10 @@ from placewalk.arrays import offsets_of
 from placewalk.data.building import CHECKIN_COLUMNS, with_columns
 from placewalk.data.loading.categories import categories_of
 from placewalk.data.loading.cells import repeats
-from placewalk.data.loading.filters import Box
 from placewalk.data.loading.diagnostics.checks import WRONG_POSITION, SwapDetector, wrong_times
-from placewalk.data.loading.reading import TableReader
 from placewalk.data.loading.diagnostics.report import TableReport
+from placewalk.data.loading.filters import Box
+from placewalk.data.loading.reading import TableReader
 from placewalk.data.loading.venues.table import VenueRows, VenueTable
 from placewalk.errors import InputError
 

@@ -10,8 +10,8 @@ from placewalk.data.categories import kind_of
 from placewalk.data.dataset import Dataset
 from placewalk.data.io.nested import Column
 from placewalk.data.io.schemas import CLOSURES, plain
-from placewalk.data.loading.reading import TableReader
 from placewalk.data.loading.diagnostics.report import LoadReport, TableReport
+from placewalk.data.loading.reading import TableReader
 from placewalk.data.loading.venues.closures import CLOSED_STATUS
 from placewalk.errors import InputError
 

@@ -7,8 +7,8 @@ import polars as pl
 from placewalk.data.building import FEEDBACK_COLUMNS, with_columns
 from placewalk.data.feedback import FEEDBACK_KINDS
 from placewalk.data.loading.diagnostics.checks import wrong_times
-from placewalk.data.loading.reading import TableReader
 from placewalk.data.loading.diagnostics.report import TableReport
+from placewalk.data.loading.reading import TableReader
 from placewalk.errors import InputError
 
 _OTHER_WORDS = {

@@ -12,11 +12,11 @@ from placewalk.data.io.headers import ColumnSpec
 from placewalk.data.io.schemas import CHECKINS, FEEDBACK, FRIENDS, VENUES, TableSchema
 from placewalk.data.loading import doubts
 from placewalk.data.loading.checkins import read_checkins, with_details
+from placewalk.data.loading.diagnostics.report import Cut, LoadReport, TableReport
 from placewalk.data.loading.feedback import ratings_in, read_feedback
 from placewalk.data.loading.filters import Cuts, area, instant
 from placewalk.data.loading.friends import read_friends
 from placewalk.data.loading.reading import TableReader
-from placewalk.data.loading.diagnostics.report import Cut, LoadReport, TableReport
 from placewalk.data.loading.times import TimeReader
 from placewalk.data.loading.venues.table import VenueRows, read_venues
 from placewalk.errors import InputError

@@ -1,27 +1,23 @@
 """Reads one table as batches of typed cells, and reports what became of its columns and rows."""
 
-import re
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from placewalk.data.dataset import INSTANT
 from placewalk.data.io import geometry
 from placewalk.data.io.headers import ColumnSpec, Header
-from placewalk.data.io.nested import as_text
 from placewalk.data.io.roles import POSITION_ROLES, is_within
 from placewalk.data.io.schemas import plain
 from placewalk.data.io.sources import label_of, naming_source, open_table
-from placewalk.data.io.tables import ONLY_USER, RawTable
+from placewalk.data.io.tables import RawTable
 from placewalk.data.loading import cells
 from placewalk.data.loading.diagnostics import messages
-from placewalk.data.loading.filters import Box
 from placewalk.data.loading.diagnostics.report import TableReport
+from placewalk.data.loading.filters import Box
 from placewalk.data.loading.times import TimeReader, parsed_if_common
 from placewalk.errors import InputError
 from placewalk.parallel.threads import core_count, in_threads

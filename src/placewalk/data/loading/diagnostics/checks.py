@@ -17,6 +17,7 @@ WRONG_POSITION = {"position (0, 0)": (_LAT == 0) & (_LON == 0), "position out of
 # A local time that was read as UTC may lie up to 14 hours ahead, so only what lies further ahead is surely wrong.
 _CLOCK_TOLERANCE = timedelta(days=1)
 
+
 def wrong_times() -> dict[str, pl.Expr]:
     """Returns the causes for which a row is left out because of its time."""
     return {

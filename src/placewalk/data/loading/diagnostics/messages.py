@@ -51,7 +51,9 @@ def refusal(report: TableReport, header: Header, head: pl.DataFrame | None, spec
     if cause == "no position" and not shown:
         unused = [f"{name!r:.40}" for name, role in report.columns if role is None]
         shown = example(header, head, "no venue", line) if report.table == "checkins" else ""
-        shown += " It has no column of positions" + (f"; the unused ones are {', '.join(unused[:20])}." if unused else ".")
+        shown += " It has no column of positions" + (
+            f"; the unused ones are {', '.join(unused[:20])}." if unused else "."
+        )
     if cause == "no position" and report.table == "venues":
         cure = f"Name them with {spec.option_for('position')}NAME, or with venues.lat and venues.lon."
     return f"{report.rows_left_out:,} of its {report.rows_read:,} rows cannot be used: {report.causes()}.{shown} {cure}"
@@ -75,5 +77,3 @@ def assumptions(table: RawTable, spec: ColumnSpec) -> Iterator[str]:
                 f"its column {pairs.name!r} is read as [longitude, latitude]. If it is the other way round, give"
                 f" {spec.option_for('latlon')}{pairs.name}."
             )
-
-

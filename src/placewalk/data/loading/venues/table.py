@@ -10,10 +10,10 @@ from placewalk.data.io.headers import Header, listed
 from placewalk.data.io.tables import RawTable
 from placewalk.data.loading import cells
 from placewalk.data.loading.categories import categories_of
-from placewalk.data.loading.filters import Box
 from placewalk.data.loading.diagnostics.checks import OUT_OF_RANGE, WRONG_POSITION, SwapDetector
-from placewalk.data.loading.reading import TableReader
 from placewalk.data.loading.diagnostics.report import TableReport, Tally
+from placewalk.data.loading.filters import Box
+from placewalk.data.loading.reading import TableReader
 from placewalk.data.loading.venues.attributes import attributes_of
 from placewalk.data.loading.venues.closures import closed_of
 from placewalk.data.loading.venues.hours import readable_hours, written_hours
