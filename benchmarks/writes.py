@@ -91,7 +91,9 @@ def start_up(model: placewalk.Model, checkins: pl.DataFrame, count: int) -> None
         model.live.ledger = store.checkpoint(model.live.ledger, last)
         model.save(path)
         after_s = seconds_of(start, path, store)
-    print(f"Start-up: {empty_s:.2f} s with no log; {before_s:.2f} s with {count:,} writes; {after_s:.2f} s once refitted")
+    print(
+        f"Start-up: {empty_s:.2f} s with no log; {before_s:.2f} s with {count:,} writes; {after_s:.2f} s once refitted"
+    )
 
 
 def main() -> None:

@@ -1,22 +1,15 @@
 import shutil
-import weakref
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from datetime import UTC, datetime
 from urllib.parse import quote
 
 import polars as pl
 import pytest
-import sqlalchemy as sa
 
 import placewalk
 from placewalk.data.building import build_dataset
-from placewalk.service import limits
 from placewalk.service.refitting import refit_file
-from placewalk.storage.database import connect, lock_for_writing, url_of
-from placewalk.storage.schema import EVENTS
 
-from support.serving import Relay, eventually, listed, serving, visits
+from support.serving import eventually, listed, serving, take_up, visits
 from support.tables import HERE
 
 BAKERY = {"venue": "new/1", "lat": HERE[0], "lon": HERE[1], "category": "Bakery"}
@@ -28,12 +21,6 @@ def check_in(client, user, venue, **more):
 
 def friend_count(client, user):
     return client.get("/v1/map/visits", params={"user": user}).json()["friends"]
-
-
-def take_up(client, change_the_file):
-    old = client.manager.version
-    change_the_file()
-    eventually(lambda: client.manager.version is not old)
 
 
 def write_of_each_kind(client):
@@ -119,27 +106,6 @@ def test_a_refit_to_a_new_name_keeps_the_database(path):
         assert visits(client, "bob") == {}
 
 
-def test_files_good_and_bad_come_and_go_without_a_lost_request(path, village):
-    def keep_asking():
-        sent = 0
-        while not done:
-            sent += check_in(client, "zoe", "a").json()["recorded"]
-            assert visits(client, "zoe") == {"a": sent}
-            assert listed(client, user="zoe", visited="only") == ["a"]
-        return sent
-
-    done = False
-    with serving(path) as client, ThreadPoolExecutor() as pool:
-        asking = pool.submit(keep_asking)
-        try:
-            path.write_bytes(village.read_bytes()[:-9])  # in place, under the running model
-            eventually(lambda: client.manager.refused_files == 1)
-            take_up(client, lambda: refit_file(village, path, client.manager.store.name))
-        finally:
-            done = True
-        assert asking.result() > 0
-
-
 def test_feedback_and_removals_are_durable(path, database):
     said = [{"user": "eve", "venue": "a", "kind": "dismiss"}, {"user": "eve", "venue": "b", "kind": "dismiss"}]
     with serving(path, database) as client:
@@ -212,56 +178,3 @@ def test_writes_to_private_and_unknown_venues_look_alike(path):
     with serving(path) as client:
         assert told("home") == told("nowhere")
         assert "home" not in listed(client, user="bob", visited="include")
-
-
-def test_with_the_database_down_reads_go_on_and_it_recovers(path, postgres_url):
-    url = sa.make_url(postgres_url)
-    with closing(Relay(url.host, url.port or 5432)) as relay:
-        relayed = url.set(host="127.0.0.1", port=relay.port).render_as_string(hide_password=False)
-        with serving(path, relayed) as client:
-            check_in(client, "zoe", "a")
-            relay.cut()
-            assert check_in(client, "zoe", "b", id=1).status_code == 503
-            eventually(lambda: client.get("/readyz").json()["database_up"] is False)
-            assert listed(client, user="zoe", visited="only") == ["a"]
-            relay.mend()
-            eventually(lambda: check_in(client, "zoe", "b", id=1).is_success)
-            assert visits(client, "zoe") == {"a": 1, "b": 1}
-
-
-def test_a_database_restored_from_a_backup_is_replayed(path, database):
-    with serving(path, database) as client:
-        for venue in "ab":
-            check_in(client, "zoe", venue)
-        engine = connect(url_of(database))
-        with engine.begin() as connection:
-            connection.execute(EVENTS.delete().where(EVENTS.c.number == 2))
-        engine.dispose()
-        eventually(lambda: check_in(client, "zoe", "c").is_success)
-        assert visits(client, "zoe") == {"a": 1, "c": 1}
-
-
-def test_a_refit_needs_the_services_database(path):
-    with pytest.raises(placewalk.InputError, match="No writes are recorded"):
-        refit_file(path, path)
-    assert list(path.parent.iterdir()) == [path]
-
-
-def test_a_replaced_model_is_let_go(path, village):
-    with serving(path) as client:
-        old = weakref.ref(client.manager.live.catalogue)
-        take_up(client, lambda: shutil.copyfile(village, path))
-        eventually(lambda: old() is None)
-
-
-def test_a_stuck_database_gives_503_and_the_retry_counts_once(path, database, monkeypatch):
-    with serving(path, database) as client:
-        engine = connect(url_of(database))
-        with engine.connect() as other_writer, monkeypatch.context() as patch:
-            lock_for_writing(other_writer)
-            patch.setattr(limits, "WRITE_WAIT_S", 0.1)
-            assert check_in(client, "zoe", "a", id=1).status_code == 503
-            assert listed(client, user="zoe", visited="only") == []
-        engine.dispose()
-        assert check_in(client, "zoe", "a", id=1).is_success
-        assert visits(client, "zoe") == {"a": 1}

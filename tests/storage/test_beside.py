@@ -11,7 +11,7 @@ import pytest
 import placewalk
 from placewalk import InputError
 from placewalk.live.events import Event
-from placewalk.model.binding import bind, open_store
+from placewalk.model.binding import bind, store_for
 from placewalk.model.file import model_id
 from placewalk.query.eligibility import CLOSED, PRIVATE
 from placewalk.storage.rows import row_of
@@ -25,7 +25,7 @@ RELEASED = Path(__file__).parents[1] / "released" / "1"
 
 def served(path, database=None, **settings):
     model = placewalk.open_model(path, database=False)
-    store = open_store(model, path, database, **settings)
+    store = store_for(path, database, **settings)
     bind(path, store, **settings)
     return Replica(model, store)
 

@@ -43,7 +43,3 @@ def digest(*texts: str) -> int:
 def now() -> float:
     """Returns the present time in seconds since 1970, to the microsecond, as a Dataset holds times."""
     return time.time_ns() // 1000 / 1e6
-
-
-class EventType:
-    CHECK_IN = "check_in"

@@ -17,6 +17,7 @@ from placewalk.live.events import Event, now
 from placewalk.live.feedback import LiveFeedback
 from placewalk.live.ledger import Ledger
 from placewalk.live.people import Erasure, People
+from placewalk.live.updates import MethodUpdates
 from placewalk.methods.changes import VenueChange
 from placewalk.query.eligibility import NO_VENUES, PRIVATE, SENSITIVE, may_see, may_see_each
 from placewalk.query.profiles import EMPTY_PROFILE, UserProfile
@@ -32,9 +33,8 @@ class Overlay:
     """
 
     def __init__(
-        self, dataset: Dataset, privacy: bool, admitted: Mask | None, ledger: Any = None, updates: Any = None
+        self, dataset: Dataset, privacy: bool, admitted: Mask | None, ledger: Ledger, updates: MethodUpdates
     ) -> None:
-        ledger = ledger or Ledger()
         self.dataset, self.privacy, self.ledger, self.updates = dataset, privacy, ledger, updates
         self.lock = threading.RLock()
         self.is_changed = False
@@ -77,10 +77,7 @@ class Overlay:
         """Returns the id of the person with this index."""
         return self.people.id_of(user)
 
-    def apply(self, events: Any) -> None:
-        self.warm()
-
-    def profile(self, user_id: str, _: Any = None) -> tuple[int, UserProfile | None]:
+    def profile(self, user_id: str) -> tuple[int, UserProfile | None]:
         """Returns the person's index (or -1), and their visits and friends, or None where the dataset's are right.
 
         A private venue is among the visits only if the person was its visitor at the fit.

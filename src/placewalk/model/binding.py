@@ -5,8 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from placewalk.errors import InputError
-from placewalk.model.file import Binding, FileReplaced, binding_of, write_binding
-from placewalk.model.model import Model
+from placewalk.model.file import Binding, FileReplaced, binding_of, remembered_database, write_binding
 from placewalk.storage.beside import store_beside
 from placewalk.storage.errors import NeverServed
 from placewalk.storage.store import EventStore
@@ -14,14 +13,15 @@ from placewalk.storage.store import EventStore
 log = logging.getLogger("placewalk")
 
 
-def open_store(
-    model: Model, path: Path, database: str | None = None, *, create: bool = True, afresh: bool = False
-) -> EventStore:
-    """Opens the database for the model from `path`: the one named, or else the SQLite file beside it.
+def open_store(model: object, path: Path, database: str | None = None, **settings: bool) -> EventStore:
+    return store_for(path, database, **settings)
+
+
+def store_for(path: Path, database: str | None = None, *, create: bool = True, afresh: bool = False) -> EventStore:
+    """Opens the database for a model file: the one named, or else the SQLite file beside it.
 
     Args:
-        model: The model, as it was opened.
-        path: Its file.
+        path: The model file, of which only the header is read.
         database: A URL, or the path of an SQLite file.
         create: Whether a database that has no log yet may be given one.
         afresh: Whether to accept another database than the one with which the model has been served.
@@ -29,8 +29,8 @@ def open_store(
     Raises:
         InputError: If the database cannot be opened, or is not the model's. Then nothing is created.
     """
-    binding = None if afresh else model.binding
-    chosen = database or store_beside(path, model.remembered_database)
+    binding = None if afresh else binding_of(path)
+    chosen = database or store_beside(path, remembered_database(path))
     try:
         store = EventStore(chosen, create=create and binding is None)
     except NeverServed:

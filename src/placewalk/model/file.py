@@ -133,6 +133,16 @@ def binding_of(path: FilePath) -> Binding | None:
     return None
 
 
+def remembered_database(path: FilePath) -> str | None:
+    """Returns the name of the SQLite file with which the model in a file was served or refitted, if any."""
+    if binding := binding_of(path):
+        return None if "://" in binding.name else Path(binding.name).name
+    with suppress(KeyError, TypeError, ValueError), _reading(path) as (header, _):
+        if header[_METADATA]["placewalk"] == "1":
+            return Path(json.loads(header[_METADATA]["description"])["settings"]["labels"]["database"]).name
+    return None
+
+
 def write_binding(path: FilePath, binding: Binding) -> None:
     """Notes a database in a model file of any format. The model and its id stay the same.
 

@@ -18,10 +18,10 @@ from placewalk.live.merge import merge
 from placewalk.live.operations import LiveWrites
 from placewalk.live.writes.venues import NewVenue
 from placewalk.methods.base import Method, State
-from placewalk.methods.registry import DEFAULT_METHOD, is_built_in, make_method
+from placewalk.methods.registry import DEFAULT_METHOD, is_registered, make_method
 from placewalk.methods.training_data import fit_arrays, needs_refit
 from placewalk.model.discovering import Discovering
-from placewalk.model.file import Binding, Contents, read_model, write_model
+from placewalk.model.file import Binding, Contents, read_model, remembered_database, write_model
 from placewalk.model.pickling import PackedState, packed_overlay, unpacked_overlay
 from placewalk.parallel.context import Progress, context_of, no_progress
 from placewalk.query.options import options_of
@@ -48,12 +48,6 @@ class Model(Discovering, LiveWrites):
         self.labels: dict[str, Any] = {}
         self.id: str | None = None
         self.binding: Binding | None = None
-
-    @property
-    def remembered_database(self) -> str | None:
-        """The name of the SQLite file with which the model was served or refitted, if any."""
-        name = self.binding.name if self.binding else self.labels.get("database")  # Format 1 kept it as a label.
-        return Path(name).name if isinstance(name, str) and "://" not in name else None
 
     def privacy_note(self) -> str | None:
         """Returns a message on how many venues the privacy rule hides, or None if it hides none."""
@@ -117,7 +111,7 @@ class Model(Discovering, LiveWrites):
         if self.live.is_changed:
             self.refit().save(path, replacing_id=replacing_id)
             return
-        settings = self.describe() | {"built_in": is_built_in(self.method), "labels": self.labels}
+        settings = self.describe() | {"built_in": is_registered(self.method), "labels": self.labels}
         contents = Contents(settings, self.dataset, self.state.arrays, self.live.ledger, self.binding)
         self.id = write_model(path, contents, replacing_id)
 
@@ -219,7 +213,7 @@ def open_model(
         state = State(dataset, arrays, seed, privacy)
     model = Model(chosen, state, privacy, settings["defaults"], ledger)
     model.labels, model.id, model.binding = settings["labels"], model_id, binding
-    if database and (beside := database_beside(Path(path), model.remembered_database)):
+    if database and (beside := database_beside(Path(path), remembered_database(path))):
         _honour_withdrawals(model, beside)
     return model
 

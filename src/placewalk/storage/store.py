@@ -276,6 +276,3 @@ def _delete_erased(connection: sa.Connection, events: Sequence[Event], last: int
                 connection.execute(column.table.delete().where(column == event.user, is_earlier))
         elif event.type == ForgetVenue.type:
             connection.execute(EVENTS.delete().where(EVENTS.c.venue == event.venue, EVENTS.c.user.is_(None)))
-
-
-from placewalk.storage.beside import store_beside  # noqa
