@@ -2,6 +2,7 @@
 
 import math
 import multiprocessing
+import pickle
 from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
@@ -10,6 +11,7 @@ import pytest
 
 import placewalk
 from placewalk.data.building import build_dataset, subset
+from placewalk.data.categories import matches
 from placewalk.datasets.simulated import CENTRE
 from placewalk.methods.registry import METHODS, method_class
 
@@ -19,6 +21,10 @@ from support.tables import ids, scores
 
 REGULAR = "u0001"
 EVERYTHING = 1000
+EVENING = "2024-03-01T19:00:00-05:00"
+IMPERSONAL = {"plain", "visitors", "close", "busy_now", "open_until", "kind_for_hour", "undiscovered"}
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module", params=METHODS)
@@ -34,13 +40,38 @@ def is_past(city):
 
 
 @pytest.fixture(scope="module")
-def past(city, is_past):
-    return subset(city, is_past)
+def clinic(city):
+    """A busy venue, which the venue table of `past` calls sensitive."""
+    return city.venues.ids[int(np.argsort(city.venues.tie_rank)[10])]
+
+
+@pytest.fixture(scope="module")
+def past(city, is_past, clinic):
+    checkins, friends, venues, _ = subset(city, is_past).tables()
+    return build_dataset(checkins, friends, venues.with_columns(sensitive=pl.col("venue") == clinic))
 
 
 @pytest.fixture(scope="module")
 def model(name, past):
     return fit(name, past, threads=3)
+
+
+@pytest.fixture
+def changed(model):
+    """A copy of the model to write to: a second world."""
+    return pickle.loads(pickle.dumps(model))
+
+
+@pytest.fixture(scope="module")
+def ordinary(past):
+    """The busiest ordinary venues."""
+    busiest = np.argsort(past.venues.tie_rank)
+    return past.venues.ids.take(busiest[~(past.venues.private | past.venues.sensitive)[busiest]][:30]).to_list()
+
+
+@pytest.fixture(scope="module")
+def friend(past):
+    return past.user_ids[past.friends.row(past.user_ids.find(REGULAR))[0]]
 
 
 @pytest.fixture(scope="module")
@@ -121,15 +152,20 @@ def test_a_filter_removes_venues_and_changes_no_score(model, past, near):
     filters = [
         ({"visited": "exclude"}, lambda place: place.venue not in own),
         ({"visited": "only"}, lambda place: place.venue in own),
-        ({"categories": ["FOOD"]}, lambda place: place.category.startswith("Food")),
-        ({"exclude_categories": ["food"]}, lambda place: not place.category.startswith("Food")),
+        ({"categories": ["FOOD"]}, lambda place: matches(place.category, "food")),
+        ({"exclude_categories": ["food"]}, lambda place: not matches(place.category, "food")),
         ({"exclude": ids(everything[:3])}, lambda place: place not in everything[:3]),
         ({"named_only": True}, lambda place: place.name),
         ({"max_per_category": 1}, lambda place: place == next(p for p in everything if p.category == place.category)),
         ({"k": 3}, lambda place: place in everything[:3]),
     ]
     for options, keeps in filters:
-        assert list(scores(ask(**options)).items()) == list(scores(filter(keeps, everything)).items()), options
+        found, expected = scores(ask(**options)), scores(filter(keeps, everything))
+        if model.method.is_live:  # It shortlists among the eligible, so a filter may change its scores.
+            assert len(found) == len(expected), options
+            assert "max_per_category" in options or "k" in options or found.keys() == expected.keys(), options
+        else:
+            assert list(found.items()) == list(expected.items()), options
 
 
 def test_a_home_is_an_unknown_id_to_strangers(model, past):
@@ -140,6 +176,60 @@ def test_a_home_is_an_unknown_id_to_strangers(model, past):
         plain = model.recommend(user, near, k=EVERYTHING, visited="include")
         assert home_id not in ids(plain)
         assert model.recommend(user, near, k=EVERYTHING, visited="include", at=home_id, history=[home_id]) == plain
+
+
+def test_a_sensitive_venue_is_listed_with_no_personal_reason(model, past, clinic):
+    visitor = past.user_ids[past.visitors.row(past.venues.ids.find(clinic))[0]]
+    for user in (visitor, REGULAR, None):
+        places = model.recommend(user, k=EVERYTHING, visited="include")
+        assert {place.reason_code for place in places if place.venue == clinic} & IMPERSONAL
+        assert clinic not in [place.reason_values.get("venue") for place in places]
+
+
+def test_a_sensitive_visit_changes_nothing_else_for_anyone(model, changed, clinic, ordinary, friend):
+    changed.check_in(REGULAR, clinic, time="2024-02-01T12:00:00Z")
+    changed.feedback(REGULAR, clinic, "like")
+    for query in ({"user": REGULAR}, {"user": friend}, {"user": friend, "companions": REGULAR}):
+        query |= {"near": CENTRE, "time": EVENING, "among": ordinary, "k": EVERYTHING}
+        expected = scores(model.recommend(**query))
+        assert scores(changed.recommend(**query)) == pytest.approx(expected, rel=1e-3)
+        assert scores(model.recommend(**query, history=clinic)) == pytest.approx(expected, rel=1e-3)
+
+
+def test_a_venue_with_one_visitor_leads_nobody_to_their_places(model, past, ordinary):
+    lonely = past.venues.ids.series.filter((past.venues.visitor_counts == 1) & ~past.venues.private)[0]
+    for surprise in (0, 1):
+        query = {"near": CENTRE, "among": ordinary, "k": EVERYTHING, "surprise": surprise}
+        expected = scores(model.recommend(**query))
+        assert scores(model.recommend(**query, history=lonely)) == expected
+        assert model.method.is_live or scores(model.recommend(**query, at=lonely)) == expected
+
+
+def test_where_a_companion_has_just_been_does_not_show(model, changed, past, ordinary, friend):
+    latest = past.tables().checkins["time"].max()
+    for world, user in ((changed, friend), (other := pickle.loads(pickle.dumps(model)), "stranger")):
+        world.check_in(user, ordinary[0], time=latest)
+    query = {"user": REGULAR, "near": CENTRE, "time": latest, "among": ordinary[1:], "companions": friend, "k": 30}
+    assert scores(changed.recommend(**query)) == pytest.approx(scores(other.recommend(**query)), rel=0.02)
+
+
+def test_writes_count_in_the_next_list(changed):
+    def listed(user):
+        places = changed.recommend(user, CENTRE, k=EVERYTHING)
+        assert_well_formed(places, EVERYTHING)
+        return ids(places)
+
+    visited, closed, dismissed = listed(REGULAR)[:3]
+    changed.check_in(REGULAR, visited)
+    changed.close_venue(closed)
+    changed.feedback(REGULAR, dismissed, "dismiss")
+    changed.add_venue("loaf", CENTRE, name="Loaf", category="Food:Bakery")
+    changed.check_in("newcomer", "loaf")
+    changed.add_friendship("newcomer", REGULAR)
+    assert {visited, closed, dismissed, "loaf"}.intersection(listed(REGULAR)) == {"loaf"}
+    assert {visited, closed, dismissed, "loaf"}.intersection(listed("newcomer")) == {visited, dismissed}
+    changed.erase_user(REGULAR)
+    assert changed.recommend(REGULAR, CENTRE) == changed.recommend(None, CENTRE)
 
 
 def test_history_counts_as_visited(model):
@@ -155,7 +245,7 @@ def test_a_batch_equals_single_queries(model, past):
         places = model.recommend(user, None if lat is None else (lat, lon), at=at, time=time)
         assert_well_formed(places)
         assert at not in ids(places)
-        assert batch.filter(query=number).select(placewalk.Place._fields).rows() == places
+        assert batch.filter(query=number).drop("query").rows() == places.to_polars().rows()
 
 
 def test_lists_survive_saving_shuffling_and_other_threads(name, model, another_process, tmp_path):

@@ -48,5 +48,5 @@ def answers_when_opened(path):
 
 def answers_when_shuffled(name, path):
     tables = placewalk.open_model(path).dataset.tables()
-    shuffled = build_dataset(*(table.sample(fraction=1, shuffle=True, seed=1) for table in tables))
+    shuffled = build_dataset(*(table.sample(fraction=1, shuffle=True, seed=1) for table in tables[:3]))
     return answers(fit(name, shuffled, threads=1), threads=1)
