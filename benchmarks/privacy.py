@@ -75,7 +75,7 @@ def rows(data: placewalk.Dataset, methods: list[str]) -> Iterator[list[str]]:
             model = placewalk.fit(data, method, privacy=privacy)
             gains = (f"{gain_from_history(model, surprise):+.1f}" for surprise in SURPRISES)
             results = placewalk.evaluate(data, [method], privacy=privacy, baselines=False, fallback=False)
-            accuracy = (f"{results.value(method, 'ndcg', k=10, task=task):.3f}" for task in ("any", "new"))
+            accuracy = (f"{results.value(method, task, 'ndcg', 10):.3f}" for task in ("any", "new"))
             cards = map(str, sensitive_cards(model))
             yield [method, "on" if privacy else "off", *gains, *cards, homes_given_away(model), *accuracy]
 
@@ -88,7 +88,7 @@ def main() -> None:
     arguments = parser.parse_args()
     data = placewalk.load(*tables_in(arguments.folder))
     families = [family_of(kind_of(category)) for category in data.venues.category_names(np.arange(data.venue_count))]
-    is_business = np.isin(np.array(families, str), ["food", "nightlife", "shops"])
+    is_business = np.isin(np.array(families, str), ["food", "nightlife", "shopping"])
     print(f"Hidden: {data.venues.private[is_business].sum()} of {is_business.sum():,} places to eat, drink or shop.")
     print_table(arguments.folder.name, HEADER, rows(data, arguments.methods))
 

@@ -1,10 +1,13 @@
+import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 import placewalk
+from placewalk.query.options import PARTS
 from placewalk.service import limits
+from placewalk.service.routes.schemas import PlaceSchema, RecommendResponse, with_model_defaults
 
 from support.serving import eventually, listed, serving, visits
 from support.tables import HERE
@@ -21,12 +24,59 @@ AT_HERE = {"lat": HERE[0], "lon": HERE[1]}
         {"history": ["a", "c"], "exclude": ["b"], "surprise": 0.5},
         {"categories": ["food", "park"], "max_per_category": 1, "time": "2020-01-01T12:00:00+02:00"},
         {"exclude_categories": ["cafe"], "named_only": True, "fallback": False},
+        {"text": "café b", "among": ["a", "b"], "open": "likely", "destinations_only": True},
+        {"user": "ann", "companions": ["bob"], "arrive": "2030-01-01T20:00Z", "dismissed": "include"},
     ],
 )
 def test_get_and_post_give_the_librarys_answer(reader, village, query):
     expected = [place._asdict() for place in placewalk.open_model(village).recommend(near=HERE, **query)]
     assert reader.get("/v1/recommendations", params=query | AT_HERE).json()["places"] == expected
     assert reader.post("/v1/recommendations", json=query | AT_HERE).json()["places"] == expected
+
+
+def test_objects_and_boxes_are_text_in_a_url(reader):
+    box, boost = [40.7, -74, 40.744, -73.9], {"b": 50}
+    in_url = reader.get("/v1/recommendations", params={"bbox": ",".join(map(str, box)), "boost": json.dumps(boost)})
+    in_body = reader.post("/v1/recommendations", json={"bbox": box, "boost": boost, "where": {}})
+    assert in_url.json()["places"] == in_body.json()["places"]
+    assert [(place["venue"], place["promoted"]) for place in in_url.json()["places"]][:2] == [("b", True), ("c", False)]
+
+
+def test_no_candidates_give_no_places(reader):
+    assert listed(reader, among="") == reader.post("/v1/recommendations", json={"among": []}).json()["places"] == []
+    assert listed(reader, among="a,e") == ["a", "e"]
+
+
+def test_a_cursor_leads_to_the_next_page_by_any_route(reader):
+    first = reader.get("/v1/recommendations", params={"k": 2, "categories": "food", **AT_HERE}).json()
+    query = {"k": 2, "categories": ["food"], "after": first["cursor"]}
+    (second,) = reader.post("/v1/recommendations", json=[query]).json()["answers"]
+    shown = [place["venue"] for place in first["places"] + second["places"]]
+    assert (shown, second["cursor"]) == (listed(reader, categories="food", **AT_HERE), None)
+    assert listed(reader, **query) == shown[2:]
+
+
+def test_a_batch_gives_what_single_queries_do(reader):
+    queries = [{"user": user, "at": at, "k": k} for user in ("ann", "bob", None) for at in "ac" for k in (2, 3)]
+    queries = [query | {"time": "2024-01-01T12:00Z"} for query in queries]
+    singly = [reader.post("/v1/recommendations", json=query).json() | {"id": None} for query in queries]
+    assert [
+        each | {"id": None} for each in reader.post("/v1/recommendations", json=queries).json()["answers"]
+    ] == singly
+
+
+def test_the_reference_is_true_of_the_answers_and_of_the_models_defaults(reader):
+    document = with_model_defaults(reader.get("/openapi.json").json(), {"radius_m": 500})
+    schemas, answer = document["components"]["schemas"], reader.get("/v1/recommendations").json()
+    assert RecommendResponse.model_validate(answer, extra="forbid").places[0].distance_m is None
+    place = schemas["Place"]["properties"]
+    assert list(place) == list(answer["places"][0])
+    assert {"type": "null"} in place["score"]["anyOf"]
+    PlaceSchema.model_validate(schemas["Place"]["examples"][0])
+    parameters = {each["name"]: each for each in document["paths"]["/v1/recommendations"]["get"]["parameters"]}
+    assert parameters.keys() > PARTS.keys()
+    assert all(each["description"] for each in [*place.values(), *parameters.values()])
+    assert parameters["radius_m"]["schema"]["default"] == 500
 
 
 def test_commas_divide_ids_unless_they_are_part_of_one(path):
@@ -75,6 +125,10 @@ def test_absent_parts_take_the_models_defaults(path):
         ("method=tlorw", "--compare"),
         ("categories=caffe", "Did you mean 'cafe'"),
         ("time=soon", "Cannot read the time"),
+        ("bbox=1,2,3", "bbox"),
+        ("where=price", "JSON object"),
+        ("after=abc", "cursor"),
+        ("user=ann&companions=bob,eve", "'eve' is not one"),
     ],
 )
 def test_bad_queries_are_told_the_cure(reader, query, message):
@@ -103,9 +157,9 @@ def test_unreadable_bodies_are_refused(reader, route, body):
 
 
 def test_no_route_tells_a_private_venue_from_an_unknown_one(reader):
-    for query in ("user=bob&at={}", "at={}&lat=40.74&lon=-73.99", "history={}&visited=only", "exclude={}"):
-        private, unknown = (reader.get(f"/v1/recommendations?{query.format(v)}").text for v in ("home", "none"))
-        assert private.replace("home", "none") == unknown
+    for query in ("user=bob&at={}", "at={}&lat=40.74&lon=-73.99", "history={}&visited=only", "exclude={}", "among={}"):
+        private, unknown = (reader.get(f"/v1/recommendations?{query.format(v)}").json() for v in ("home", "none"))
+        assert str(private | {"id": None}).replace("home", "none") == str(unknown | {"id": None})
     assert len(reader.get("/v1/map/dots").json()["dots"]) == 5
     assert reader.get("/v1/map/overview").json()["categories"] == ["Cafe", "Food", "Park"]
     assert "home" not in reader.get("/v1/map/subgraph", params={"user": "bob", **AT_HERE}).text

@@ -176,5 +176,5 @@ def _spread(scores, venues, box):
     for venue in sorted(venues, key=lambda venue: -scores[venue["venue"]]):
         cell = int(5 * (venue["lat"] - south) / (north - south)), int(5 * (venue["lon"] - west) / (east - west))
         listed[cell] += 1
-        spread[venue["venue"]] = scores[venue["venue"]] / listed[cell] ** 2
+        spread[venue["venue"]] = scores[venue["venue"]] / min(listed[cell], 9) ** 2
     return spread

@@ -1,161 +1,166 @@
-"""From queries to blocks."""
+"""Assembling queries into blocks."""
 
-import math
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from placewalk.arrays import CSR, Floats, Indices, Mask
-from placewalk.data.dataset import Dataset, Visits
-from placewalk.data.venues import Venues
-from placewalk.geo import SpatialIndex, fill_within, run_length, runs_near
+from placewalk.arrays import CSR, Indices, Mask, Offsets
+from placewalk.data.dataset import Visits
+from placewalk.geo import run_length
 from placewalk.kernels.compiling import kernel
-from placewalk.kernels.ref import Ref, wrap
+from placewalk.kernels.ref import Ref
 from placewalk.kernels.search import find_sorted
 from placewalk.query.block import Block
-from placewalk.query.eligibility import Filters, mark_eligible
-from placewalk.query.profiles import UserProfile, UserProfiles  # noqa: F401
+from placewalk.query.eligibility import Rules, mark_allowed
+from placewalk.query.profiles import UserProfile, UserProfiles
+from placewalk.query.vicinity import Area, VenueIndex, candidate_runs, fill_vicinity
 
 PAIR_LIMIT = 1 << 18  # enough to bury the cost of a call, and few enough to stay in the processor's cache
 
-
-NOBODY = UserProfiles.of([])
-
-
-class Queries(NamedTuple):
-    """Queries with their ids turned into numbers. See `Block` for the meanings."""
-
-    user: Indices
-    at: Indices
-    lat: Floats
-    lon: Floats
-    time: Floats
-    override_row: Indices  # the row of `overrides` that replaces the user's fitted one, or -1
-    overrides: UserProfiles = NOBODY
-    arrive: Floats = np.empty(0)  # empty if no query has one
+# A query in indices, with the meanings of `Block`. Kernels take one array of records far more cheaply than a column
+# for each field. `profile` is the row of the live profiles that replaces the user's fitted one, or -1.
+QUERY = np.dtype(
+    [("user", "i4"), ("profile", "i4"), ("at", "i4"), ("lat", "f8"), ("lon", "f8"), ("time", "f8"), ("arrive", "f8")],
+    align=True,
+)
+_ELIGIBLE, _AFTER_REQUIRED = Block._fields.index("eligible"), Block._fields.index("required") + 1
 
 
-class QueryIndex(NamedTuple):
-    """The venues numbered from `first_venue` on, and the people who may ask about them."""
+class Scope(NamedTuple):
+    """A scope holds everything but the queries that is needed to assemble their blocks."""
 
-    spatial: SpatialIndex
-    first_venue: int
+    venues: VenueIndex
     fitted: UserProfiles
-    erased: Mask  # by user: no longer anyone's friend
-
-
-def query_index_of(dataset: Dataset, erased: Mask, cold_venues: Venues | None = None) -> Ref[QueryIndex]:
-    """Of the dataset's venues, or else of the `cold_venues` ones, which are numbered after them."""
-    venues, first_venue = (dataset.venues, 0) if cold_venues is None else (cold_venues, dataset.venue_count)
-    return wrap(QueryIndex(venues.spatial, first_venue, UserProfiles(dataset.visits, dataset.friends), erased))
-
-
-def blocks(
-    index: Ref[QueryIndex], filters: Filters, queries: Queries, radius_m: float, start: int = 0, stop: int | None = None
-) -> Iterator[tuple[int, Block]]:
-    """The queries from `start` to `stop` as consecutive blocks, each with the number of its first query."""
-    stop = len(queries.user) if stop is None else stop
-    while start < stop:
-        block = assemble(index, filters, queries, start, stop, radius_m)
-        yield start, block
-        start += len(block.user)
+    area: Area
+    rules: Rules
 
 
 @kernel
-def assemble(ref: Ref[QueryIndex], filters: Filters, queries: Queries, start: int, stop: int, radius_m: float) -> Block:
-    """The block of as many queries from `start` as fit in one, and at least one."""
-    index, runs = ref.contents, []
-    venue_count = index.spatial.xyz.shape[1]
-    pair_room = visit_room = friend_room = 0
-    for q in range(start, stop):
-        runs.append(runs_near(index.spatial, queries.lat[q], queries.lon[q], radius_m))
-        pair_room += venue_count if math.isnan(queries.lat[q]) else run_length(runs[-1])
-        profiles, row = _row_of(index, queries, q)
-        if row >= 0:
-            visit_room += profiles.visits.offsets[row + 1] - profiles.visits.offsets[row]
-            friend_room += profiles.friends.offsets[row + 1] - profiles.friends.offsets[row]
-        if pair_room + visit_room + friend_room >= PAIR_LIMIT:
+def assemble(
+    scope_ref: Ref[Scope], live_ref: Ref[UserProfiles], queries: np.ndarray, start: int, stop: int, depth: int
+) -> tuple[Ref[Block], int]:
+    """Returns the block of as many queries from `start` as fit in one, which is at least one, and their number."""
+    scope, live = scope_ref.contents, live_ref.contents
+    runs, pair_room, profile_room = [], 0, 0
+    for row in range(start, stop):
+        query = queries[row]
+        runs.append(candidate_runs(scope.venues, scope.area, query.lat, query.lon))
+        profile = _profile(scope.fitted, live, query.user, query.profile)
+        pair_room += run_length(runs[-1])
+        profile_room += len(profile.venues) + len(profile.friends)
+        if pair_room + profile_room >= PAIR_LIMIT:
             break
     size = len(runs)
 
-    offsets, at = np.zeros(size + 1, np.int64), np.empty(size, np.int32)
+    offsets = np.zeros(size + 1, np.int64)
+    user, live_row, at = np.empty(size, np.int32), np.empty(size, np.int32), np.empty(size, np.int32)
+    lat, lon, time, arrive = np.empty(size), np.empty(size), np.empty(size), np.empty(size)
     venues, distances = np.empty(pair_room, np.int32), np.empty(pair_room, np.float32)
-    for i in range(size):
-        lat, lon, count = queries.lat[start + i], queries.lon[start + i], venue_count
-        vicinity, metres = venues[offsets[i] :], distances[offsets[i] :]
-        if math.isnan(lat):
-            for venue in range(venue_count):
-                vicinity[venue], metres[venue] = venue, np.nan
-        else:
-            count = fill_within(index.spatial, runs[i], lat, lon, radius_m, vicinity, metres)
-        offsets[i + 1] = offsets[i] + count
-        venue = queries.at[start + i] - index.first_venue
-        at[i] = venue if 0 <= venue < venue_count else -1
+    for q in range(size):
+        query = queries[start + q]
+        user[q], live_row[q], at[q] = query.user, query.profile, query.at
+        lat[q], lon[q], time[q], arrive[q] = query.lat, query.lon, query.time, query.arrive
+        first = offsets[q]
+        count = fill_vicinity(scope.venues, scope.area, runs[q], lat[q], lon[q], venues[first:], distances[first:])
+        offsets[q + 1] = first + count
 
-    visits = _visits(index, queries, start, size, visit_room)
-    visit_pairs = np.empty(len(visits.venues), np.int64)
-    for i in range(size):
-        for visit in range(visits.offsets[i], visits.offsets[i + 1]):
-            visit_pairs[visit] = find_sorted(venues, offsets[i], offsets[i + 1], visits.venues[visit])
-
-    these, pair_count = slice(start, start + size), offsets[size]
+    visits, friends = _gather(scope.fitted, live, user, live_row)
+    venues, distances = venues[: offsets[size]], distances[: offsets[size]]
     block = Block(
-        queries.user[these],
+        user,
         at,
-        queries.lat[these],
-        queries.lon[these],
-        queries.time[these],
-        queries.arrive[these] if len(queries.arrive) else np.full(size, np.nan),
-        np.full(size, filters.depth, np.int32),
+        lat,
+        lon,
+        time,
+        arrive,
+        np.full(size, depth, np.int32),
         np.zeros(size, np.bool_),
         offsets,
-        venues[:pair_count],
-        distances[:pair_count],
-        np.empty(pair_count, np.bool_),
+        venues,
+        distances,
+        np.empty(len(venues), np.bool_),
         np.empty(0, np.int64),
         visits,
-        visit_pairs,
-        _friends(index, queries, start, size, friend_room),
+        pairs_of_visits(offsets, venues, visits),
+        friends,
     )
-    mark_eligible(block, filters, index.first_venue)
-    return block
+    mark_allowed(block, scope.rules)
+    return Ref(block), size
 
 
 @kernel
-def _row_of(index: QueryIndex, queries: Queries, q: int) -> tuple[UserProfiles, int]:
-    if queries.override_row[q] >= 0:
-        return queries.overrides, queries.override_row[q]
-    return index.fitted, queries.user[q]
+def for_companion(ref: Ref[Block], user: int, profile: UserProfiles, eligible: Mask, depth: Indices) -> Ref[Block]:
+    """Returns the same vicinities as a companion would ask about them, whose `profile` has one row."""
+    block = ref.contents
+    users = np.full(len(block.user), user, np.int32)
+    visits, friends = _gather(profile, profile, users, np.zeros(len(users), np.int32))
+    return Ref(
+        Block(
+            users,
+            block.at,
+            block.lat,
+            block.lon,
+            block.time,
+            block.arrive,
+            depth,
+            np.ones(len(block.user), np.bool_),
+            block.offsets,
+            block.venues,
+            block.distance_m,
+            eligible,
+            np.empty(0, np.int64),
+            visits,
+            pairs_of_visits(block.offsets, block.venues, visits),
+            friends,
+        )
+    )
 
 
 @kernel
-def _visits(index: QueryIndex, queries: Queries, start: int, size: int, room: int) -> Visits:
-    """Only visits to the world's own venues are copied: numba checks no bounds."""
-    offsets, venue_count = np.zeros(size + 1, np.int64), index.spatial.xyz.shape[1]
-    venues, counts, last_times = np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room, np.float64)
-    count = 0
-    for i in range(size):
-        profiles, row = _row_of(index, queries, start + i)
-        known = profiles.visits
-        if row >= 0:
-            for visit in range(known.offsets[row], known.offsets[row + 1]):
-                venues[count] = known.venues[visit] - index.first_venue
-                counts[count], last_times[count] = known.counts[visit], known.last_times[visit]
-                count += 0 <= venues[count] < venue_count
-        offsets[i + 1] = count
-    return Visits(offsets, venues[:count], counts[:count], last_times[:count])
+def with_shortlist(block: Block, eligible: Mask, required: Offsets) -> Ref[Block]:
+    """Returns the block with other eligible and required pairs."""
+    return Ref(Block(*(*block[:_ELIGIBLE], eligible, required, *block[_AFTER_REQUIRED:])))
 
 
 @kernel
-def _friends(index: QueryIndex, queries: Queries, start: int, size: int, room: int) -> CSR:
-    offsets, friends = np.zeros(size + 1, np.int64), np.empty(room, np.int32)
-    count = 0
-    for i in range(size):
-        profiles, row = _row_of(index, queries, start + i)
-        if row >= 0:
-            for friend in profiles.friends.targets[profiles.friends.offsets[row] : profiles.friends.offsets[row + 1]]:
-                friends[count] = friend
-                count += not index.erased[friend]
-        offsets[i + 1] = count
-    return CSR(offsets, friends[:count])
+def pairs_of_visits(offsets: Offsets, venues: Indices, visits: Visits) -> Offsets:
+    """Returns `Block.visit_pairs` for these vicinities and visits."""
+    pairs = np.empty(len(visits.venues), np.int64)
+    for q in range(len(offsets) - 1):
+        for visit in range(visits.offsets[q], visits.offsets[q + 1]):
+            pairs[visit] = find_sorted(venues, offsets[q], offsets[q + 1], visits.venues[visit])
+    return pairs
+
+
+@kernel
+def _profile(fitted: UserProfiles, live: UserProfiles, user: int, live_row: int) -> UserProfile:
+    """Returns a person's live profile if they have one, or else their fitted one, or else an empty one."""
+    visits, friends = live if live_row >= 0 else fitted
+    row = live_row if live_row >= 0 else user
+    exists = 0 <= row < len(visits.offsets) - 1
+    first, last = row * exists, (row + 1) * exists
+    start, stop = visits.offsets[first], visits.offsets[last]
+    own_friends = friends.targets[friends.offsets[first] : friends.offsets[last]]
+    return UserProfile(visits.venues[start:stop], visits.counts[start:stop], visits.last_times[start:stop], own_friends)
+
+
+@kernel
+def _gather(fitted: UserProfiles, live: UserProfiles, users: Indices, live_rows: Indices) -> tuple[Visits, CSR]:
+    """Returns the visits and the friends of each query's person, one row after another."""
+    visit_offsets, friend_offsets = np.zeros(len(users) + 1, np.int64), np.zeros(len(users) + 1, np.int64)
+    for q in range(len(users)):
+        profile = _profile(fitted, live, users[q], live_rows[q])
+        visit_offsets[q + 1] = visit_offsets[q] + len(profile.venues)
+        friend_offsets[q + 1] = friend_offsets[q] + len(profile.friends)
+    total = visit_offsets[-1]
+    venues, counts, last_times = np.empty(total, np.int32), np.empty(total, np.int32), np.empty(total)
+    friends = np.empty(friend_offsets[-1], np.int32)
+    for q in range(len(users)):
+        profile = _profile(fitted, live, users[q], live_rows[q])
+        for i in range(len(profile.venues)):
+            visit = visit_offsets[q] + i
+            venues[visit], counts[visit] = profile.venues[i], profile.counts[i]
+            last_times[visit] = profile.last_times[i]
+        for i, friend in enumerate(profile.friends):
+            friends[friend_offsets[q] + i] = friend
+    return Visits(visit_offsets, venues, counts, last_times), CSR(friend_offsets, friends)

@@ -1,11 +1,10 @@
-"""Which venues of a vicinity may be listed."""
+"""Which venues exist for a person, and which of a vicinity may be listed."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from placewalk.arrays import Indices, Mask
-from placewalk.data.venues import Venues
 from placewalk.kernels.compiling import kernel
 from placewalk.kernels.search import find_sorted
 from placewalk.query.block import Block
@@ -19,22 +18,6 @@ SENSITIVE = 16  # a visit says something about the visitor
 
 EXCLUDE_VISITED, INCLUDE_VISITED, ONLY_VISITED = range(3)
 NO_VENUES = np.empty(0, np.int32)
-ANY_CATEGORY = np.empty(0, np.bool_)
-
-
-class Filters(NamedTuple):
-    flags: np.ndarray  # uint8, by venue
-    category: Indices  # by venue
-    visited: int = INCLUDE_VISITED
-    forbidden: int = CLOSED  # flags that rule a venue out even for its own visitors
-    excluded: Indices = NO_VENUES
-    allowed_categories: Mask = ANY_CATEGORY  # by category; the last entry is for venues with none
-    depth: int = 10
-
-
-def flags_of(venues: Venues, privacy: bool) -> np.ndarray:
-    nameless = np.diff(venues.names.offsets) == 0
-    return (PRIVATE * (venues.private & privacy) | CLOSED * venues.closed | NAMELESS * nameless).astype(np.uint8)
 
 
 @kernel(allocates=False)
@@ -53,30 +36,6 @@ def may_see_each(flags: np.ndarray, visited: Indices, venues: Indices) -> Mask:
     for i, venue in enumerate(venues):
         seen[i] = may_see(flags, visited, venue)
     return seen
-
-
-@kernel(allocates=False)
-def mark_eligible(block: Block, filters: Filters, first_venue: int) -> None:
-    """Fills `block.wanted`. The block's venue 0 is number `first_venue` to the filters.
-
-    An user's visits hold a private venue only if they were its visitor at the fit, so a visit grants access.
-    """
-    venues, eligible, flags = block.venues, block.eligible, filters.flags[first_venue:]
-    unvisited_count, closed_to_strangers = filters.visited != ONLY_VISITED, filters.forbidden | PRIVATE
-    for pair in range(len(venues)):
-        eligible[pair] = unvisited_count & (flags[np.uint32(venues[pair])] & closed_to_strangers == 0)
-    for pair in block.visit_pairs:
-        if pair >= 0:
-            eligible[pair] = filters.visited != EXCLUDE_VISITED and flags[venues[pair]] & filters.forbidden == 0
-    if len(filters.allowed_categories):
-        for pair in range(len(venues)):
-            eligible[pair] &= filters.allowed_categories[filters.category[first_venue + venues[pair]]]
-    for q in range(len(block.user)):
-        for i in range(len(filters.excluded) + 1):
-            venue = filters.excluded[i] - first_venue if i < len(filters.excluded) else block.at[q]
-            pair = find_sorted(venues, block.offsets[q], block.offsets[q + 1], venue)
-            if pair >= 0:
-                eligible[pair] = False
 
 
 class Rules(NamedTuple):

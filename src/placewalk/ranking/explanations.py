@@ -12,7 +12,6 @@ from placewalk.kernels.search import find_sorted
 from placewalk.methods.reasons import ABOUT_OTHERS, Reason
 from placewalk.query.block import Block
 from placewalk.query.eligibility import PRIVATE, SENSITIVE
-from placewalk.query.facts import friends_who_visited
 
 _CLOSE_M = 500
 _GOOD_RATING = 40  # in tenths
@@ -98,7 +97,7 @@ def _fact(block: Block, facts: Facts, ratings: Indices, q: int, entry: np.record
         return visits.counts[own] if own >= 0 else -1
     if code == Reason.FRIENDS.value:
         is_known = venue < len(facts.shareable_visitors.offsets) - 1
-        return friends_who_visited(block.friends, q, facts.shareable_visitors, venue) if is_known else -1
+        return _friends_among(block.friends, q, facts.shareable_visitors, venue) if is_known else -1
     if code == Reason.WELL_RATED.value:
         return ratings[venue] if venue < len(ratings) and ratings[venue] >= _GOOD_RATING else -1
     if code == Reason.OPEN_UNTIL.value:
@@ -108,6 +107,18 @@ def _fact(block: Block, facts: Facts, ratings: Indices, q: int, entry: np.record
     if code == Reason.WELL_KNOWN.value:
         return signed(min(facts.popularity[venue], 2e9)) if facts.popularity[venue] >= _WELL_KNOWN else -1
     return 0 if entry.distance_m < _CLOSE_M else -1
+
+
+@kernel(allocates=False)
+def _friends_among(friends: CSR, q: int, visitors: CSR, venue: int) -> int:
+    few = friends.targets[friends.offsets[q] : friends.offsets[q + 1]]
+    many = visitors.targets[visitors.offsets[venue] : visitors.offsets[venue + 1]]
+    if len(few) > len(many):
+        few, many = many, few
+    count = 0
+    for person in few:
+        count += find_sorted(many, 0, len(many), person) >= 0
+    return count
 
 
 @kernel(allocates=False)

@@ -8,7 +8,7 @@ import polars as pl
 
 from placewalk.arrays import Scores
 from placewalk.methods.baselines.nearby import OWN_WEIGHT, SOFTENING_M, nearby_scores
-from placewalk.query.assembling import assemble
+from placewalk.query.assembly import assemble
 from placewalk.query.block import Block
 from placewalk.query.eligibility import NO_VENUES
 from placewalk.query.options import Options

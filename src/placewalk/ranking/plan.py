@@ -11,7 +11,7 @@ from placewalk.errors import InputError
 from placewalk.kernels.ref import Ref, wrap
 from placewalk.methods.base import State
 from placewalk.methods.training_data import shareable_checkins
-from placewalk.query.assembling import Scope
+from placewalk.query.assembly import Scope
 from placewalk.query.eligibility import (
     CLOSED,
     EXCLUDE_VISITED,

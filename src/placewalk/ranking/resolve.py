@@ -13,7 +13,7 @@ from placewalk.data.dataset import INSTANT, seconds
 from placewalk.errors import InputError
 from placewalk.kernels.ref import Ref, wrap
 from placewalk.live.overlay import Overlay
-from placewalk.query.assembling import QUERY
+from placewalk.query.assembly import QUERY
 from placewalk.query.eligibility import NO_VENUES, PRIVATE, may_see, may_see_each
 from placewalk.query.inputs import id_text, position_of, seconds_of
 from placewalk.query.profiles import UserProfile, UserProfiles

@@ -19,7 +19,7 @@ from placewalk.kernels.search import find_sorted
 from placewalk.methods.base import Method, Scored, State
 from placewalk.methods.reasons import Reasons
 from placewalk.methods.training_data import is_restricted, method_view
-from placewalk.query.assembling import pairs_of_visits
+from placewalk.query.assembly import pairs_of_visits
 from placewalk.query.block import Block
 from placewalk.query.eligibility import SENSITIVE
 from placewalk.ranking.fitted import Fitted

@@ -12,7 +12,7 @@ from placewalk.arrays import Indices, Mask, Offsets, Scores
 from placewalk.kernels.compiling import kernel, unsigned
 from placewalk.kernels.ref import Ref, unwrap
 from placewalk.kernels.search import find_sorted
-from placewalk.query.assembling import with_shortlist
+from placewalk.query.assembly import with_shortlist
 from placewalk.query.block import Block
 from placewalk.ranking.fitted import Fitted
 

@@ -5,20 +5,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from placewalk.arrays import Indices, Mask, Scores
+from placewalk.arrays import Indices, Mask, Offsets, Scores
 from placewalk.data.feedback import FEEDBACK_KINDS
 from placewalk.data.standing import DAY_S
 from placewalk.errors import InputError
-from placewalk.kernels.compiling import kernel
+from placewalk.kernels.compiling import kernel, unsigned
 from placewalk.kernels.ref import Ref
 from placewalk.kernels.search import find_sorted
+from placewalk.kernels.top_k import nth_largest
 from placewalk.live.overlay import Overlay
-from placewalk.query.assembling import for_companion
+from placewalk.query.assembly import for_companion
 from placewalk.query.block import Block
 from placewalk.query.eligibility import NO_VENUES, PRIVATE, SENSITIVE
 from placewalk.query.profiles import UserProfile, UserProfiles
 from placewalk.ranking.scoring import Scorer
 
+_FEWEST_CANDIDATES = 48
 _DISMISSED = 0.25  # the factor on a companion's pleasure in a place that they dismissed
 _TIE_BREAK = 0.01  # how much the group's mean pleasure counts, beside the least
 
@@ -51,16 +53,18 @@ def companion_of(live: Overlay, user_id: str) -> Companion:
 def group_scores(scorer: Scorer, block: Ref[Block], scores: Scores, companions: Sequence[Companion]) -> Scores:
     """Returns each place's least pleasure among the user, whose `scores` these are, and their companions.
 
-    A person's pleasure is their score, scaled so that their best candidate has 1. The candidates are the places that
-    the method scored for the user.
+    A person's pleasure is their score, scaled so that their best candidate has 1. The candidates are the user's best
+    places, a few times as many as are needed.
     """
-    candidates, depth = _candidates(block, scores)
-    least, total = np.full(len(scores), np.inf, np.float32), np.zeros(len(scores), np.float32)
-    _add_person(block, candidates, scores, NO_VENUES, least, total)
+    candidates, depth, pairs = _candidates(block, scores)
+    least, total = np.full(len(pairs), np.inf, np.float32), np.zeros(len(pairs), np.float32)
+    _add_person(block, pairs, depth, scores, NO_VENUES, least, total)
     for user, profile, dismissed in companions:
         their_scores, _ = scorer.score(for_companion(block, user, profile, candidates, depth))
-        _add_person(block, candidates, their_scores, dismissed, least, total)
-    return np.where(candidates, least + _TIE_BREAK / (1 + len(companions)) * total, np.float32(np.nan))
+        _add_person(block, pairs, depth, their_scores, dismissed, least, total)
+    together = np.full(len(scores), np.nan, np.float32)
+    together[pairs] = least + _TIE_BREAK / (1 + len(companions)) * total
+    return together
 
 
 @kernel
@@ -81,32 +85,45 @@ def _shareable_profile(
 
 
 @kernel
-def _candidates(ref: Ref[Block], scores: Scores) -> tuple[Mask, Indices]:
-    """Returns which pairs are eligible and scored, and how many each query has."""
-    block = ref.contents
-    candidates, counts = block.eligible & ~np.isnan(scores), np.empty(len(block.user), np.int32)
+def _candidates(ref: Ref[Block], scores: Scores) -> tuple[Mask, Indices, Offsets]:
+    """Returns which pairs are candidates, how many each query has, and those pairs."""
+    block, count = ref.contents, unsigned(0)
+    is_candidate, counts = np.zeros(len(scores), np.bool_), np.empty(len(block.user), np.int32)
+    contenders, pairs = np.empty(len(scores) + 1, np.float32), np.empty(len(scores) + 1, np.int64)
+    for pair in block.required:
+        is_candidate[pair] = not np.isnan(scores[pair])
     for q in range(len(counts)):
-        counts[q] = np.count_nonzero(candidates[block.offsets[q] : block.offsets[q + 1]])
-    return candidates, counts
+        vicinity, scored = range(unsigned(block.offsets[q]), unsigned(block.offsets[q + 1])), unsigned(0)
+        for pair in vicinity:
+            contenders[scored] = scores[pair]
+            scored += unsigned(block.eligible[pair] & (not np.isnan(scores[pair])))
+        wanted, first = max(_FEWEST_CANDIDATES, 3 * block.depth[q]), count
+        floor = nth_largest(contenders[:scored], wanted) if scored > wanted else -np.inf
+        for pair in vicinity:
+            is_candidate[pair] |= block.eligible[pair] & (scores[pair] >= floor)
+            pairs[count] = pair
+            count += unsigned(is_candidate[pair])
+        counts[q] = count - first
+    return is_candidate, counts, pairs[:count]
 
 
 @kernel
 def _add_person(
-    ref: Ref[Block], candidates: Mask, scores: Scores, dismissed: Indices, least: Scores, total: Scores
+    ref: Ref[Block], pairs: Offsets, counts: Indices, scores: Scores, dismissed: Indices, least: Scores, total: Scores
 ) -> None:
     """Takes in one person's pleasure in each candidate. Someone with no score at all is pleased with anything."""
-    block = ref.contents
-    for q in range(len(block.user)):
-        pairs = block.offsets[q] + np.flatnonzero(candidates[block.offsets[q] : block.offsets[q + 1]])
+    venues, first = ref.contents.venues, 0
+    for count in counts:
         lowest, highest = 0.0, -np.inf
-        for pair in pairs:
+        for pair in pairs[first : first + count]:
             if not np.isnan(scores[pair]):
                 lowest, highest = min(lowest, scores[pair]), max(highest, scores[pair])
-        for pair in pairs:
-            pleasure = 1.0
+        for i in range(first, first + count):
+            score, pleasure = scores[pairs[i]], 1.0
             if highest > lowest:
-                pleasure = 0.0 if np.isnan(scores[pair]) else (scores[pair] - lowest) / (highest - lowest)
-            if find_sorted(dismissed, 0, len(dismissed), block.venues[pair]) >= 0:
+                pleasure = 0.0 if np.isnan(score) else (score - lowest) / (highest - lowest)
+            if find_sorted(dismissed, 0, len(dismissed), venues[pairs[i]]) >= 0:
                 pleasure *= _DISMISSED
-            least[pair] = min(least[pair], pleasure)
-            total[pair] += pleasure
+            least[i] = min(least[i], pleasure)
+            total[i] += pleasure
+        first += count

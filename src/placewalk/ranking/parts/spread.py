@@ -10,10 +10,10 @@ from placewalk.kernels.ref import Ref
 from placewalk.query.block import Block
 from placewalk.query.options import Options
 from placewalk.query.vicinity import box_width
-from placewalk.ranking.parts.base import Draft, Step, Tables, multiplied
+from placewalk.ranking.parts.base import Draft, Step, Tables
 
 _SIDE = 5  # The box is divided into so many rows and columns of cells.
-_CROWDING = 2.0  # The nth best place of a cell has its score divided by n to this power.
+_RANKED = 8  # The nth best place of a cell has its score divided by n². Those after so many all count as the next.
 
 
 def spread_step(options: Options, tables: Tables) -> Step | None:
@@ -26,7 +26,7 @@ def spread_step(options: Options, tables: Tables) -> Step | None:
         cells, busiest = _cells(draft.ref, box, catalogue.lat, catalogue.lon, catalogue.visitor_counts)
         if len(busiest):
             draft.required.append(busiest)
-            draft.reorder = lambda scores: multiplied(scores, _crowding(draft.ref, cells, scores))
+            draft.reorder = lambda scores: _spread_scores(draft.ref, cells, scores)
 
     return spread
 
@@ -51,16 +51,28 @@ def _cells(ref: Ref[Block], box: Floats, lat: Floats, lon: Floats, visitor_count
 
 
 @kernel
-def _crowding(ref: Ref[Block], cells: Indices, scores: Scores) -> Scores:
-    """Returns the log of each pair's factor, from its rank in its cell."""
-    offsets, log_factors = ref.contents.offsets, np.zeros(len(scores), np.float32)
-    pairs, lowered = np.empty(len(scores), np.int64), np.empty(len(scores), np.float32)
+def _spread_scores(ref: Ref[Block], cells: Indices, scores: Scores) -> Scores:
+    """Returns the scores, each lowered by its rank in its cell."""
+    offsets, spread = ref.contents.offsets, scores.copy()
+    best, best_scores = np.empty((_SIDE**2, _RANKED + 1), np.int64), np.empty((_SIDE**2, _RANKED + 1), np.float32)
     for q in range(len(offsets) - 1):
-        count, listed = 0, np.zeros(_SIDE**2, np.int32)
-        for pair in range(offsets[q], offsets[q + 1]):
-            pairs[count], lowered[count] = pair, -scores[pair]
-            count += (cells[pair] >= 0) & (not np.isnan(scores[pair]))
-        for i in np.argsort(lowered[:count], kind="mergesort"):
-            listed[cells[pairs[i]]] += 1
-            log_factors[pairs[i]] = -_CROWDING * math.log(listed[cells[pairs[i]]])
-    return log_factors
+        best_scores[:] = -np.inf
+        for pair in range(unsigned(offsets[q]), unsigned(offsets[q + 1])):
+            if cells[pair] < 0:
+                continue
+            cell, score, slot = unsigned(cells[pair]), scores[pair], _RANKED
+            spread[pair] = _lowered(score, _RANKED + 1)
+            while slot and score > best_scores[cell, slot - 1]:
+                best[cell, slot], best_scores[cell, slot] = best[cell, slot - 1], best_scores[cell, slot - 1]
+                slot -= 1
+            best[cell, slot], best_scores[cell, slot] = pair, score
+        for cell in range(_SIDE**2):
+            for slot in range(_RANKED):
+                if best_scores[cell, slot] > -np.inf:
+                    spread[best[cell, slot]] = _lowered(best_scores[cell, slot], slot + 1)
+    return spread
+
+
+@kernel(allocates=False)
+def _lowered(score: float, rank: int) -> float:
+    return score / rank**2 if score > 0 else score * rank**2
