@@ -8,6 +8,7 @@ from polars.testing import assert_frame_equal
 
 import placewalk
 from placewalk import InputError
+from placewalk.data.dataset import INSTANT
 from placewalk.data.loading.queries import queries_in_parts
 
 from support.batches import queries_of, with_live_writes
@@ -21,7 +22,11 @@ def model(city):
 
 
 @pytest.mark.parametrize(
-    ("name", "read"), [("a.parquet", pl.read_parquet), ("a.csv", partial(pl.read_csv, infer_schema_length=None))]
+    ("name", "read"),
+    [
+        ("a.parquet", pl.read_parquet),
+        ("a.csv", partial(pl.read_csv, infer_schema_length=None, schema_overrides={"open_until": INSTANT})),
+    ],
 )
 def test_the_file_holds_what_recommend_many_gives(model, city, tmp_path, name, read):
     queries, steps = queries_of(city, 230), []
@@ -34,7 +39,7 @@ def test_the_file_holds_what_recommend_many_gives(model, city, tmp_path, name, r
 
     count = model.recommend_to_file(tmp_path / "queries.csv", tmp_path / name, k=K, reasons=True, progress=progress)
     expected = model.recommend_many(queries, k=K, reasons=True)
-    assert_frame_equal(read(tmp_path / name).cast(dict(expected.schema)), expected)
+    assert_frame_equal(read(tmp_path / name), expected)
     assert (count, steps) == (len(expected), [230, 50, 50, 50, 50, 30])
     assert {path.name for path in tmp_path.iterdir()} == {"queries.csv", name}
 

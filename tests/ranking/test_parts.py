@@ -51,7 +51,7 @@ def street():
         ("JOE'S pizza", "bf"),
         ("joes piz", "bf"),
         ("joespizza", "b"),
-        ("pizzeria", "f"),
+        ("pizzeria joe", "fb"),
         ("pizzreia", "f"),
         ("dead rabit", "c"),
         ("the daed rabbit", "c"),
@@ -205,10 +205,11 @@ def test_a_mean_rating_counts_once_five_established_people_have_given_one():
     assert ids(model.recommend()) == ["a", "b", "c"]
 
 
+@pytest.mark.slow
 def test_no_reason_takes_over_the_lists(city):
     queries = pl.DataFrame({"user": city.user_ids.series, "lat": CENTRE[0], "lon": CENTRE[1]})
     queries = queries.with_columns(time=datetime.fromisoformat(FRIDAY.format("19")))
-    codes = Counter(placewalk.fit(city, "nearby").recommend_many(queries, reasons=True)["reason_code"])
+    codes = Counter(placewalk.fit(city, lessons=0).recommend_many(queries, reasons=True)["reason_code"])
     assert max(codes.values()) <= 0.4 * codes.total()
 
 
