@@ -190,26 +190,29 @@ def test_a_sensitive_visit_changes_nothing_else_for_anyone(model, changed, clini
     changed.check_in(REGULAR, clinic, time="2024-02-01T12:00:00Z")
     changed.feedback(REGULAR, clinic, "like")
     for query in ({"user": REGULAR}, {"user": friend}, {"user": friend, "companions": REGULAR}):
-        query |= {"near": CENTRE, "time": EVENING, "among": ordinary, "k": EVERYTHING}
+        query |= {"near": CENTRE, "time": EVENING, "among": ordinary, "k": EVERYTHING, "fallback": False}
         expected = scores(model.recommend(**query))
         assert scores(changed.recommend(**query)) == pytest.approx(expected, rel=1e-3)
         assert scores(model.recommend(**query, history=clinic)) == pytest.approx(expected, rel=1e-3)
 
 
-def test_a_venue_with_one_visitor_leads_nobody_to_their_places(model, past, ordinary):
-    lonely = past.venues.ids.series.filter((past.venues.visitor_counts == 1) & ~past.venues.private)[0]
-    for surprise in (0, 1):
-        query = {"near": CENTRE, "among": ordinary, "k": EVERYTHING, "surprise": surprise}
-        expected = scores(model.recommend(**query))
-        assert scores(model.recommend(**query, history=lonely)) == expected
-        assert model.method.is_live or scores(model.recommend(**query, at=lonely)) == expected
+def test_a_venue_with_one_visitor_tells_nothing_of_who_that_is(changed, past, ordinary):
+    is_lonely = (np.bincount(past.checkins.venue) == 1) & ~past.venues.private
+    lonely = past.venues.table().filter(is_lonely).row(0, named=True)
+    changed.add_venue("double", (lonely["lat"], lonely["lon"]), name=lonely["name"], category=lonely["category"])
+    changed.check_in(REGULAR, "double", time=past.tables().checkins.filter(venue=lonely["venue"])["time"].max())
+    for part, surprise in (("history", 0), ("history", 1), ("at", 0)):
+        query = {"near": CENTRE, "among": ordinary, "k": EVERYTHING, "surprise": surprise, "fallback": False}
+        one, other = (scores(changed.recommend(**query, **{part: venue})) for venue in (lonely["venue"], "double"))
+        assert one == pytest.approx(other, rel=1e-3), part
 
 
 def test_where_a_companion_has_just_been_does_not_show(model, changed, past, ordinary, friend):
     latest = past.tables().checkins["time"].max()
     for world, user in ((changed, friend), (other := pickle.loads(pickle.dumps(model)), "stranger")):
         world.check_in(user, ordinary[0], time=latest)
-    query = {"user": REGULAR, "near": CENTRE, "time": latest, "among": ordinary[1:], "companions": friend, "k": 30}
+    query = {"user": REGULAR, "near": CENTRE, "time": latest, "among": ordinary[1:], "companions": friend}
+    query |= {"k": EVERYTHING, "fallback": False}
     assert scores(changed.recommend(**query)) == pytest.approx(scores(other.recommend(**query)), rel=0.02)
 
 

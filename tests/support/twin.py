@@ -13,6 +13,7 @@ from rapidfuzz.distance import OSA
 
 import placewalk
 from placewalk.data.building import build_dataset
+from placewalk.data.categories import kind_of
 from placewalk.geo import distance_m
 
 CENTRE = (55.68, 12.57)
@@ -152,13 +153,14 @@ def _match(venue, text):
     wanted, name = text.lower().split(), venue["name"].lower()
     words, typed, whole = [*name.split(), venue["category"].lower()], "".join(wanted), name.replace(" ", "")
 
-    def has_slip(one, other):
-        return len(one) >= 5 and OSA.distance(one, other) <= 1
+    def has_slip(one, other, shortest=5):
+        return len(one) >= shortest and OSA.distance(one, other) <= 1
 
     def of_word(one):
         return max(5 if one == word else 2 if word.startswith(one) else has_slip(one, word) for word in words)
 
-    by_name = 6 if typed == whole else 4 if whole.startswith(typed) else 3 * has_slip(typed, whole)
+    begun = 4 if kind_of(text) else 5
+    by_name = 6 if typed == whole else begun if whole.startswith(typed) else 3 * has_slip(typed, whole, 4)
     return max(by_name, min(map(of_word, wanted)))
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from placewalk.data.categories import kinds_wanted
+from placewalk.data.categories import kind_of, kinds_wanted
 from placewalk.data.words.phrases import words_of
 from placewalk.errors import InputError
 from placewalk.kernels.compiling import kernel, unsigned
@@ -14,10 +14,11 @@ from placewalk.kernels.ref import Ref
 from placewalk.query.block import Block
 from placewalk.query.options import Options
 from placewalk.ranking.parts.base import Draft, Step, Tables
-from placewalk.ranking.parts.terms import TermTable, Value, VenueTerms, plain_words, values_of, whole_name
+from placewalk.ranking.parts.terms import TermTable, Value, VenueTerms, plain_words, values_of, whole_names
 
 MOST_SEARCH_WORDS = 20
 _LONG_WORD = 5  # A slip in a shorter word makes too many other words.
+_LONG_NAME = 4
 
 
 class Match(IntEnum):
@@ -48,8 +49,7 @@ def text_step(options: Options, tables: Tables) -> Step | None:
         marks, of_venues = _blank_marks(table, len(distinct)), table.of_venues
         for row, word in zip(marks[2:], distinct, strict=True):
             _mark_word(table, word, row)
-        if words:
-            _mark_name(table, words, marks[1])
+        _mark_name(table, words, marks[1])
     marks[0] = marks.any(axis=0)
 
     def search(draft: Draft) -> None:
@@ -85,12 +85,16 @@ def _mark_word(table: TermTable, word: str, row: np.ndarray) -> None:
 
 
 def _mark_name(table: TermTable, words: list[str], row: np.ndarray) -> None:
-    name = whole_name(words)
-    if len(name) >= _LONG_WORD:
-        row[table.names.one_slip_from(name)] = Match.NAME_WITH_SLIP
-    row[table.names.beginning_with(name)] = Match.NAME_BEGUN
-    if name in table.names.terms:
-        row[table.names.terms[name]] = Match.NAME
+    """Someone who types "bar" wants a bar before Barnes & Noble, but "star" may as well be the start of a name."""
+    names = whole_names(words)
+    for name in names:
+        if len(name) >= _LONG_NAME:
+            row[table.names.one_slip_from(name)] = Match.NAME_WITH_SLIP
+    is_kind = kind_of(" ".join(words)) is not None
+    for name in names:
+        if name == names[0] or len(name) >= _LONG_NAME:
+            row[table.names.beginning_with(name)] = Match.NAME_BEGUN if is_kind else Match.WORDS
+    row[[table.names.terms[name] for name in names if name in table.names.terms]] = Match.NAME
 
 
 def _terms_that_pass(terms: dict[Value, int], wanted: Any) -> list[int]:

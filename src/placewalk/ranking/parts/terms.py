@@ -40,9 +40,14 @@ def plain_words(text: str) -> list[str]:
     return _WORD.findall(text.lower().replace("'", ""))
 
 
-def whole_name(words: list[str]) -> str:
-    """Returns a name as one word, without a leading article, so that spaces and short words cannot spoil a match."""
-    return "".join(words[len(words) > 1 and words[0] in _ARTICLES :])
+def whole_names(words: list[str]) -> list[str]:
+    """Returns a name as one word, which no space or short word can spoil, and again without any leading article.
+
+    >>> whole_names(["the", "dead", "rabbit"]), whole_names(["the"]), whole_names([])
+    (['thedeadrabbit', 'deadrabbit'], ['the'], [])
+    """
+    has_article = len(words) > 1 and words[0] in _ARTICLES
+    return ["".join(words[start:]) for start in range(bool(words) + has_article)]
 
 
 def values_of(given: Any) -> Iterator[Value]:
@@ -182,7 +187,7 @@ class TermTable:
 
     def _of_name(self, name: str | None) -> list[int]:
         words = plain_words(name or "")
-        return [*self._of_words(words), self.names.add(whole_name(words))] if words else []
+        return [*self._of_words(words), *map(self.names.add, whole_names(words))]
 
     def _of_category(self, category: str | None) -> list[int]:
         return self._of_words(plain_words(category or "")) + list(map(self.kinds.add, kinds_of(category)))
