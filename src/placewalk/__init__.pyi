@@ -2,6 +2,8 @@ from .data.dataset import Dataset as Dataset
 from .data.loading import load as load
 from .datasets.simulated import simulate_city as simulate_city
 from .datasets.simulated_details import simulate_feedback as simulate_feedback
+from .discovery.itineraries.trip import Itinerary as Itinerary
+from .discovery.itineraries.trip import Stop as Stop
 from .errors import InputError as InputError
 from .evaluation.run import evaluate as evaluate
 from .evaluation.runner.external import export_cases as export_cases

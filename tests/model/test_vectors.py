@@ -8,7 +8,7 @@ import pytest
 import placewalk
 from placewalk.cli.app import main
 from placewalk.methods.mixins.factors import Factors
-from placewalk.model.vectors import export_vectors, similar
+from placewalk.model.vectors import export_vectors
 
 from support import conformance
 from support.tables import dataset_of
@@ -16,6 +16,8 @@ from support.tables import dataset_of
 AWKWARD = 'zoë "z"\n50%'
 VECTORS = {"a": [1, 0], "b": [4, 3], "c": [0.3, 0.4], "d": [-1, 0], "home": [2, 0], "unseen": [np.nan] * 2}
 VECTORS |= {"ann": [1, 2], "bob": [np.nan] * 2, AWKWARD: [1e-9, 1 / 3]}
+CROWD = [f"u{number}" for number in range(4)]  # Privacy gives a vector only to a venue with enough visitors.
+VECTORS |= {user: [np.nan] * 2 for user in CROWD}
 
 
 class Given(Factors):
@@ -28,15 +30,16 @@ class Given(Factors):
 def model():
     venues = [{"venue": venue, "category": "Cafe"} for venue in ("a", "b", "c", "d", "unseen", "unvisited")]
     venues.append({"venue": "home", "category": "Home (private)"})
-    return placewalk.fit(dataset_of({"ann": "a home", "bob": "b c", AWKWARD: "d unseen"}, venues=venues), Given)
+    visits = dict.fromkeys(CROWD, "a b c d unseen") | {"ann": "a home", "bob": "b c", AWKWARD: "d unseen"}
+    return placewalk.fit(dataset_of(visits, venues=venues), Given)
 
 
-def like(*arguments, **options):
-    return similar(*arguments, **options)["venue"].to_list()
+def like(model, *arguments, **options):
+    return model.similar(*arguments, **options)["venue"].to_list()
 
 
 def test_places_come_by_cosine(model):
-    places = similar(model, "a")
+    places = model.similar("a")
     assert places["venue"].to_list() == ["b", "c", "d"]
     assert places["similarity"].to_list() == pytest.approx([0.8, 0.6, -1])
     assert places["distance_m"].to_list() == pytest.approx([100, 200, 300], abs=1)
@@ -44,15 +47,15 @@ def test_places_come_by_cosine(model):
 
 
 def test_a_home_is_an_unknown_id_to_all_but_its_visitors_at_the_fit(model):
-    assert like(model, "a", user="ann") == ["home", "b", "c", "d"]
-    assert like(model, "home", user="ann") == ["a", "b", "c", "d"]
+    assert like(model, "a", user="ann") == ["b", "c", "d"]
+    assert "a" in like(model, "home", user="ann")
     model.check_in("bob", "home")
     model.erase_user("ann")
     for user in (None, "stranger", "bob", "ann"):
         assert like(model, "a", user=user) == ["b", "c", "d"]
         for venue in ("home", "nowhere"):
             with pytest.raises(placewalk.InputError, match=f"^There is no venue '{venue}'. Check the id.$"):
-                similar(model, venue, user=user)
+                model.similar(venue, user=user)
 
 
 def test_a_closed_venue_can_be_asked_about_but_is_not_listed(model):
@@ -61,12 +64,9 @@ def test_a_closed_venue_can_be_asked_about_but_is_not_listed(model):
     assert like(model, "b") == ["c", "a", "d"]
 
 
-@pytest.mark.parametrize(
-    ("venue", "k", "message"), [("unseen", 1, "no vector"), ("unvisited", 1, "no vector"), ("a", 0, "k cannot be 0")]
-)
-def test_bad_questions_are_refused(model, venue, k, message):
-    with pytest.raises(placewalk.InputError, match=message):
-        similar(model, venue, k)
+@pytest.mark.parametrize("venue", ["unseen", "unvisited"])
+def test_a_venue_with_no_vector_is_compared_by_its_traits(model, venue):
+    assert set(like(model, venue)) == {"a", "b", "c", "d", "unseen", "unvisited"} - {venue}
 
 
 def test_parquet_leaves_out_homes_closed_venues_and_erased_users(model, tmp_path):

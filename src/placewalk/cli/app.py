@@ -7,7 +7,20 @@ import typer
 
 import placewalk
 from placewalk.cli import console
-from placewalk.cli.commands import datasets, demo, evaluate, fit, inspect, methods, recommend, serve, trust, vectors
+from placewalk.cli.commands import (
+    datasets,
+    demo,
+    discovery,
+    evaluate,
+    fit,
+    inspect,
+    methods,
+    operate,
+    recommend,
+    serve,
+    trust,
+    vectors,
+)
 from placewalk.errors import InputError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -18,13 +31,19 @@ app.command()(fit.fit)
 app.command()(recommend.recommend)
 app.command()(trust.trust)
 app.command("locals")(trust.locals_)
-app.command()(vectors.similar)
+app.command()(discovery.similar)
+app.command()(discovery.trending)
+app.command()(discovery.categories)
+app.command()(discovery.itinerary)
 app.command()(vectors.vectors)
 app.command()(methods.methods)
 app.command()(evaluate.evaluate)
 app.command()(evaluate.tune)
 app.command()(serve.serve)
 app.command()(serve.refit)
+app.command()(operate.check)
+app.command()(operate.accept)
+app.command()(operate.experiments)
 app.add_typer(datasets.datasets, name="datasets")
 
 
@@ -42,6 +61,7 @@ def _placewalk(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    """Runs the command line. Bad input ends in one line of explanation and the exit status 2."""
     with console.showing_notes():
         try:
             app(arguments, prog_name="placewalk")

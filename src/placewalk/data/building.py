@@ -25,14 +25,6 @@ _MOST_VISITS = np.iinfo(np.int32).max
 _POSITION = {"lat": pl.Float64, "lon": pl.Float64}
 CHECKIN_COLUMNS = {"user": pl.String, "venue": pl.String, "time": INSTANT, **_POSITION, "count": pl.Int32}
 FRIEND_COLUMNS = {"user": pl.String, "friend": pl.String, "time": INSTANT}
-VENUE_COLUMNS = {
-    "venue": pl.String,
-    **_POSITION,
-    "name": pl.String,
-    "category": pl.String,
-    "public": pl.Boolean,
-    "closed": pl.Boolean,
-}
 FEEDBACK_COLUMNS = {"user": pl.String, "venue": pl.String, "kind": pl.String, "value": pl.Float64, "time": INSTANT}
 
 

@@ -74,10 +74,17 @@ def labels_of(category: str | None) -> list[str]:
     return [label.strip() for label in (category or "").split(";") if label.strip()]
 
 
-def paths_of(category: str | None) -> list[list[Words]]:
-    """Returns the words of each step of each label. It also reads `>` as a step, and a comma as a new label."""
-    labels = _LABEL.split(_MIXED_HEADING.sub("", category or ""))
-    return [list(filter(None, map(words_of, _STEP.split(label)))) for label in labels]
+def loose_labels_of(category: str | None) -> list[str]:
+    """Returns a category's labels for judging their meaning, where a comma or a bar divides them too.
+
+    Large catalogues have few labels in very many combinations, so what is worked out for a label is cached.
+    """
+    return _LABEL.split(_MIXED_HEADING.sub("", category or ""))
+
+
+def steps_of(label: str) -> list[Words]:
+    """Returns the words of each step of a label's path, which `>` may divide as well as `:`."""
+    return list(filter(None, map(words_of, _STEP.split(label))))
 
 
 @lru_cache(maxsize=1 << 16)
@@ -87,13 +94,14 @@ def kinds_of(category: str | None) -> tuple[str, ...]:
     >>> kinds_of("Restaurants; Wine Bars")
     ('bar', 'restaurant')
     """
-    found = [match for path in paths_of(category) if (match := _match_of_path(path))]
+    found = filter(None, map(_match_of_label, loose_labels_of(category)))
     return tuple(dict.fromkeys(match.kind for match in sorted(found, key=lambda match: not match.specific)))
 
 
-def _match_of_path(path: list[Words]) -> _Match | None:
+@lru_cache(maxsize=1 << 16)
+def _match_of_label(label: str) -> _Match | None:
     """Returns the match of the last step that has one, since a path runs from the general to the particular."""
-    return next(filter(None, (_best(_IN_CATEGORIES.find(step)) for step in reversed(path))), None)
+    return next(filter(None, (_best(_IN_CATEGORIES.find(step)) for step in reversed(steps_of(label)))), None)
 
 
 def _best(found: Iterator[_Match]) -> _Match | None:

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from placewalk.arrays import Mask
-from placewalk.data.categories import TRAITS, kinds_of, paths_of
+from placewalk.data.categories import TRAITS, kinds_of, loose_labels_of, steps_of
 from placewalk.data.words.phrases import Phrases, Words, shipped_list, words_of
 from placewalk.errors import InputError, suggest
 
@@ -66,14 +66,18 @@ class _Words:
         for guard in _CLASSES:
             self._phrases[guard] = _flagged(listed(guard, "phrases"), but=listed(guard, "except"))
             self._alone[guard] = _flagged(listed(guard, "alone"), but=fillers)
+        self._classes_of = lru_cache(maxsize=1 << 16)(self._classes_in_label)
         self.business_attributes = _items(file.get("business_attributes", "") for file in files)
         self.harmless_in_names = _any_of(listed("private", "except") + listed("sensitive", "except"))
         by_class = [_any_of(listed(guard, key)) for guard in _CLASSES for key in ("names", "always_names")]
         self.name_patterns = _NameSigns(_HOME_NAME, *by_class)
 
-    def in_category(self, guard: str, category: str | None) -> bool:
-        """Returns whether any step of any label has a word of the class."""
-        return any(self._in_step(guard, step) for path in paths_of(category) for step in path)
+    def in_category(self, category: str | None) -> set[str]:
+        """Returns the classes that any step of any label has a word of."""
+        return set().union(*map(self._classes_of, loose_labels_of(category)))
+
+    def _classes_in_label(self, label: str) -> set[str]:
+        return {guard for step in steps_of(label) for guard in _CLASSES if self._in_step(guard, step)}
 
     def _in_step(self, guard: str, step: Words) -> bool:
         if any(counts for counts, _ in self._phrases[guard].find(step)):
@@ -144,10 +148,10 @@ def _own_words(path: str) -> dict[str, Any]:
 @lru_cache(maxsize=1 << 16)
 def _rule(words: _Words, category: str | None, name: _NameSigns, is_business: bool) -> tuple[int, bool]:
     """Returns the established visitors that a venue needs in order to be public, and whether it is sensitive."""
-    kinds = kinds_of(category)
+    kinds, classes = kinds_of(category), words.in_category(category)
     known_open = bool(kinds) and TRAITS[kinds[0]].public
-    sensitive = words.in_category("sensitive", category) or name.always_sensitive or (name.sensitive and not known_open)
-    if words.in_category("private", category) or name.always_private or (name.private and not known_open):
+    sensitive = "sensitive" in classes or name.always_sensitive or (name.sensitive and not known_open)
+    if "private" in classes or name.always_private or (name.private and not known_open):
         return _NEVER, sensitive
     if known_open:
         return 0, sensitive
@@ -208,10 +212,3 @@ def _rules(words: _Words, venues: pl.DataFrame) -> tuple[pl.Series, pl.Series]:
     answers = distinct.hstack(pl.DataFrame(results, {"needed": pl.Int64, "guarded": pl.Boolean}, orient="row"))
     found = facts.join(answers, facts.columns, how="left", nulls_equal=True, maintain_order="left")
     return found["needed"], found["guarded"]
-
-
-def is_private() -> pl.Expr:
-    """Returns `privacy_class(...).private` over a table with the columns public, category, name and visitors."""
-    return pl.struct("category", "name", "visitors", "public").map_elements(
-        lambda row: privacy_class(**row).private, pl.Boolean
-    )

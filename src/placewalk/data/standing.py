@@ -6,7 +6,6 @@ weighted toward active people, so a flood of new accounts hardly lowers it, and 
 """
 
 import numpy as np
-import polars as pl
 
 from placewalk.arrays import Floats, Indices, Mask
 from placewalk.data.dataset import Checkins, Visits
@@ -16,22 +15,20 @@ ENOUGH_EXPERIENCE = 3  # However active a city's people are, so many venues on s
 SHARE_OF_TYPICAL = 0.25
 
 
-def established(user: Indices, venue: Indices, time: Floats, user_count: int) -> Mask:
-    """Returns which users are established, from the columns of their check-ins."""
-    rows = pl.DataFrame({"user": user, "venue": venue, "day": np.floor(time / DAY_S)})
-    venues, days = pl.col("venue").n_unique(), pl.col("day").fill_nan(None)
-    found = rows.group_by("user").agg(
-        experience=pl.min_horizontal(venues, days.drop_nulls().n_unique() + days.null_count())
-    )
-    experience = np.zeros(user_count)
-    experience[found["user"].to_numpy()] = found["experience"].to_numpy()
-    return established_by(experience)
-
-
 def established_by(experience: Floats) -> Mask:
     """Returns which users are established, from the experience of each."""
+    return experience >= least_experience(experience)
+
+
+def least_experience(experience: Floats) -> float:
+    """Returns the experience that makes one established, among users who have these."""
     typical = (experience**2).sum() / max(experience.sum(), 1)
-    return experience >= min(ENOUGH_EXPERIENCE, SHARE_OF_TYPICAL * typical)
+    return float(min(ENOUGH_EXPERIENCE, SHARE_OF_TYPICAL * typical))
+
+
+def experience_in(venues: Indices, times: Floats) -> int:
+    """Returns the experience in one person's check-ins."""
+    return min(len(np.unique(venues)), len(np.unique(np.floor(times / DAY_S), equal_nan=False)))
 
 
 def experience_of(checkins: Checkins, visits: Visits) -> Floats:

@@ -14,7 +14,7 @@ def summarise(dataset: Dataset) -> dict[str, Any]:
     times = dataset.checkins.time
     first, last = datetimes(np.array([extreme.reduce(times, initial=np.nan) for extreme in (np.fmin, np.fmax)]))
     cold = dataset.cold_venues
-    placed = venues if len(venues) else cold
+    placed = venues if len(venues) else cold  # A new city has no others to describe.
     return {
         "users": users,
         "venues": len(venues),
@@ -24,9 +24,9 @@ def summarise(dataset: Dataset) -> dict[str, Any]:
         "venues_per_user": visited / max(users, 1),
         "friends_per_user": len(dataset.friends.targets) / max(users, 1),
         "revisit_share": (checkins - visited) / max(checkins, 1),
-        "private_venues": int(venues.private.sum()),
-        "sensitive_venues": int(venues.sensitive.sum()),
-        "closed_venues": int(venues.closed.sum()),
+        "private_venues": int(placed.private.sum()),
+        "sensitive_venues": int(placed.sensitive.sum()),
+        "closed_venues": int(placed.closed.sum()),
         "unvisited_venues": len(cold),
         "venues_with_hours": sum(int(np.count_nonzero(np.diff(part.hours.offsets))) for part in (venues, cold)),
         "feedback": len(dataset.feedback.user),

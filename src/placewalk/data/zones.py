@@ -28,7 +28,7 @@ def zone_name(lat: float, lon: float) -> str:
 
 def zone_names(lat: Floats, lon: Floats) -> list[str]:
     """Returns the IANA name of the time zone at each position."""
-    return list(map(zone_name, lat.tolist(), lon.tolist()))
+    return [name or "UTC" for name in map(get_tz, lon.tolist(), lat.tolist())]
 
 
 class ZoneOffsets(NamedTuple):

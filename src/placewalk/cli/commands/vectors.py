@@ -1,23 +1,12 @@
+"""The command `vectors`."""
+
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from placewalk.cli.output import Format, FormatOption, check_output, show
+from placewalk.cli.output import check_output
 from placewalk.cli.parsing import ModelArgument
-
-
-def similar(
-    model_path: ModelArgument,
-    venue: Annotated[str, typer.Option(metavar="ID", help="The venue to compare with.", show_default=False)],
-    k: Annotated[int, typer.Option("-k", help="How many places.")] = 10,
-    user: Annotated[str | None, typer.Option(metavar="ID", help="Who asks: their own private venues count.")] = None,
-    format: FormatOption = Format.table,
-) -> None:
-    """List the places most like a venue, by a method that learns vectors."""
-    from placewalk.model.model import open_model
-
-    show(open_model(model_path).similar(venue, k, user), format)
 
 
 def vectors(

@@ -1,0 +1,139 @@
+"""The search for the best sequence of stops. It knows nothing of models: a `Problem` holds all that it needs.
+
+A plan's worth is the geometric mean, over its stops, of how good each is at that hour and after the one before. The
+search is a beam search that extends all its partial plans at once, a stop at a time.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from placewalk.arrays import Floats, Mask
+
+MOST_CANDIDATES = 60  # The set of a plan's stops must fit the bits of one integer.
+STEPS_AT_ONCE = 5000  # The beam is as wide as gives so many extensions, so a small problem gets a wide one.
+FILL_POWER = 4  # A plan that leaves a quarter of the time unused needs stops three times as good.
+
+
+class Problem(NamedTuple):
+    """Describes a choice among n candidates. In a leg, row n is the start and column n is the end.
+
+    Gains are natural logarithms, and times are minutes since the start.
+    """
+
+    allowed: Mask  # (stops, n): who may be each stop
+    stop_gain: Floats  # (hours, n): the gain of arriving nearest to each of `hour_marks`
+    hour_marks: Floats
+    leg_gain: Floats  # (n + 1, n + 1)
+    leg_allowed: Mask  # (stops, n + 1, n): who may come before whom, at each stop
+    repeat_cost: Floats  # (n, n): what the second of two venues loses, anywhere in a plan, by being like the first
+    shares_label: Mask  # (n, n)
+    most_alike: float  # A plan has at most so many stops that share a label.
+    travel_minutes: Floats  # (n + 1, n + 1)
+    stay_minutes: Floats
+    budget_minutes: float
+    is_open: Callable[[np.ndarray, Floats, Floats], Mask]  # Are these candidates open from then to then?
+    fills_time: bool  # The plan may end at any stop, and is worth more the more of the budget it uses.
+
+
+class Plans(NamedTuple):
+    """Holds partial plans of equal length."""
+
+    stops: np.ndarray  # (plans, length)
+    gain: Floats
+    minutes: Floats  # when each leaves its last stop
+
+
+class Solution(NamedTuple):
+    """Holds the best plan found."""
+
+    stops: list[int]  # empty if there is no plan
+    worth: float
+
+
+def solve(problem: Problem, steps_at_once: int = STEPS_AT_ONCE) -> Solution:
+    """Returns the best plan found. Where the most promising plans all run out of time, it tries the quickest ones."""
+    width = steps_at_once // len(problem.stay_minutes)
+    solution = _search(problem, width, quickest=False)
+    return solution if solution.stops else _search(problem, 4 * width, quickest=True)
+
+
+def _search(problem: Problem, width: int, quickest: bool) -> Solution:
+    gain_ahead, minutes_ahead = _outlook(problem)
+    plans = Plans(np.empty((1, 0), np.int64), np.zeros(1), np.zeros(1))
+    best = Solution([], -1.0)
+    for stop in range(len(problem.allowed)):
+        before, venue, gain, minutes = _steps(problem, plans, stop, minutes_ahead[stop])
+        if not len(venue):
+            break
+        if problem.fills_time or stop == len(problem.allowed) - 1:
+            worth = _worth(problem, stop + 1, venue, gain, minutes)
+            if worth[top := worth.argmax()] > best.worth:
+                best = Solution([*plans.stops[before[top]].tolist(), int(venue[top])], float(worth[top]))
+        promise = -(minutes + minutes_ahead[stop, venue]) if quickest else gain + gain_ahead[stop, venue]
+        likeliest = _top(promise, 3 * width)
+        stops = np.column_stack([plans.stops[before[likeliest]], venue[likeliest]])
+        kept = _distinct(stops, minutes[likeliest])[:width]
+        plans = Plans(stops[kept], gain[likeliest[kept]], minutes[likeliest[kept]])
+    return best
+
+
+def _outlook(problem: Problem) -> tuple[Floats, Floats]:
+    """Returns bounds on the gain and the minutes that are still to come, by stop and candidate."""
+    stops, count = problem.allowed.shape
+    gain = np.tile(problem.leg_gain[:count, count], (stops, 1))
+    minutes = np.tile(problem.travel_minutes[:count, count], (stops, 1))
+    if problem.fills_time:
+        return gain, minutes
+    step_gain = problem.leg_gain[:count, :count] + problem.stop_gain.max(axis=0) - problem.repeat_cost
+    step_minutes = problem.travel_minutes[:count, :count] + problem.stay_minutes
+    for stop in range(stops - 1, 0, -1):
+        possible = problem.leg_allowed[stop, :count] & problem.allowed[stop] & ~np.eye(count, dtype=bool)
+        gain[stop - 1] = np.where(possible, step_gain + gain[stop], -np.inf).max(axis=1)
+        minutes[stop - 1] = np.where(possible, step_minutes + minutes[stop], np.inf).min(axis=1)
+    return gain, minutes
+
+
+def _steps(problem: Problem, plans: Plans, stop: int, minutes_ahead: Floats) -> tuple[np.ndarray, ...]:
+    """Returns every way to extend the plans that breaks no rule: the plan, the venue, the gain and when it is left."""
+    count = problem.allowed.shape[1]
+    last = plans.stops[:, -1] if stop else np.array([count])
+    arrive = plans.minutes[:, None] + problem.travel_minutes[last, :count]
+    leave = arrive + problem.stay_minutes
+    finish = leave + minutes_ahead
+    possible = problem.allowed[stop] & problem.leg_allowed[stop, last]
+    possible &= np.isfinite(finish) & (finish <= problem.budget_minutes)
+    if stop >= problem.most_alike:
+        possible &= problem.shares_label[plans.stops].sum(axis=1) < problem.most_alike
+    np.put_along_axis(possible, plans.stops, False, axis=1)
+    before, venue = np.nonzero(possible)
+    is_open = problem.is_open(venue, arrive[before, venue], leave[before, venue])
+    before, venue = before[is_open], venue[is_open]
+
+    halfway = (problem.hour_marks[1:] + problem.hour_marks[:-1]) / 2
+    hour = np.searchsorted(halfway, arrive[before, venue])
+    gain = plans.gain[:, None] + problem.leg_gain[last, :count] - problem.repeat_cost[plans.stops].sum(axis=1)
+    return before, venue, gain[before, venue] + problem.stop_gain[hour, venue], leave[before, venue]
+
+
+def _top(values: Floats, most: int) -> np.ndarray:
+    """Returns the positions of the greatest values, greatest first. Ties go to the earlier position."""
+    least = np.partition(values, -most)[-most] if len(values) > most else -np.inf
+    chosen = np.flatnonzero(values >= least)
+    return chosen[np.argsort(-values[chosen], kind="stable")[:most]]
+
+
+def _distinct(stops: np.ndarray, minutes: Floats) -> np.ndarray:
+    """Returns the first of the plans that would go on alike: the same stops, the same last one, about the same time."""
+    keys = np.stack([(1 << stops).sum(axis=1), stops[:, -1], (minutes // 10).astype(np.int64)])
+    order = np.lexsort(keys)
+    is_first = np.append(True, np.diff(keys[:, order]).any(axis=0))
+    return np.sort(order[is_first])
+
+
+def _worth(problem: Problem, length: int, last: np.ndarray, gain: Floats, minutes: Floats) -> Floats:
+    worth = np.exp((gain + problem.leg_gain[last, -1]) / length)
+    if problem.fills_time:
+        worth *= ((minutes + problem.travel_minutes[last, -1]) / problem.budget_minutes) ** FILL_POWER
+    return worth

@@ -1,0 +1,138 @@
+"""How alike venues are by their traits: kind, category, name, attributes, hours and shared visitors.
+
+A first pass over every eligible venue compares kinds and visitors. A shortlist is then compared in words and hours.
+"""
+
+import json
+from typing import NamedTuple
+
+import numpy as np
+
+from placewalk.arrays import Floats, Indices
+from placewalk.data.categories import FAMILIES, KINDS, family_of, labels_of
+from placewalk.data.hours import OPEN, UNKNOWN
+from placewalk.data.privacy import SMALLEST_GROUP
+from placewalk.data.words.phrases import words_of
+from placewalk.geo import distance_m
+from placewalk.live.catalogue import Catalogue
+from placewalk.live.overlay import Overlay
+from placewalk.query.eligibility import PRIVATE, SENSITIVE
+from placewalk.ranking.parts.categories import KindTable
+from placewalk.ranking.plan import Planner
+
+
+class _Weights(NamedTuple):
+    """Holds each trait's share of the similarity. They add up to 1."""
+
+    family: float = 0.22
+    kind: float = 0.1
+    category: float = 0.1
+    name: float = 0.06
+    attributes: float = 0.12
+    hours: float = 0.05
+    visitors: float = 0.35
+
+
+WEIGHTS = _Weights()
+_SHORTLIST = 100
+_FAMILY_OF_KIND = np.array([*(FAMILIES.index(family_of(kind)) for kind in KINDS), -1])
+_PRIOR_VISITORS = 10  # The guess from size and distance counts as much as so many of the venue's own visitors.
+_NEARBY_M = 700.0
+_HALF_OVERLAP = 0.1  # An overlap of visitors this large earns half of their weight.
+_WEEK_S = 1_726_444_800 + 1800 + 3 * 3600 * np.arange(56.0)  # every third hour of a week with no holidays
+_EMPTY_WORDS = frozenset(words_of("the a of and on at in de la le el di du og restaurant shop store place spot joint"))
+
+
+def most_alike(planner: Planner, venue: int, others: Indices, user: int, k: int) -> tuple[Indices, Floats]:
+    """Returns the k of the `others` that are most like a venue, and their similarities from 0 to 1."""
+    live, catalogue = planner.model.live, planner.model.live.catalogue
+    kinds = planner.tables.get(KindTable).kinds
+    overlap = _visitor_overlap(live, venue, others, user)
+    similarity = WEIGHTS.visitors * overlap / (overlap + _HALF_OVERLAP)
+    if (kind := kinds[venue]) >= 0:
+        similarity += WEIGHTS.family * (_FAMILY_OF_KIND[kinds[others]] == _FAMILY_OF_KIND[kind])
+        similarity += WEIGHTS.kind * (kinds[others] == kind)
+
+    # Venues of the very same category will gain in the second pass, so they should reach it.
+    category = catalogue.category[venue]
+    hint = WEIGHTS.category * (catalogue.category[others] == category) * (category >= 0)
+    shortlist = np.argsort(-(similarity + hint), kind="stable")[: k + _SHORTLIST]
+    similarity = similarity[shortlist] + _likeness_in_detail(catalogue, venue, others[shortlist])
+    best = np.argsort(-similarity, kind="stable")[:k]
+    return others[shortlist[best]], similarity[best]
+
+
+def _visitor_overlap(live: Overlay, venue: int, others: Indices, user: int) -> Floats:
+    """Returns the cosine between the venue's visitors and each other's, smoothed toward a guess.
+
+    The guess is that people who go to one place also go to busy ones nearby. It stands alone wherever fewer than three
+    other established people are shared, and for private and sensitive venues.
+    """
+    catalogue, dataset = live.catalogue, live.dataset
+    size = np.fmax(catalogue.visitor_counts[others], 0) + np.log1p(np.nan_to_num(catalogue.popularity[others])) + 1
+    metres = distance_m(catalogue.lat[venue], catalogue.lon[venue], catalogue.lat[others], catalogue.lon[others])
+    guessed_share = np.minimum(size / (dataset.user_count + 100) * (1 + 8 / (1 + metres / _NEARBY_M)), 1)
+
+    visitors = _counted_visitors(live, venue, user)
+    visits = dataset.visits.links
+    their_venues = np.concatenate([visits.targets[:0], *map(visits.row, visitors.tolist())])
+    shared = np.bincount(their_venues, minlength=len(catalogue))[others]
+    is_evidence = (catalogue.flags[others] & (PRIVATE | SENSITIVE) == 0) & (shared >= SMALLEST_GROUP * live.privacy)
+    unseen = np.minimum(guessed_share * len(visitors), SMALLEST_GROUP - 1)
+    share = (np.where(is_evidence, shared, unseen) + _PRIOR_VISITORS * guessed_share) / (
+        len(visitors) + _PRIOR_VISITORS
+    )
+    return share * np.sqrt((len(visitors) + _PRIOR_VISITORS) / (size + _PRIOR_VISITORS))
+
+
+def _counted_visitors(live: Overlay, venue: int, user: int) -> Indices:
+    """Returns the venue's established visitors, without the one who asks and those who have taken check-ins back."""
+    dataset = live.dataset
+    if venue >= dataset.venue_count or live.catalogue.flags[venue] & (PRIVATE | SENSITIVE):
+        return np.empty(0, np.int32)
+    visitors = dataset.visitors.row(venue)
+    with live.lock:
+        left_out = [user, *live.fitted.changed_users]
+    return visitors[dataset.established[visitors] & ~live.erased[visitors] & ~np.isin(visitors, left_out)]
+
+
+def _likeness_in_detail(catalogue: Catalogue, venue: int, others: Indices) -> Floats:
+    """Returns the part of the similarity that comes from categories, names, attributes and hours."""
+    own, *theirs = (_terms_of(catalogue, each) for each in [venue, *others.tolist()])
+    weights = WEIGHTS.category, WEIGHTS.name, WEIGHTS.attributes
+    likeness = sum(weight * _shared_terms(own[i], [each[i] for each in theirs]) for i, weight in enumerate(weights))
+    return likeness + WEIGHTS.hours * _shared_hours(catalogue, venue, others)
+
+
+def _terms_of(catalogue: Catalogue, venue: int) -> tuple[frozenset[str], ...]:
+    """Returns the words of a venue's category, those of its name, and its attributes as `key=value`."""
+    _, name, category, _, _ = catalogue.listing(venue)
+    last_steps = " ".join(label.rpartition(":")[2] for label in labels_of(category))
+    attributes = json.loads(catalogue.attributes(venue) or "{}")
+    values = {key: value if isinstance(value, list) else str(value).split(";") for key, value in attributes.items()}
+    return (
+        frozenset(words_of(last_steps)) - _EMPTY_WORDS,
+        frozenset(words_of(name or "")) - _EMPTY_WORDS,
+        frozenset(f"{key}={value}".casefold() for key, several in values.items() for value in several),
+    )
+
+
+def _shared_terms(own: frozenset[str], others: list[frozenset[str]]) -> Floats:
+    """Returns the weighted share of the venue's terms that each other has. A term that few of them have weighs more."""
+    has_term = np.array([[term in terms for term in sorted(own)] for terms in others], bool).reshape(
+        len(others), len(own)
+    )
+    rarity = 1 + np.log((len(others) + 1) / (has_term.sum(axis=0) + 1))
+    return has_term @ rarity / max(rarity.sum(), 1)
+
+
+def _shared_hours(catalogue: Catalogue, venue: int, others: Indices) -> Floats:
+    """Returns the hours when both venues are open, over those when either is. Unknown hours give a half."""
+    if not catalogue.timetable.any_hours:
+        return np.zeros(len(others))
+    venues = np.append(others, venue)
+    states = catalogue.timetable.at(venues.repeat(len(_WEEK_S)), np.tile(_WEEK_S, len(venues))).state
+    states = states.reshape(len(venues), -1)
+    is_open, is_unknown = states == OPEN, (states == UNKNOWN).all(axis=1)
+    both, either = (is_open[:-1] & is_open[-1]).sum(axis=1), (is_open[:-1] | is_open[-1]).sum(axis=1)
+    return np.where(is_unknown[:-1] | is_unknown[-1], 0.5, both / np.maximum(either, 1))
