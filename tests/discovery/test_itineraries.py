@@ -84,7 +84,7 @@ def test_offices_are_left_out_unless_asked_for(street):
         ({"kinds": ["ramne"]}, "No venue has the category 'ramne'"),
         ({"stops": 4, "among": list("bcdf")}, "a meal would follow a meal"),
         ({"stops": 7}, "only 6 places"),
-        ({"stops": 13}, "stops cannot be 13"),
+        ({"stops": 25}, "stops cannot be 25"),
         ({"stops": True}, "stops cannot be True"),
         ({"stops": 2, "kinds": ["bar"]}, "a kind for each stop"),
         ({"minutes": float("nan")}, "minutes cannot be nan"),

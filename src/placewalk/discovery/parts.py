@@ -6,7 +6,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 
 from placewalk.query.options import LONGEST_TEXT, Options
 
-MOST_STOPS = 12
+MOST_STOPS = 24
 MOST_MINUTES = 24 * 60
 
 # These order a ranking by the model's method, so they mean nothing to a question that has its own order.

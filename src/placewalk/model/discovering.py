@@ -132,7 +132,7 @@ class Discovering(Recommending):
             at: The start, as a venue's id.
             end: Where to finish, as a venue's id or a position.
             time: When it starts. With one, each stop is open for its whole stay and suits its hour.
-            stops: Exactly so many stops, up to 12.
+            stops: Exactly so many stops, up to 24.
             minutes: Walks and stays fit in this. Without `stops` or `kinds`, it is filled with stops.
             kinds: A category or None for each stop, in order.
             travel_times: Takes a list of (latitude, longitude), and returns the minutes from each to each as rows.

@@ -34,7 +34,7 @@ class Stays(NamedTuple):
 
 def learned_stays(state: State) -> Stays:
     """Returns stays that start from each kind's default and move toward the gaps between check-ins, less the walk."""
-    defaults = {kind: traits.stay_minutes for kind, traits in (TRAITS | {None: _UNKNOWN_KIND}).items()}
+    defaults = {kind: float(traits.stay_minutes) for kind, traits in (TRAITS | {None: _UNKNOWN_KIND}).items()}
     gaps = _gaps(state).with_columns(usual=pl.col("kind").replace_strict(defaults, return_dtype=pl.Float64))
     gaps = gaps.filter(pl.col("minutes") <= _LONGEST_FACTOR * pl.col("usual"))
     by_kind = defaults | _moved_toward(gaps, "kind")
