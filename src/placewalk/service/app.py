@@ -57,13 +57,20 @@ def make_app(manager: ModelManager, settings: Settings) -> ASGIApp:
     app.include_router(probe_routes(manager))
     add_pages(app, settings.tiles)
     _word_errors(app)
-    document = app.openapi
-
-    def document_with_defaults() -> dict[str, Any]:
-        return document() if manager.why_not_ready else with_model_defaults(document(), manager.version.model.defaults)
-
-    app.openapi = document_with_defaults  # type: ignore[method-assign]
+    _complete_document(app, manager)
     return AccessMiddleware(with_shortcut(app, reader), manager, settings.api_key, settings.log_reads)
+
+
+def _complete_document(app: FastAPI, manager: ModelManager) -> None:
+    """Adds to the OpenAPI document what the routes do not know: the optional key, and the model's own defaults."""
+    generate = app.openapi
+
+    def document() -> dict[str, Any]:
+        completed = with_model_defaults(generate(), {} if manager.why_not_ready else manager.version.model.defaults)
+        completed["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+        return completed | {"security": [{"key": []}, {}]}
+
+    app.openapi = document  # type: ignore[method-assign]
 
 
 def _word_errors(app: FastAPI) -> None:

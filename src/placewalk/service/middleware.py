@@ -22,7 +22,7 @@ from placewalk.service.telemetry import fields
 log = logging.getLogger("placewalk.service")
 
 _METHODS = {"GET", "HEAD", "POST", "DELETE"}
-_OPEN_PATHS = {"/", "/docs", "/openapi.json", "/healthz", "/readyz"}  # These and /static/ hold no data.
+_OPEN_PATHS = {"/", "/status", "/docs", "/openapi.json", "/healthz", "/readyz"}  # Like /static/, they hold no data.
 _READS_BY_POST = {"/v1/recommendations", "/v1/itineraries"}
 _PROXY_HEADERS = {b"forwarded", b"via", b"x-forwarded-for", b"x-forwarded-host", b"x-forwarded-proto", b"x-real-ip"}
 _CATCH_UP_S = 2.0  # If the database is slower than this, a read goes on without the other workers' latest writes.

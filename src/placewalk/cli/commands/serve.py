@@ -74,7 +74,12 @@ def serve(
         _option(_MEASURING, "Answer a share of the users with another model.", metavar="NAME=FILE_OR_METHOD:10%"),
     ] = None,
     tiles: Annotated[
-        str | None, _option(_MAP, "Base tiles, with {z}, {x} and {y}. Their host sees where you look.", metavar="URL")
+        str | None,
+        _option(
+            _MAP,
+            "Streets: a PMTiles file, or a URL with {z}, {x} and {y}. Without it the map offers OpenStreetMap.",
+            metavar="FILE|URL",
+        ),
     ] = None,
     tiles_credit: Annotated[str, _option(_MAP, "The credit that the tiles' owner asks for.", metavar="TEXT")] = "",
     open_map: Annotated[bool, _option(_MAP, "Open the map in a browser once ready.", "--open")] = False,
