@@ -1,3 +1,5 @@
+"""The command `demo`."""
+
 from pathlib import Path
 from shlex import quote
 from typing import Annotated
@@ -8,7 +10,9 @@ from placewalk.cli.console import note, progress_bars
 from placewalk.errors import InputError
 
 _REGULAR = "u0001"
+_NEWCOMER = "newcomer"
 _FRIDAY_EVENING = "2024-09-27T19:00:00"
+_AFTER_MIDNIGHT = "2024-09-28T00:30:00"
 _MARKER = "SIMULATED.txt"
 
 
@@ -26,21 +30,29 @@ def demo(
         raise InputError(f"{folder} holds files that the demo did not make. Name a new folder with --out.")
     folder.mkdir(parents=True, exist_ok=True)
     (folder / _MARKER).write_text("Simulated by `placewalk demo`, which writes these files anew each time.\n")
-    paths = [folder / name for name in ("checkins.csv", "friends.csv", "venues.csv")]
+    paths = [folder / f"{name}.csv" for name in ("checkins", "friends", "venues", "feedback")]
     note("Simulating a city. Its people and places are made up.")
-    for table, path in zip(placewalk.simulate_city(), paths, strict=True):
+    city = placewalk.simulate_city()
+    for table, path in zip((*city, placewalk.simulate_feedback(city.checkins)), paths, strict=True):
         write_parts([table], path)
     model = placewalk.fit(placewalk.load(*paths, timezone=TIMEZONE), progress=progress_bars)
     model.save(model_path := folder / "city.placewalk")
 
-    for title, user in ((f"New places for a regular, {_REGULAR}", _REGULAR), ("For a newcomer", None)):
+    for title, user in ((f"New places for a regular, {_REGULAR}", _REGULAR), ("For a newcomer", _NEWCOMER)):
         print(f"\n{title}, in the centre on a Friday evening:\n")
-        print(model.recommend(user, CENTRE, time=_FRIDAY_EVENING))
-    checkins, friends, venues, saved = (quote(str(path)) for path in (*paths, model_path))
+        print(places := model.recommend(user, CENTRE, time=_FRIDAY_EVENING, destinations_only=True, k=5))
+    dismissed = places[0]
+    model.feedback(_NEWCOMER, dismissed.venue, "dismiss")
+    print(
+        f"\nThe newcomer dismisses {dismissed.name}, and later asks what is known to be open at half past midnight:\n"
+    )
+    print(model.recommend(_NEWCOMER, CENTRE, time=_AFTER_MIDNIGHT, open="known", destinations_only=True, k=5))
+    checkins, friends, venues, _, saved = (quote(str(path)) for path in (*paths, model_path))
     near = f"--near {CENTRE[0]},{CENTRE[1]}"
     print(
         f"\nThe files are in {folder}. Try:\n",
         f"  placewalk recommend {saved} --user {_REGULAR} {near} --category food --surprise 0.5",
+        f"  placewalk recommend {saved} --user {_REGULAR} {near} --text coffee",
         f"  placewalk locals {saved} {near}",
         f"  placewalk evaluate {checkins} --friends {friends} --venues {venues} --out report",
         f"  placewalk serve {saved}",
