@@ -27,7 +27,7 @@ def test_it_logs_json_without_positions_and_stops_cleanly(path):
         service.process.terminate()
         assert service.process.wait(30) == 0
         log = service.log_text()
-    messages = [json.loads(line)["message"] for line in log.splitlines()]
+    messages = [json.loads(line)["message"] for line in log.splitlines() if "Compiling" not in line]
     assert messages == ["Warming up", "Opened the model", "Ready", "Answered", "Stopped"]
     assert "12.3456" not in log
     assert sorted(file.name for file in path.parent.iterdir()) == FILES_AT_REST

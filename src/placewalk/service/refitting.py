@@ -10,14 +10,14 @@ import sqlalchemy as sa
 
 from placewalk.data.dataset import Dataset
 from placewalk.errors import InputError
-from placewalk.live.events import Event, digest
+from placewalk.live.events import Event, digest, now
 from placewalk.live.writes.checkins import CheckIn
 from placewalk.live.writes.people import EraseUser
 from placewalk.model.binding import binding_to
 from placewalk.model.file import FileReplaced, binding_of, model_id
 from placewalk.model.model import Model, fit, open_model
 from placewalk.parallel.context import Progress, no_progress
-from placewalk.service.following.tables import FollowedTables
+from placewalk.service.following.tables import READ_TIME_LABEL, FollowedTables
 from placewalk.service.model_version import ModelVersion
 from placewalk.service.policy import Policy
 from placewalk.service.quality.reports import last_experiment
@@ -99,13 +99,15 @@ class Refit:
         """Refits one file into another, unless a different model lands there meanwhile."""
         replacing_id = model_id(out)
         old = open_served(path, self.store)
+        labels = dict(old.labels)
         if self.policy.follow and reread:
+            labels[READ_TIME_LABEL] = now()
             model, position = self._from_tables(old, self.policy.follow)
         else:
             position = ModelVersion(old, self.store, allow_gaps=self.allow_gaps).last
             self.met_erasures |= bool(old.live.erasures)
             model = old.refit(progress=self.progress)
-        model.labels, model.binding = dict(old.labels), binding_to(self.store)
+        model.labels, model.binding = labels, binding_to(self.store)
         model.live.ledger = self.store.checkpoint(model.live.ledger, position)
         forget_comparison(model)
         if self.compare_weights:

@@ -20,45 +20,48 @@ _VISIT = ("user", "venue", "time")
 
 
 class TableWatch:
-    """Remembers how far one table has been read for one model. Its first look reads the whole table."""
+    """Remembers how far one table has been read. Its first look reads the whole table."""
 
-    def __init__(self, tables: FollowedTables, kind: str, dataset: Dataset) -> None:
-        self._kind, self._table, self._dataset = kind, tables.tables[kind], dataset
-        self._reader = tables.reader(kind, dataset.timezone)
+    def __init__(self, tables: FollowedTables, kind: str, timezone: str | None) -> None:
+        self._kind, self._table = kind, tables.tables[kind]
+        self._reader = tables.reader(kind, timezone)
         self._position: Any = None
         self._seen: dict[str, pl.Series] = {}  # These are the hashes of the rows that the last look selected.
         self._next = (self._position, self._seen)
 
-    def look(self, connection: sa.Connection) -> Rows:
-        """Returns the rows that may be new. It returns them again unless `advance` is called first."""
+    def look(self, connection: sa.Connection, dataset: Dataset) -> Rows:
+        """Returns the rows that may be new to the dataset. It returns them again unless `advance` is called first."""
         query, position = select_changes(connection, self._table, self._position, self._kind == "checkins")
+        # Asking here first spares a second connection and the column rules, on the many looks that find nothing.
+        has_rows = query is not None and connection.exec_driver_sql(f"SELECT EXISTS ({query})").scalar_one()
         connection.rollback()
-        if query is None:
+        if not has_rows:
+            self._next = position, self._seen if query is None else {}
             return {}
         try:
-            rows = self._read(replace(self._reader, part=None, query=query))
+            rows = self._read(replace(self._reader, part=None, query=query), dataset)
         except InputError:
             # `load` refuses rows that are mostly unusable, which says little of a few. So it judges the whole table.
-            rows = self._read(self._reader)
+            rows = self._read(self._reader, dataset)
         hashes = {kind: table.hash_rows() for kind, table in rows.items()}
         self._next = position, hashes
         for kind, seen in self._seen.items():
             rows[kind] = rows[kind].filter(~hashes[kind].is_in(seen.implode()))
         if "checkins" in rows:
-            rows["checkins"] = _not_fitted(rows["checkins"], self._dataset)
+            rows["checkins"] = _not_fitted(rows["checkins"], dataset)
         return rows
 
     def advance(self) -> None:
         """Notes that the rows of the last look have been recorded."""
         self._position, self._seen = self._next
 
-    def _read(self, reader: TableReader) -> Rows:
+    def _read(self, reader: TableReader, dataset: Dataset) -> Rows:
         if self._kind == "checkins":
             return _read_checkins(reader)
         if self._kind == "feedback":
             return {"feedback": read_feedback(reader)[0]}
         listed = read_venues(reader, None, has_checkins=True)
-        venues = listed.identified(self._dataset.venues.ids.series.to_frame("venue")).venues
+        venues = listed.identified(dataset.venues.ids.series.to_frame("venue")).venues
         # Of several columns of ids, only the whole table shows which one the check-ins use.
         column = next(name for name, role in listed.report.columns if role == "venue")
         self._reader.spec = replace(reader.spec, columns={**reader.spec.columns, "venues.venue": column})

@@ -18,6 +18,7 @@ from placewalk.data.loading.times import TimeReader
 from placewalk.errors import InputError
 from placewalk.storage.database import url_of
 
+READ_TIME_LABEL = "tables_read"  # A model that was refitted from the tables notes when it began to read them.
 _SCHEMAS = {schema.name: schema for schema in (VENUES, CHECKINS, FEEDBACK)}
 _TIMEOUTS = {"connect_timeout": "5", "tcp_user_timeout": "30000", "keepalives_idle": "10"}
 

@@ -11,9 +11,10 @@ from pathlib import Path
 from placewalk.atomic import replacing
 from placewalk.errors import InputError
 from placewalk.live.events import UnknownEventType
-from placewalk.model.binding import bind, open_store
-from placewalk.model.file import binding_of, model_id, read_model
+from placewalk.model.binding import bind, store_for
+from placewalk.model.file import binding_of, model_id, read_model, remembered_database
 from placewalk.model.model import Model, open_model
+from placewalk.storage.beside import store_beside
 from placewalk.storage.errors import Unavailable
 from placewalk.storage.store import EventStore
 
@@ -46,14 +47,11 @@ def open_database(path: Path, database: str | None, *, create: bool = True, afre
         InputError: There is no sound model, or the database cannot be opened or is not the model's.
     """
     last_good = last_good_path(path)
-    try:
-        model = open_model(path, database=False)
-    except InputError:
-        if not path.exists() or not last_good.exists():
-            raise
-        model = open_model(last_good, database=False)
-    model.binding = model.binding or binding_of(last_good)
-    return open_store(model, path, database, create=create, afresh=afresh)
+    if not path.exists() or not last_good.exists():
+        read_model(path)  # A file that cannot be served must not be given a database.
+    elif not binding_of(path):  # It is a new fit, or damaged.
+        path, database = last_good, database or str(store_beside(path, remembered_database(last_good)))
+    return store_for(path, database, create=create, afresh=afresh)
 
 
 @contextmanager
