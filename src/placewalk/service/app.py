@@ -13,6 +13,7 @@ from placewalk.errors import InputError
 from placewalk.service.manager import ModelManager
 from placewalk.service.middleware import AccessMiddleware
 from placewalk.service.responses import PROBLEMS, problem
+from placewalk.service.routes.discovery import discovery_routes
 from placewalk.service.routes.map import console_routes
 from placewalk.service.routes.operation import operation_routes, probe_routes
 from placewalk.service.routes.pages import add_pages
@@ -44,15 +45,20 @@ def make_app(manager: ModelManager, settings: Settings) -> ASGIApp:
         title="placewalk",
         version=placewalk.__version__,
         description=_DESCRIPTION,
-        docs_url=None,  # FastAPI's pages load their scripts from the internet
+        docs_url=None,  # FastAPI's pages load their scripts from the internet.
         redoc_url=None,
         redirect_slashes=False,
-        telemetry={"tracing": False, "metrics": False, "logs": False},  # OpenTelemetry would export positions
+        telemetry={"tracing": False, "metrics": False, "logs": False},  # OpenTelemetry would export positions.
         generate_unique_id_function=lambda route: route.name,
     )
     reader = Reader(manager)
-    console = console_routes(manager, settings.tiles, settings.tiles_credit)
-    for routes in (read_routes(reader), write_routes(manager), operation_routes(manager), console):
+    for routes in (
+        read_routes(reader),
+        discovery_routes(manager),
+        write_routes(manager),
+        operation_routes(manager),
+        console_routes(manager, settings.tiles, settings.tiles_credit),
+    ):
         app.include_router(routes, responses=PROBLEMS)
     app.include_router(probe_routes(manager))
     add_pages(app, settings.tiles)

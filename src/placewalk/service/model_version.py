@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 
 import numpy as np
 
+from placewalk.errors import InputError
 from placewalk.model.model import Model
 from placewalk.query.eligibility import CLOSED, PRIVATE
 from placewalk.storage.store import EventBatch, EventStore
@@ -54,3 +56,8 @@ class ModelVersion:
             model.recommend(user, destinations_only=True)
         self.model.subgraph(user, near)
         self.model.live.warm()
+        self.model.trending(near, time=self.opened)
+        if venue:
+            self.model.similar(venue)
+            with suppress(InputError):  # There may be nowhere to go from here.
+                self.model.itinerary(user, near, stops=2)
