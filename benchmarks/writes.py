@@ -58,13 +58,16 @@ def record(model: placewalk.Model, later: pl.DataFrame, venues: pl.DataFrame, fr
 
 
 def query_after_write(model: placewalk.Model, later: pl.DataFrame) -> None:
-    """Compares the query that follows a person's check-in with the same query again."""
-    first, again = [], []
-    for user, venue, lat, lon in later.select("user", "venue", "lat", "lon").head(1000).rows():
-        model.check_in(user, venue)
-        for times in (first, again):
-            times.append(seconds_of(model.recommend, user, (lat, lon)))
-    print(f"The next query: {median(first) * 1e3:.3f} ms, {median(first) / median(again):.2f} times a repeated one")
+    """Compares queries that follow the person's own check-in with queries that follow no write."""
+    rows = later.select("user", "venue", "lat", "lon").sample(min(2000, len(later)), shuffle=True, seed=0).rows()
+    for user, _, lat, lon in rows:
+        model.recommend(user, (lat, lon))
+    plain, after = [], []
+    for number, (user, venue, lat, lon) in enumerate(rows):
+        if number % 2:
+            model.check_in(user, venue)
+        (after if number % 2 else plain).append(seconds_of(model.recommend, user, (lat, lon)))
+    print(f"The next query: {median(after) * 1e3:.3f} ms, {median(after) / median(plain):.2f} times a plain one")
 
 
 def start(path: Path, store: EventStore) -> tuple[placewalk.Model, int]:

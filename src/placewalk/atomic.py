@@ -51,7 +51,7 @@ def replacing(
                 with draft.open("r+b") as written:
                     os.fsync(written.fileno())
                 draft.chmod(permissions)
-                with _folder_locked(target.parent):
+                with _folder_locked(target.parent, then_sync=True):
                     check()
                     draft.replace(target)
         except Exception as error:
@@ -95,8 +95,8 @@ def _lock(file: IO[bytes]) -> None:
 
 
 @contextmanager
-def _folder_locked(folder: Path) -> Iterator[None]:
-    """Holds a lock on a folder, and then makes any renaming in it durable."""
+def _folder_locked(folder: Path, *, then_sync: bool = False) -> Iterator[None]:
+    """Holds a lock on a folder, and on request then makes any renaming in it durable."""
     if sys.platform == "win32":
         yield
         return
@@ -105,8 +105,9 @@ def _folder_locked(folder: Path) -> Iterator[None]:
         with suppress(OSError):  # Some network file systems cannot lock a folder.
             fcntl.flock(descriptor, fcntl.LOCK_EX)
         yield
-        with suppress(OSError):
-            os.fsync(descriptor)
+        if then_sync:
+            with suppress(OSError):
+                os.fsync(descriptor)
     finally:
         os.close(descriptor)
 

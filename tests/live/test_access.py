@@ -80,3 +80,12 @@ def test_the_second_is_not_first_when_the_first_is_erased(model):
     (restarted := village()).commit([event for event in log if (event.user, event.venue) != ("bob", "flat")])
     for each in (model.refit(), restarted.refit()):
         assert [user for user in ("cat", "dan") if "flat" in visits(each, user)] == ["dan"]
+
+
+def test_a_stranger_is_not_first_at_a_home_that_is_erased_and_added_again(model):
+    model.check_in("bob", "home")
+    model.erase_user("ann")
+    model.add_venue("home", HERE, category="Home")
+    model.check_in("ann", "home")
+    refitted = model.refit()
+    assert [user for user in ("ann", "bob") if "home" in visits(refitted, user)] == ["ann"]

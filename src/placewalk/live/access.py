@@ -43,12 +43,13 @@ def evidence_of(live: Overlay, rows: np.ndarray) -> Evidence:
 
 def comes_later(live: Overlay, user_id: str, venue_id: str) -> bool:
     """Returns whether someone else was first at a venue where that decides who has access."""
-    if venue_id not in live.recorded.by_venue_id:
-        return False
     venue = live.catalogue.find(venue_id)
-    if venue >= 0 and (venue < live.dataset.venue_count or not live.catalogue.private[venue]):
+    if venue >= 0 and not live.catalogue.private[venue]:
         return False
-    return live.recorded.first_visitor(venue_id) not in (-1, live.people.find(user_id))
+    user = live.people.find(user_id)
+    if 0 <= venue < live.dataset.venue_count:
+        return not live.may_see(user, venue)
+    return live.recorded.first_visitor(venue_id) not in (-1, user)
 
 
 def visitors_of(live: Overlay, venue: int) -> set[int]:

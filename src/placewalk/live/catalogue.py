@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Collection, Mapping, Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import chain
 from typing import Any
 
@@ -17,11 +17,10 @@ from placewalk.data.venues import VENUE_SCHEMA, Venues
 from placewalk.data.zones import zone_name
 from placewalk.geo import point
 from placewalk.live.events import digest
+from placewalk.live.listings import LISTING_SCHEMA, Listing, listing_reader, listing_table
 from placewalk.query.eligibility import CLOSED, INADMISSIBLE, NAMELESS, PRIVATE, SENSITIVE
 
-Listing = tuple[str, str | None, str | None, float, float]
 Details = Mapping[str, Any]  # some columns of a row of the venue table
-_LISTING_SCHEMA = {name: VENUE_SCHEMA[name] for name in ("venue", "name", "category", "lat", "lon")}
 _NO_DETAILS = dict.fromkeys(VENUE_SCHEMA)
 
 
@@ -106,16 +105,7 @@ class Catalogue:
 
     def listings(self, venues: Indices) -> pl.DataFrame:
         """Returns a row for each index, with the columns venue, name, category, lat and lon."""
-        distinct, rows = np.unique(venues, return_inverse=True)
-        is_written = np.fromiter(map(self._listings.__contains__, distinct.tolist()), bool, len(distinct))
-        written, others = distinct[is_written], distinct[~is_written]
-        fitted, cold = np.split(others, [np.searchsorted(others, len(self.fitted))])
-        parts = [
-            _listings_of(self.fitted, fitted),
-            _listings_of(self.cold_venues, cold - len(self.fitted)),
-            pl.DataFrame([self._listings[venue] for venue in written.tolist()], _LISTING_SCHEMA, orient="row"),
-        ]
-        return pl.concat(parts, rechunk=True)[np.argsort(np.r_[others, written], kind="stable")[rows]]
+        return listing_table(self.fitted, self.cold_venues, self._listings, venues)
 
     def attributes(self, venue: int) -> str | None:
         """Returns the venue's attributes as a JSON object, if it has any."""
@@ -134,7 +124,7 @@ class Catalogue:
         if not 0 <= venue < self.first_added:
             return _NO_DETAILS
         table, row = self._table_of(venue)
-        details = dict(zip(_LISTING_SCHEMA, self._fitted_listing(venue), strict=True))
+        details = dict(zip(LISTING_SCHEMA, self._fitted_listing(venue), strict=True))
         if not table.pinned[row]:
             details |= {"lat": None, "lon": None}
         public, sensitive, popularity = table.declared_public[row], table.declared_sensitive[row], table.popularity[row]
@@ -243,7 +233,7 @@ class Catalogue:
     def _attach(self) -> None:
         """Makes the parts that a pickle leaves out."""
         self._publish(self._length)
-        self._fitted_listing = lru_cache(maxsize=1 << 15)(_lister(self.fitted, self.cold_venues))
+        self._fitted_listing = listing_reader(self.fitted, self.cold_venues)
         self.timetable = Timetable([self.fitted, self.cold_venues])
         for venue, given in self.given.items():
             if "hours" in given:
@@ -276,25 +266,3 @@ def _index_in(texts: list[str], indices: dict[str, int], text: str) -> int:
         indices[text] = len(texts)
         texts.append(text)
     return indices[text]
-
-
-def _listings_of(venues: Venues, chosen: Indices) -> pl.DataFrame:
-    columns = [venues.ids.take(chosen), venues.names.take(chosen), venues.category_names(chosen)]
-    return pl.DataFrame(dict(zip(_LISTING_SCHEMA, [*columns, venues.lat[chosen], venues.lon[chosen]], strict=True)))
-
-
-def _lister(fitted: Venues, cold_venues: Venues) -> Callable[[int], Listing]:
-    """Returns a reader of listings. Memoryviews are several times quicker than arrays for one item at a time."""
-    categories, fitted_count = [*cold_venues.categories.series, None], len(fitted)
-    columns = [
-        [array.data for array in (v.ids.utf8, v.ids.offsets, v.names.utf8, v.names.offsets, v.category, v.lat, v.lon)]
-        for v in (fitted, cold_venues)
-    ]
-
-    def listing(index: int) -> Listing:
-        row, is_cold = (index, False) if index < fitted_count else (index - fitted_count, True)
-        ids, id_ends, names, name_ends, category, lat, lon = columns[is_cold]
-        venue, name = ids[id_ends[row] : id_ends[row + 1]], names[name_ends[row] : name_ends[row + 1]]
-        return str(venue, "utf-8"), str(name, "utf-8") or None, categories[category[row]], lat[row], lon[row]
-
-    return listing

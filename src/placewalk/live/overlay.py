@@ -30,6 +30,8 @@ class Overlay:
 
     A recorded check-in *counts* if the fit does not hold it and its venue exists for the person. Only such check-ins
     reach profiles and a live method.
+
+    A writer may wait for `updates` while it holds `lock`, so nothing inside `with updates:` may take `lock`.
     """
 
     def __init__(
