@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from functools import cached_property
 from typing import NamedTuple
 
 from placewalk.data.dataset import Dataset
@@ -72,9 +71,15 @@ class LiveFeedback:
         for user in self._waiting_raters.pop(venue_id, ()):
             self._rate(user, venue_id, self.changes.get(user, {}).get((venue_id, "rating")))
 
-    @cached_property
+    @property
     def ratings(self) -> dict[int, dict[int, float]]:
         """Every rating of a known venue, by the venue's index and then the user's."""
+        # A query and a write may both be first. With `setdefault`, both then use the same dictionary.
+        if "_ratings" not in vars(self):
+            vars(self).setdefault("_ratings", self._fitted_ratings())
+        return vars(self)["_ratings"]
+
+    def _fitted_ratings(self) -> dict[int, dict[int, float]]:
         fitted, ratings = self._fitted, dict[int, dict[int, float]]()
         is_rating = fitted.kind == FEEDBACK_CODES["rating"]
         columns = (column[is_rating].tolist() for column in (fitted.venue, fitted.user, fitted.value))

@@ -26,11 +26,6 @@ log = logging.getLogger("placewalk")
 _VISIT = ("user", "venue", "time")
 
 
-def merged_dataset(live: Overlay) -> Dataset:
-    """Returns the Dataset with all the writes in it."""
-    return merge(live)[0]
-
-
 def merge(live: Overlay) -> tuple[Dataset, Ledger]:
     """Returns the Dataset with all the writes that it can hold, and the ledger of what it cannot."""
     fitted, _, venues, feedback = live.dataset.tables()

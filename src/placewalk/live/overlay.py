@@ -58,7 +58,7 @@ class Overlay:
 
     @property
     def ratings(self) -> dict[int, dict[int, float]]:
-        """Every rating of a known venue, by the venue's index and then the user's. Read it with `lock` held."""
+        """Every rating of a known venue, by the venue's index and then the user's. Copy it to loop over it."""
         return self.feedback.ratings
 
     @property
