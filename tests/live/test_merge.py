@@ -146,6 +146,7 @@ CALLS = st.lists(
 )
 
 
+@pytest.mark.slow
 @given(early=CALLS, late=CALLS)
 def test_a_refit_between_writes_changes_nothing_and_neither_does_a_replay(early, late):
     def state(model):

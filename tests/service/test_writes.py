@@ -72,6 +72,7 @@ def test_a_venue_reopens_on_a_replica_that_has_not_heard_of_its_closure(path, da
         assert "a" in listed(client)
 
 
+@pytest.mark.slow
 def test_refits_and_a_rollback_count_each_write_once(path, village, database):
     with serving(path, database) as client:
         write_of_each_kind(client)
@@ -86,6 +87,7 @@ def test_refits_and_a_rollback_count_each_write_once(path, village, database):
         assert_each_counts_once(client)
 
 
+@pytest.mark.slow
 def test_a_nightly_fit_from_the_apps_own_tables(path, database):
     """They hold one of the recorded check-ins, by the app's clock, and still hold the erased user."""
     checkins, friends, venues = placewalk.open_model(path).dataset.tables()[:3]
@@ -97,6 +99,7 @@ def test_a_nightly_fit_from_the_apps_own_tables(path, database):
         assert_each_counts_once(client)
 
 
+@pytest.mark.slow
 def test_a_refit_to_a_new_name_keeps_the_database(path):
     with serving(path) as client:
         write_of_each_kind(client)
@@ -106,6 +109,7 @@ def test_a_refit_to_a_new_name_keeps_the_database(path):
         assert visits(client, "bob") == {}
 
 
+@pytest.mark.slow
 def test_feedback_and_removals_are_durable(path, database):
     said = [{"user": "eve", "venue": "a", "kind": "dismiss"}, {"user": "eve", "venue": "b", "kind": "dismiss"}]
     with serving(path, database) as client:
