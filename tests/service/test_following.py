@@ -146,6 +146,26 @@ def test_the_tables_bring_back_no_erased_person_or_removed_check_in(app):
     assert not [file for file in app.model.parent.glob("app.placewalk*") if b"Chez Ann" in file.read_bytes()]
 
 
+def test_a_refit_from_a_broken_table_is_refused_and_the_next_one_loses_nothing(app):
+    def refit():
+        return refit_file(app.model, app.model, policy=Policy(**policy))
+
+    for number in range(20):
+        app.check_in(f"u{number}", "a")
+    checkins = f"{app.url}#checkins"
+    app.run("ALTER TABLE checkins ADD lat float DEFAULT 40.7")
+    app.run("ALTER TABLE checkins ADD lon float DEFAULT -74")
+    names = {"venue": ["a"], "name": ["Only in the model"]}
+    placewalk.fit(placewalk.load(checkins, venues=names), "nearby").save(app.model)
+    policy = {"follow": FollowedTables.parse(checkins)}
+    with serving(app.model, policy=policy) as client:
+        app.run("UPDATE checkins SET user_id = user_id || '.0', venue_id = venue_id || '.0'")
+        refit()
+        eventually(lambda: client.manager.served.refusal)
+    app.run("UPDATE checkins SET user_id = replace(user_id, '.0', ''), venue_id = replace(venue_id, '.0', '')")
+    assert "Only in the model" in refit().dataset.venues.names.series
+
+
 def test_an_older_model_gets_the_rows_that_only_the_newer_one_held(app):
     older = shutil.copy(app.model, app.model.with_stem("older"))
     app.check_in("zoe", "a")

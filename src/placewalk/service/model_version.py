@@ -46,7 +46,7 @@ class ModelVersion:
         """Asks each kind of query once, so that no request waits for a kernel to load or compile."""
         dataset, catalogue = self.model.dataset, self.model.live.catalogue
         user = dataset.user_ids[0] if dataset.user_count else None
-        public = np.flatnonzero(catalogue.flags & (PRIVATE | CLOSED) == 0)[:1]
+        public = np.flatnonzero(catalogue.flags & (PRIVATE | CLOSED) == 0)[:1].astype(np.int32)
         venue, near = None, (0.0, 0.0)
         for row in catalogue.listings(public).iter_rows(named=True):
             venue, near = row["venue"], (row["lat"], row["lon"])

@@ -99,6 +99,13 @@ class Refit:
         """Refits one file into another, unless a different model lands there meanwhile."""
         replacing_id = model_id(out)
         old = open_served(path, self.store)
+        if (
+            self.policy.follow
+            and READ_TIME_LABEL in old.labels
+            and model_id(last_good_path(path)) not in (None, old.id)
+        ):
+            # The file was refused as a refit from broken tables, and has lost the details of the venues that went.
+            old = open_served(last_good_path(path), self.store)
         labels = dict(old.labels)
         if self.policy.follow and reread:
             labels[READ_TIME_LABEL] = now()

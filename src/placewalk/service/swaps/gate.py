@@ -32,13 +32,13 @@ def compare(new: Model, old: Model) -> list[Check]:
     erasures = _erased_since(old, new)
     before, after = _Contents.of(old.dataset, erasures), _Contents.of(new.dataset, erasures)
     checks = [
-        _kept("check-ins", before.checkins["count"].sum(), after.checkins["count"].sum()),
-        _kept("users", len(before.users), before.users.is_in(after.users.implode()).sum()),
-        _kept("venues", len(before.venues), before.venues.is_in(after.venues.implode()).sum()),
+        _kept("check-ins", before.checkin_count, after.checkin_count),
+        _kept("users", len(before.users), _count_among(before.users, after.users)),
+        _kept("venues", len(before.venues), _count_among(before.venues, after.venues)),
         _kept("friendships", before.friendships, after.friendships),
     ]
     # The old model's lists still rest on the erased people, so after a mass erasure they are no standard.
-    if before.checkins["count"].sum() < (1 - MAX_LOSS) * old.dataset.checkin_count:
+    if before.checkin_count < (1 - MAX_LOSS) * old.dataset.checkin_count:
         return checks
     queries = _sample_queries(before, old.dataset)
     was, now = _Shares.of(old, queries), _Shares.of(new, queries)
@@ -78,6 +78,10 @@ class _Contents(NamedTuple):
     venues: pl.Series
     friendships: int
 
+    @property
+    def checkin_count(self) -> int:
+        return int(self.checkins["count"].cast(pl.Int64).sum())
+
     @classmethod
     def of(cls, dataset: Dataset, erasures: set[str]) -> "_Contents":
         tables, erased = dataset.tables(), pl.Series(list(erasures), dtype=pl.String).implode()
@@ -109,9 +113,13 @@ def _sample_queries(contents: _Contents, dataset: Dataset) -> list[tuple[str | N
     return rows.select("user", "lat", "lon").sample(min(_SAMPLE_QUERIES, len(rows)), seed=0).rows()
 
 
-def _kept(noun: str, old: float, new: float) -> Check:
+def _count_among(ids: pl.Series, others: pl.Series) -> int:
+    return int(ids.is_in(others.implode()).sum())
+
+
+def _kept(noun: str, old: int, new: int) -> Check:
     has_lost_much = old - new > max(MAX_LOSS * old, _MIN_LOSS)
-    problem = f"It has {new:,.0f} of the old model's {old:,.0f} {noun}."
+    problem = f"It has {new:,} of the old model's {old:,} {noun}."
     return Check(noun, old, new, problem if has_lost_much else None)
 
 
