@@ -1,15 +1,20 @@
 import csv
+import errno
 import io
+import os
 import sys
 
 import polars as pl
 import pytest
 
 from placewalk import InputError
+from placewalk.cli.app import main
 from placewalk.cli.console import showing_notes
 from placewalk.cli.output import check_output, show
 from placewalk.data.io.export import write_parts
 from placewalk.data.loading.queries import read_queries
+
+from support.tables import CHECKINS, saved
 
 IDS = [
     "007",
@@ -46,6 +51,18 @@ def test_a_name_that_the_terminal_cannot_show_is_escaped(monkeypatch):
     with showing_notes():
         show(pl.DataFrame({"name": ["Zoë"]}))
     assert terminal.buffer.getvalue().split() == [b"name", rb"Zo\xeb"]
+
+
+def test_on_a_full_disk_fit_ends_in_one_message_and_keeps_the_old_model(tmp_path, monkeypatch, capsys):
+    def fail(_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    checkins, out = saved(tmp_path, CHECKINS), saved(tmp_path, "old", "model")
+    monkeypatch.setattr(os, "fsync", fail)
+    with pytest.raises(SystemExit, match="2"):
+        main(["fit", str(checkins), "--method", "popular", "--out", str(out)])
+    assert capsys.readouterr().err.endswith(f"Error: Cannot write {out}: No space left on device. Free some space.\n")
+    assert (sorted(tmp_path.iterdir()), out.read_text()) == ([checkins, out], "old")
 
 
 @pytest.mark.parametrize("source", ["{}", "{}#visits", "~/app.db", "sqlite:///{}", "sqlite:///{}?timeout=5#visits"])

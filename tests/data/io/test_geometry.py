@@ -50,6 +50,7 @@ FORMS = {
     ("way", "big-endian bytea"): lambda lat, lon: "\\x" + ewkb(lat, lon, byte_order=0).hex(),
     ("location", "geojson"): lambda lat, lon: json.dumps(point(lat, lon)),
     ("location", "python's geojson"): lambda lat, lon: repr(point(lat, lon)),
+    ("location", "geojson with text"): lambda lat, lon: json.dumps(point(str(lat), str(lon))),
     ("location", "object"): lambda lat, lon: json.dumps({"lng": lon, "lat": lat}),
     ("location", "pair"): lambda lat, lon: f"{lat},{lon}",
     ("Location 1", "round brackets"): lambda lat, lon: f"({lat}, {lon})",

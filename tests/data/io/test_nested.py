@@ -149,6 +149,7 @@ def test_dotted_names_choose_columns(tmp_path):
         ('{"type": "FeatureCollection", "features": []}', "no features"),
         ('{"count": 0, "items": []}', "empty list"),
         ("[]", "empty list"),
+        ("// exported\n" + json_lines(rows(flat)), "line 1 is not JSON where it says '// exported"),
         ('{"a":' * 40 + "1" + "}" * 40, "over 32 levels"),
         ('{"user": 1, "venue": ' + "[" * 100_000 + "]" * 100_000 + "}", "over 32 levels"),
         (json_lines(rows(flat)) + '{"user_id": ' + "[" * 5000 + "]" * 5000 + "}", "over 32 levels"),
@@ -156,7 +157,7 @@ def test_dotted_names_choose_columns(tmp_path):
         (json_lines([{"tags": {f"key{number}": 1 for number in range(20_001)}}] * 2), "20,000 different keys"),
         ('<?xml version="1.0"?><kml></kml>', "it is XML"),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_a_refusal_gives_the_true_cause(tmp_path, content, message):
     with pytest.raises(InputError, match=f"Cannot read the check-ins in .*export: .*{message}"):
@@ -214,6 +215,13 @@ def test_one_persons_export_is_one_user(tmp_path, app):
     assert contents(dataset)[0] == [("me", *visit[1:]) for visit in EXPECTED]
     assert not left_out(report.checkins)
     assert "one person's" in warnings_of(report)
+
+
+def test_an_export_may_begin_with_blocks_of_journeys(tmp_path, monkeypatch):
+    monkeypatch.setattr(compression, "BLOCK_BYTES", 256)
+    paths = [{"startTime": "2024-03-01T08:00Z", "timelinePath": [{"point": "1.5°, 2.5°"}]}] * 12
+    content = json.dumps({"semanticSegments": paths + rows(android)})
+    assert load(saved(tmp_path, content)).checkin_count == 3
 
 
 def test_raw_location_history_is_said_to_be_that(tmp_path):

@@ -142,6 +142,7 @@ def test_each_way_of_saying_closed(column, closed, open):
         ([["Sunday", "Open 24 hours"], ["Saturday", "8AM–12PM"]], "Sa 08:00-12:00, Su 00:00-24:00"),
         ({"Mon": [["8:00", "22:00"]], "Tue": []}, "Mo 08:00-22:00"),
         ({"Monday": None}, None),
+        ("Mo–Fr\xa008:00–18:00", "Mo-Fr 08:00-18:00"),
     ],
 )
 def test_hours_by_day(written, stored):
@@ -171,6 +172,12 @@ def test_popularity_and_sensitive():
         {"review_count": ["1,200", "7", "-1", "many"], "is_sensitive": ["yes", "no", None, None]}
     ).dataset
     assert venues_of(dataset, "popularity", "sensitive") == [(1200, True), (7, False), (None, None), (None, None)]
+
+
+def test_unreadable_popularity_is_counted():
+    dataset, report = catalogue({"popularity": ["1.25E+03", "0.125", "many", "n/a"]})
+    assert venues_of(dataset, "popularity") == [1250, 0.125, None, None]
+    assert "1 venues have a popularity that cannot be read, the first in row 2" in warnings_of(report)
 
 
 def test_only_usual_and_named_attributes_are_kept():

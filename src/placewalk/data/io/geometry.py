@@ -22,6 +22,7 @@ _PAIR = (
     rf"(?i)^\s*(?:geo:|[(\[{{])?[\s\"']*(?P<first>{_NUMBER})[\s°\"']*(?P<first_side>[NSEW])?(?:\s*[,;]\s*|\s+)"
     rf"[\"']?(?P<second>{_NUMBER})[\s°\"']*(?P<second_side>[NSEW])?(?:\s*,\s*{_NUMBER})?\s*(?:[)\]}}]|;u=.*)?\s*$"
 )
+_LONGEST_PAIR = 100
 _OBJECT_KEYS = "lat|latitude", "lon|lng|long|longitude"
 
 # Degrees in these EPSG systems lie within a few hundred metres of WGS 84's, and mostly within one. 0 is "not stated".
@@ -54,7 +55,8 @@ def are_positions(sample: Sequence[str]) -> bool:
     >>> are_positions(["40.7, -73.9"]), are_positions(["POINT (1 2)"]), are_positions(["12 34", "Soho"])
     (True, True, False)
     """
-    found = sum(bool(re.match(_FORMS["object"], cell) or ("." in cell and re.match(_PAIR, cell))) for cell in sample)
+    pairs = sum("." in cell and len(cell) < _LONGEST_PAIR and bool(re.match(_PAIR, cell)) for cell in sample)
+    found = pairs + sum(bool(re.match(_FORMS["object"], cell)) for cell in sample)
     return 2 * found > len(sample) or are_geometries(sample)
 
 
@@ -111,6 +113,7 @@ def _read(form: str, cells: pl.Series, order: str | None) -> np.ndarray:
     if form == "wkt":
         return _points(shapely.from_wkt(cells.str.replace(r"^\w+=\d+;", "").to_numpy(), on_invalid="ignore"), order)
     as_json = cells.str.replace_many({"'": '"', "(": "[", ")": "]"})
+    as_json = as_json.str.replace_all(f'"({_NUMBER})"', "$1")  # Some exporters put the degrees in quotes.
     return _points(shapely.from_geojson(as_json.to_numpy(), on_invalid="ignore"), order)
 
 

@@ -15,6 +15,10 @@ HEAD_ROWS = 100  # A header is looked for among these.
 Rows = Sequence[Sequence[str]]
 
 
+class MissingColumnError(InputError):
+    """Says that a table lacks a column that it needs."""
+
+
 class CatalogueError(InputError):
     """Says that a source given as check-ins is a table of venues."""
 
@@ -170,7 +174,8 @@ class ColumnSpec:
             cure = (
                 f"Name it with {self.option_for(role)}NAME. If there is no header, give column numbers, or a --layout."
             )
-            raise InputError(f"it has no {role} column. {seen} {cure if self.schema.name in SCHEMAS else 'Add it.'}")
+            cure = cure if self.schema.name in SCHEMAS else "Add it."
+            raise MissingColumnError(f"it has no {role} column. {seen} {cure}")
         if ("lat" in roles) != ("lon" in roles):
             option = self.option_for("lon" if "lat" in roles else "lat")
             raise InputError(f"it has only one of lat and lon. {seen} Name the other with {option}NAME.")
@@ -195,8 +200,7 @@ def _refuse_known_mistakes(header: Header) -> None:
     if names == {"businessid", "date"}:
         raise InputError("Yelp's check-in file names no users. Give its reviews or tips as the check-ins.")
     if "venue" not in header.roles and ("latitudee7" in names or header.export):
-        raise InputError(
-            "it is one person's location history, and names no places. Give a Timeline export with visits."
+        raise MissingColumnError("it is one person's location history, and names no places. Give a Timeline export with visits."
         )
     ids = column_roles.candidates(header.columns, VENUES).get("venue")
     roles = {role.partition(".")[0] for role in header.roles}

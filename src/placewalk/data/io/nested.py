@@ -96,7 +96,7 @@ def columns_of(cells: pl.Series, name: str, path: KeyPath) -> Iterator[Column]:
     filled = cells.drop_nulls()
     if cells.dtype == pl.Struct:
         yield Column(name, path, _sample(filled.head(_SAMPLE_CELLS).to_list()), is_object=True)
-        for field in cells.struct.unnest():
+        for field in _fields(cells):
             yield from columns_of(field, _joined(name, field.name), (*path, field.name))
         return
     if cells.dtype == pl.String:
@@ -149,6 +149,10 @@ def _check_depth(path: KeyPath) -> None:
         raise InputError(TOO_DEEP)
 
 
+def _fields(structs: pl.Series) -> pl.DataFrame:
+    return structs.to_frame("struct").unnest("struct")
+
+
 def _stored(cells: pl.Series) -> pl.Series:
     """Returns the plain values of an extension type, such as GeoArrow's."""
     return cells.ext.storage() if isinstance(cells.dtype, pl.BaseExtension) else cells
@@ -168,7 +172,7 @@ def extract(frame: pl.DataFrame, paths: Iterable[KeyPath]) -> dict[KeyPath, pl.S
 
 
 def _extract(frame: pl.DataFrame, paths: set[KeyPath], lines: pl.Series) -> dict[KeyPath, pl.Series]:
-    found = {}
+    found: dict[KeyPath, pl.Series] = {}
     for key in {path[0] for path in paths}:
         cells = _stored(frame[key])
         found[(key,)] = cells
@@ -179,7 +183,7 @@ def _extract(frame: pl.DataFrame, paths: set[KeyPath], lines: pl.Series) -> dict
 
 def _members(cells: pl.Series, paths: set[KeyPath], lines: pl.Series) -> dict[KeyPath, pl.Series]:
     if cells.dtype == pl.Struct:
-        return _extract(cells.struct.unnest(), paths, lines)
+        return _extract(_fields(cells), paths, lines)
     if isinstance(cells.dtype, pl.Map):
         values = cells.to_frame("map").select(pl.col("map").map.get(key).alias(key) for key in {p[0] for p in paths})
         return _extract(values, paths, lines)

@@ -26,6 +26,7 @@ _MAIN_MEMBER = re.compile(r"\$\w+|primary|main|text|value|_?seconds|iso|S|N|BOOL
 _ELSEWHERE = re.compile(
     r"user|author|owner|createdby|person|customer|member|home|viewport|bounds|bbox|activity|parking|parent|city"
 )
+_GEOMETRY = re.compile(r"(?i)geom|wk[tb]")
 _OBJECT_ROLES = {*POSITION_ROLES, "hours", "attributes"}
 _COUNTED_ROLES = {"popularity", "rating"}
 
@@ -53,13 +54,13 @@ def _known_by_last_key(role: str, column: Column) -> bool:
 def _suits(role: str, column: Column) -> bool:
     """Returns False where the cells show that a column's name means something else."""
     if role == "position":
-        return geometry.are_positions(column.sample) or (not column.sample and "geom" in column.name.casefold())
+        return geometry.are_positions(column.sample) or (not column.sample and bool(_GEOMETRY.search(column.name)))
     if column.is_object:
         return role in _OBJECT_ROLES
     if role in ("venue", "at") and _aliases(column.name)[2] in ("location", "place"):
         return not geometry.are_positions(column.sample)
     if role in _COUNTED_ROLES and column.sample:
-        return any(re.fullmatch(r"\s*\d[\d.,' ]*", cell) for cell in column.sample)
+        return any(re.fullmatch(r"\s*\d[\d.,'\seE+-]*", cell) for cell in column.sample)
     return True
 
 
@@ -179,8 +180,8 @@ def details(
         return
     if "hours" not in chosen and not (roles.get("hours") and roles["hours"].sample):
         for day in DAYS:
-            spellings = (f"{hours}{name}" for hours in VENUES.roles["hours"] for name in (day, day[:3]))
-            if column := next(filter(None, map(by_alias.get, spellings)), None):
+            names = (f"{hours}{name}" for hours in VENUES.roles["hours"] for name in (day, day[:3]))
+            if column := next(filter(None, map(by_alias.get, names)), None):
                 yield f"hours.{day}", column
     asked = {name: column for name in attributes if (column := named(columns, name))}
     yield from ((f"attribute.{name}", column) for name, column in asked.items())

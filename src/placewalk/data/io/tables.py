@@ -42,7 +42,8 @@ def header_from(head: pl.DataFrame, names: Sequence[str], spec: ColumnSpec, row:
     columns: list[Column] = []
     for number, name in enumerate(names):
         cells = head.get_column(str(number), default=pl.Series(dtype=pl.String))
-        columns += columns_of(cells.head(_SAMPLE_ROWS), name, (str(number),))
+        # The unnamed column of a JSON source holds whole rows, any of which may bring a key.
+        columns += columns_of(cells.head(_SAMPLE_ROWS) if name else cells, name, (str(number),))
     check_width(sum("." not in column.name for column in columns) - 1)
     return spec.header_of(columns, row)
 

@@ -111,10 +111,10 @@ def counts(column: pl.Series) -> pl.Series:
 
 
 def amounts(column: pl.Series) -> pl.Series:
-    """Returns the cells as numbers from 0 up, with null for anything else."""
-    has_fractions = column.dtype == pl.String and column.str.contains(r"^\d+\.(\d\d?|\d{4,})$").any()
+    """Returns the cells as numbers from 0 up, with NaN for each that is anything else."""
+    has_fractions = column.dtype == pl.String and column.str.contains(r"^\d+\.(\d\d?|\d{4,})$|^0\.").any()
     read = numbers(column.str.replace_all(",", "")) if has_fractions else _grouped_numbers(column)
-    return read.set(~(read.is_finite() & (read >= 0)).fill_null(False), None)
+    return read.set(~(read.is_finite() & (read >= 0)).fill_null(True), float("nan"))
 
 
 def flags(column: pl.Series) -> pl.Series:

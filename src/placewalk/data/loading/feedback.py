@@ -70,7 +70,7 @@ def ratings_in(checkins: pl.DataFrame, reader: TableReader, report: TableReport)
     rated = checkins.filter(rating != 0)  # Many apps write 0 for "not rated".
     usable = rated.filter(rating.is_between(_LOWEST, _HIGHEST))
     if rated.select((rating.fill_nan(None) > _HIGHEST).sum()).item() > max(1, _OFF_SCALE_SHARE * len(rated)):
-        doubt = f"goes up to {rated['rating'].max():g}. Scale ratings from 1 to 5 to use them"  # type: ignore[str-format]
+        doubt = f"goes up to {rated.select(rating.max()).item():g}. Scale ratings from 1 to 5 to use them"
     elif "rating" not in reader.spec.chosen() and _are_of_venues(usable):
         doubt = f"is the same for all of a venue's visitors. If these are their ratings, give --column rating={name}"
     else:

@@ -122,7 +122,8 @@ def read(
 
     span = instant(since, times()), instant(until, times())
     cuts = Cuts(area(city, bbox), city or "the bbox", *span, min_user_checkins, min_venue_checkins)
-    report, readers, venue_rows, opinions = LoadReport(), [], None, []
+    report, readers = LoadReport(), []
+    venue_rows = all_feedback = None
     if venues is not None:
         venue_rows = read_venues(venue_reader := reader(venues, VENUES), cuts.box, has_checkins=checkins is not None)
         report.venues = venue_rows.report
@@ -141,7 +142,7 @@ def read(
         venue_table = venue_table.filter(~pl.col("venue").is_in(gone))
         if report.venues:
             report.venues.cut(listed.venues, ~pl.col("venue").is_in(gone))
-        opinions.append(ratings_in(rows, checkin_reader, report.checkins))
+        all_feedback = ratings_in(rows, checkin_reader, report.checkins)
 
     users = rows["user"].unique() if report.cuts and len(rows) else None
     pairs = None
@@ -150,9 +151,8 @@ def read(
     if feedback is not None:
         known = pl.concat([rows["venue"].unique(), venue_table.drop_nulls("lat")["venue"]])
         given, report.feedback = read_feedback(reader(feedback, FEEDBACK), known, users, cuts.until)
-        opinions.append(given)
-    opinions = [each for each in opinions if each is not None]
-    dataset = build_dataset(rows, pairs, venue_table, timezone, pl.concat(opinions) if opinions else None)
+        all_feedback = given if all_feedback is None else pl.concat([all_feedback, given])
+    dataset = build_dataset(rows, pairs, venue_table, timezone, all_feedback)
 
     doubts.check_ids(dataset, next(report.tables()).source)
     doubts.warn_of_ignored_columns(readers)

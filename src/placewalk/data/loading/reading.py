@@ -30,6 +30,7 @@ _READERS: dict[str, Callable[[pl.Series], pl.Series]] = {
     **dict.fromkeys(["public", "private", "sensitive", "closed", "open"], cells.flags),
     **dict.fromkeys(["lat", "lon", "rating", "value"], cells.numbers),
     **dict.fromkeys(["time", "date", "offset", "arrive", *POSITION_ROLES], lambda column: column),
+    "kind": cells.values,
     "count": cells.counts,
     "popularity": cells.amounts,
 }

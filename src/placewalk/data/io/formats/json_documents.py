@@ -198,10 +198,11 @@ def _tables_in(value: Any, key: str) -> Iterator[tuple[str, list[Any]]]:
         yield from _tables_in(member, f"{key}.{name}" if key else name)
 
 
-def _merit(rows: list[Any], spec: ColumnSpec) -> tuple[bool, int]:
-    """Returns whether some rows have every column that the table needs, and how many of its roles they fill."""
-    roles = recognise(columns_in_rows(map(_value_of, rows[:_SAMPLE_ROWS])), spec.schema, spec.chosen())
-    return not spec.lacking(roles), len(roles)
+def _merit(rows: list[Any], spec: ColumnSpec) -> tuple[bool, int, int]:
+    """Returns whether some rows fill every role that the table needs, how many they miss, and how many they fill."""
+    spread = rows[:: 1 + len(rows) // _SAMPLE_ROWS]
+    roles = recognise(columns_in_rows(map(_value_of, spread)), spec.schema, spec.chosen())
+    return not spec.lacking(roles), -len(spec.lacking(roles)), len(roles)
 
 
 def _likeliest(tables: dict[str, list[Any]], document: dict[str, Any], spec: ColumnSpec) -> str:

@@ -5,23 +5,25 @@ Each row is passed on as one cell of text, whose keys are then flattened like th
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, islice
 
 import polars as pl
 
 from placewalk.data.io import compression
 from placewalk.data.io.formats.json_documents import EMPTY, RECORD_SEPARATOR, Scanner, is_page, rows_in_documents
-from placewalk.data.io.headers import ColumnSpec
+from placewalk.data.io.headers import ColumnSpec, Header, MissingColumnError
 from placewalk.data.io.nested import OBJECT_START, parsed
 from placewalk.data.io.tables import RawTable, by_role, header_from
 from placewalk.errors import InputError
 
+_HEAD_BLOCKS = 8
 # MongoDB wraps a value in an object that names its type, and the type may differ from row to row.
 _TYPED_VALUE = r'\{\s*"\$(?:oid|date|uuid|number(?:Int|Long|Double|Decimal))"\s*:\s*("[^"]*"|-?\d+)\s*\}'
 
 
 def is_json(start: bytes) -> bool:
     """Returns whether a text begins as JSON rows or a JSON document do."""
+    start = re.sub(rb"\A(?:(?:#|//|```).*\n)+", b"", start[:10_000])  # Such a line is then refused for what it is.
     return re.match(rb"""[\s\x1e]*(\[\s*)?\{\s*["'}]|\s*\[\s*\]\s*$""", start) is not None
 
 
@@ -34,11 +36,23 @@ def read_json(chunks: Iterator[bytes], part: str | None, spec: ColumnSpec) -> Ra
     else:
         key, rows = rows_in_documents(Scanner(chunks), part, spec)
         form, unit, frames = f"JSON, under {key!r}" if key else "JSON", "row", _row_frames(rows)
-    head = next(frames, None)
-    if head is None:
-        raise InputError(EMPTY)
-    header = header_from(head, [""], spec)
-    return RawTable(form, header, by_role(chain([head], frames), header, spec), unit)
+    header, head = _header_in(frames, spec)
+    return RawTable(form, header, by_role(chain(head, frames), header, spec), unit)
+
+
+def _header_in(frames: Iterator[pl.DataFrame], spec: ColumnSpec) -> tuple[Header, list[pl.DataFrame]]:
+    """Returns the header of the first frame that has one, and the frames that were read to find it.
+
+    Rows may be of several kinds, and a long run of others, such as the journeys of a timeline, may come first.
+    """
+    head, refusal = [], None
+    for frame in islice(frames, _HEAD_BLOCKS):
+        head.append(frame)
+        try:
+            return header_from(frame, [""], spec), head
+        except MissingColumnError as error:
+            refusal = refusal or error
+    raise refusal or InputError(EMPTY)
 
 
 def _has_a_row_a_line(start: bytes, spec: ColumnSpec) -> bool:

@@ -14,6 +14,8 @@ _DAY = re.compile(r"(?i)\s*(mo|tu|we|th|fr|sa|su)[a-z]*\W*")
 _CLOCK = re.compile(r"(?i)(\d\d?)(?:[:.]?(\d\d)|:(\d))?(?::00)?\s*(?:([ap])\.?m\b)?")
 _DAY_MINUTES = 24 * 60
 
+_Clock = tuple[str, str, str, str]  # These are the groups of _CLOCK.
+
 
 def written_hours(rows: pl.DataFrame) -> pl.Series | None:
     """Returns each row's hours as the source has them. Columns for single days are joined into an object."""
@@ -34,7 +36,7 @@ def readable_hours(written: pl.Series) -> pl.Series:
 
 
 def hours_text(value: Any) -> str | None:
-    """Returns hours in OpenStreetMap's syntax, if they are an object or a list of days. Other text is left as it is.
+    """Returns hours in OpenStreetMap's syntax, if they are an object or a list of days. Other text is only tidied.
 
     >>> hours_text({"Monday": "7:0-20:0", "Friday": "18:0-2:0"}), hours_text("24/7"), hours_text({})
     ('Mo 07:00-20:00, Fr 18:00-02:00', '24/7', None)
@@ -43,7 +45,7 @@ def hours_text(value: Any) -> str | None:
     if isinstance(days, dict):  # Google lists the days under a key.
         days = days.get("weekday_text") or days.get("weekdayDescriptions") or days
     if not isinstance(days, dict | list):
-        return None if value is None else str(value)
+        return None if value is None else re.sub(r"\s", " ", str(value)).replace("–", "-")
     try:
         entries = days.items() if isinstance(days, dict) else map(_day_and_times, days)
         rules = [(_day_number(day), _spans(times)) for day, times in entries if times not in (None, "", "None")]
@@ -90,7 +92,7 @@ def _spans(times: Any) -> str:
     return ",".join(map(_span, clocks[::2], clocks[1::2]))
 
 
-def _span(start: tuple[str, ...], end: tuple[str, ...]) -> str:
+def _span(start: _Clock, end: _Clock) -> str:
     def minutes(hour: str, two_digits: str, one_digit: str, half: str) -> int:
         hours = int(hour) % 12 + 12 * (half.lower() == "p") if half else int(hour)
         return 60 * hours + int(two_digits or one_digit or 0)

@@ -86,7 +86,7 @@ def _evidence(venues: pl.DataFrame, role: str, elsewhere: pl.Series, visited: pl
     elif "name" in visited.columns:
         agrees = pl.col("name") == pl.col("name_visited")
     agreeing = listed.select(agrees.cast(pl.Float64).sum()).item()
-    return Evidence(is_found.sum() / len(visited), agreeing / len(visited), distinct)
+    return Evidence(int(is_found.sum()) / len(visited), agreeing / len(visited), distinct)
 
 
 def is_among(ids: pl.Series, hashes: pl.Series) -> pl.Series:

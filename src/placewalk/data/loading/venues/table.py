@@ -23,6 +23,11 @@ from placewalk.errors import InputError
 
 _LAT, _LON = pl.col("lat"), pl.col("lon")
 _NO_HASHES = pl.Series(dtype=pl.UInt64)
+# A venue stays, without the detail, if one of these is unreadable.
+_DETAILS = {
+    "hours": ("opening hours", "Their hours are unknown. Write them like Mo-Fr 09:00-17:00."),
+    "popularity": ("a popularity", "It is unknown. Write a number from 0 up."),
+}
 
 
 @dataclass(frozen=True)
@@ -70,7 +75,8 @@ def read_venues(reader: TableReader, box: Box | None, has_checkins: bool) -> Ven
     """
     kept = [with_columns(None, {"line": pl.UInt32, **VENUE_SCHEMA})]
     elsewhere: dict[str, list[pl.Series]] = defaultdict(list)
-    swaps, misplaced, unusable, unreadable_hours = SwapDetector(reader.spec), Tally(), Tally(), Tally()
+    swaps, misplaced, unusable = SwapDetector(reader.spec), Tally(), Tally()
+    unreadable = {detail: Tally() for detail in _DETAILS}
 
     def note_elsewhere(rows: pl.DataFrame) -> None:
         for role in _id_roles(rows) if has_checkins else ():
@@ -93,7 +99,7 @@ def read_venues(reader: TableReader, box: Box | None, has_checkins: bool) -> Ven
                 note_elsewhere(rows.filter(~box.holds()))
                 rows = report.cut(rows, box.holds().fill_null(True))
                 rows = rows.with_columns(pl.col(pl.String) + "")  # The copies let go of the whole batch's text.
-            kept.append(_in_stored_form(rows, table.header, reader, unreadable_hours))
+            kept.append(_in_stored_form(rows, table.header, reader, unreadable))
         if table.outside is not None:
             for rows in table.outside.select(pl.all() if has_checkins else pl.len()).collect_batches():
                 count = len(rows) if has_checkins else rows.item()
@@ -107,11 +113,11 @@ def read_venues(reader: TableReader, box: Box | None, has_checkins: bool) -> Ven
             f"{misplaced.rows:,} positions are unreadable, out of range or (0, 0), the first in {report.unit}"
             f" {misplaced.first_lines[0]}. Those venues are placed by their check-ins."
         )
-    if unreadable_hours.rows:
-        report.warnings.append(
-            f"{unreadable_hours.rows:,} venues have opening hours that cannot be read, the first in {report.unit}"
-            f" {unreadable_hours.first_lines[0]}. Their hours are unknown. Write them like Mo-Fr 09:00-17:00."
-        )
+    for detail, tally in unreadable.items():
+        if tally.rows:
+            what, cure = _DETAILS[detail]
+            first = f"the first in {report.unit} {tally.first_lines[0]}"
+            report.warnings.append(f"{tally.rows:,} venues have {what} that cannot be read, {first}. {cure}")
     hashes = {role: pl.concat(parts).sort() for role, parts in elsewhere.items()}
     return VenueRows(pl.concat(kept, how="diagonal"), hashes, table.header, report)
 
@@ -130,12 +136,15 @@ def _check(table: RawTable, reader: TableReader, report: TableReport, unusable: 
             )
 
 
-def _in_stored_form(rows: pl.DataFrame, header: Header, reader: TableReader, unreadable_hours: Tally) -> pl.DataFrame:
+def _in_stored_form(rows: pl.DataFrame, header: Header, reader: TableReader, unreadable: dict[str, Tally]) -> pl.DataFrame:
     details = [categories_of(rows, header.roles), closed_of(rows, reader.times.date_order), attributes_of(rows)]
     if (written := written_hours(rows)) is not None:
         hours = readable_hours(written)
-        unreadable_hours.add(rows["line"].filter(hours == ""))
+        unreadable["hours"].add(rows["line"].filter(hours == ""))
         details.append(hours.replace("", None))
+    if "popularity" in rows.columns:
+        unreadable["popularity"].add(rows["line"].filter(rows["popularity"].is_nan()))
+        details.append(rows["popularity"].fill_nan(None))
     rows = rows.with_columns(each for each in details if each is not None)
 
     # Where columns disagree, private wins.
