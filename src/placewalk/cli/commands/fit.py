@@ -31,7 +31,7 @@ def fit(
     privacy: Annotated[bool, typer.Option(help="Show likely homes only to their own visitors.")] = True,
     threads: Annotated[int | None, typer.Option(help="How many cores to use.", show_default="all")] = None,
 ) -> None:
-    """Learn from check-ins, and write a model file."""
+    """Learn from check-ins or a table of venues, and write a model file."""
     from placewalk.methods.registry import DEFAULT_METHOD, make_method
     from placewalk.model.model import fit
 
@@ -39,4 +39,5 @@ def fit(
     check_output(out, *data.sources())
     model = fit(data.load(), chosen, seed=seed, privacy=privacy, defaults=kept, threads=threads, progress=progress_bars)
     model.save(out)
-    note(f"Fitted {chosen.name} and wrote {out}. It holds the check-ins, so treat it as personal data.")
+    caution = " It holds the check-ins, so treat it as personal data." if data.sources() != [data.venues] else ""
+    note(f"Fitted {chosen.name} and wrote {out}.{caution}")

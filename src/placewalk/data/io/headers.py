@@ -200,7 +200,8 @@ def _refuse_known_mistakes(header: Header) -> None:
     if names == {"businessid", "date"}:
         raise InputError("Yelp's check-in file names no users. Give its reviews or tips as the check-ins.")
     if "venue" not in header.roles and ("latitudee7" in names or header.export):
-        raise MissingColumnError("it is one person's location history, and names no places. Give a Timeline export with visits."
+        raise MissingColumnError(
+            "it is one person's location history, and names no places. Give a Timeline export with visits."
         )
     ids = column_roles.candidates(header.columns, VENUES).get("venue")
     roles = {role.partition(".")[0] for role in header.roles}

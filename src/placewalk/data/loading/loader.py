@@ -168,7 +168,9 @@ def _catalogue(venue_rows: VenueRows, cuts: Cuts, report: LoadReport) -> pl.Data
         raise InputError("There are no check-ins to cut by time or by count. A venue table is cut by --city or --bbox.")
     venues = venue_rows.identified().venues
     if venues.is_empty():
-        problem = f"none of its venues is within {cuts.area_name}" if venue_rows.report.rows_cut else "it has no venues"
+        problem = "it has no venues"
+        if venue_rows.report.rows_cut:
+            problem = f"none of its venues is within {cuts.area_name}. An area is south,west,north,east: latitude first"
         raise InputError(f"Cannot use the venue table in {venue_rows.report.source}: {problem}.")
     if cuts.box:
         report.cuts.append(Cut(f"Within {cuts.area_name}", venue_rows.report.rows_cut, 0, 0, len(venues)))

@@ -136,9 +136,14 @@ def _form(table: RawTable) -> str:
     return table.form + (f", in the layout {table.header.layout}" if table.header.layout else "")
 
 
+def _role_name(role: str) -> str:
+    name = role.partition(".")[0]
+    return "category" if name == "tag" else name
+
+
 def _columns_and_roles(header: Header) -> list[tuple[str, str | None]]:
     """Returns each column's name and role. An object is listed either whole or by its keys."""
-    roles = {column.path: role.partition(".")[0] for role, column in reversed(header.roles.items())}
+    roles = {column.path: _role_name(role) for role, column in reversed(header.roles.items())}
     whole = [column for column in header.roles.values() if column.is_object]
     shown = (
         column

@@ -136,7 +136,9 @@ def _check(table: RawTable, reader: TableReader, report: TableReport, unusable: 
             )
 
 
-def _in_stored_form(rows: pl.DataFrame, header: Header, reader: TableReader, unreadable: dict[str, Tally]) -> pl.DataFrame:
+def _in_stored_form(
+    rows: pl.DataFrame, header: Header, reader: TableReader, unreadable: dict[str, Tally]
+) -> pl.DataFrame:
     details = [categories_of(rows, header.roles), closed_of(rows, reader.times.date_order), attributes_of(rows)]
     if (written := written_hours(rows)) is not None:
         hours = readable_hours(written)
