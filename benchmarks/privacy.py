@@ -17,6 +17,7 @@ from placewalk.data.categories import family_of, kind_of
 
 SURPRISES = (0, 0.5, 1)
 IMPERSONAL = ["plain", "undiscovered", "visitors", "close", "busy_now", "open_until", "kind_for_hour", "well_known"]
+IMPERSONAL += ["short_walk", "well_rated"]
 HEADER = [
     "Method",
     "Privacy",

@@ -22,7 +22,7 @@ from support.tables import ids, scores
 REGULAR = "u0001"
 EVERYTHING = 1000
 EVENING = "2024-03-01T19:00:00-05:00"
-IMPERSONAL = {"plain", "visitors", "close", "busy_now", "open_until", "kind_for_hour", "undiscovered"}
+IMPERSONAL = {"plain", "visitors", "close", "busy_now", "open_until", "kind_for_hour", "undiscovered", "short_walk"}
 
 pytestmark = pytest.mark.slow
 

@@ -11,7 +11,18 @@ from support.twin import CENTRE, FRIENDS, Shortlisting, Thorough, Town
 TOWN = Town()
 some_venues = st.lists(st.sampled_from([venue["venue"] for venue in TOWN.venues] + ["unknown"]), max_size=60)
 times = st.sampled_from([f"2024-07-05T{hour:02}:30:00+02:00" for hour in (3, 9, 16, 20)])
-texts = ["garden", "GOLD", "g", "nordci", "royal pub", "little gar", "ramen", "pizzza", "xyz", TOWN.venues[140]["name"]]
+texts = [
+    "garden",
+    "GOLD",
+    "g",
+    "nordci",
+    "royal pub",
+    "little gar",
+    "ramen",
+    "bakerry",
+    "xyz",
+    TOWN.venues[140]["name"],
+]
 PARTS = {
     "user": st.sampled_from(["ann", "dan", "stranger"]),
     "near": st.sampled_from([CENTRE, (55.69, 12.59)]),
@@ -24,7 +35,7 @@ PARTS = {
     "history": some_venues,
     "text": st.sampled_from(texts),
     "categories": st.sampled_from([["food"], ["pub", "museum", "ramen"]]),
-    "exclude_categories": st.sampled_from([["pizza"], ["nightlife", "zoo"]]),
+    "exclude_categories": st.sampled_from([["bakery"], ["nightlife", "zoo"]]),
     "where": st.sampled_from([{"price": {"max": 2}}, {"price": [1, 3, 4], "wheelchair": "yes"}]),
     "open": st.sampled_from(["likely", "known", "any"]),
     "visited": st.sampled_from(["exclude", "include", "only"]),

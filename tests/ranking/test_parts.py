@@ -110,6 +110,12 @@ def test_open(street, query, expected):
     assert "".join(ids(street.recommend(near=HERE, **query))) == expected
 
 
+def test_a_place_with_no_hours_sinks_when_others_of_its_kind_are_shut():
+    cafes = {f"c{number}": {"category": "Cafe", "hours": "07:00-18:00"} for number in range(5)}
+    model = guide(a={"category": "Cafe"}, b={"category": "Pub"}, **cafes)
+    assert [ids(model.recommend(near=HERE, time=FRIDAY.format(hour)))[0] for hour in ("09", "23")] == ["a", "b"]
+
+
 def test_a_place_carries_its_closing_time_and_attributes(street):
     pizza, bar, always = street.recommend(near=HERE, time="2024-05-04T01:00Z", among=["b", "c", "f"])
     assert bar.open_until.isoformat() == "2024-05-04T02:00:00-04:00"

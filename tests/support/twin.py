@@ -18,8 +18,8 @@ from placewalk.geo import distance_m
 
 CENTRE = (55.68, 12.57)
 WORDS = ["golden", "garden", "harbour", "nordic", "royal", "corner", "little"]
-FAMILIES = {"Ramen": "food", "Pizza": "food", "Pub": "nightlife", "Museum": "culture", "Office": None, "Home": None}
-HOURS = {"07:00-15:00": (7, 15), "17:00-23:00": (17, 23), "00:00-12:00": (0, 12), None: None}
+FAMILIES = {"Ramen": "food", "Bakery": "food", "Pub": "nightlife", "Museum": "culture", "Office": None, "Home": None}
+HOURS = {"07:00-15:00": (7, 15), "17:00-23:00": (17, 23), "00:00-12:00": (0, 12), None: (0, 0)}
 FRIENDS = ["bob", "cat"]
 
 
@@ -96,12 +96,18 @@ class Town:
 
     def ranked(self, indices, user=None, near=None, time=None, arrive=None, **options):
         """Returns the ids of the whole list. `indices` maps a user's id to their index."""
-        eligible = [venue for venue in self.venues if self._passes(venue, user, near, arrive or time, options)]
+        is_lookup, time = "text" in options or "among" in options, arrive or time
+        options = {"open": "any" if is_lookup else "likely", "visited": "include" if is_lookup else "exclude"} | options
+        vicinity = [venue for venue in self.venues if _is_inside(venue, near, options)]
+        tiers = {venue["venue"]: _match(venue, options["text"]) if "text" in options else 1 for venue in vicinity}
+        eligible = [venue for venue in vicinity if tiers[venue["venue"]] and self._passes(venue, user, time, options)]
         people = [indices.get(person, -1) for person in (user, *options.get("companions", ()))]
-        tiers = {venue["venue"]: _match(venue, options["text"]) if "text" in options else 1 for venue in eligible}
-        eligible = [venue for venue in eligible if tiers[venue["venue"]]]
         scores = _group_scores(people, [venue["venue"] for venue in eligible])
-        scores = {venue: score * options.get("boost", {}).get(venue, 1) for venue, score in scores.items()}
+        for venue in eligible:
+            scores[venue["venue"]] *= options.get("boost", {}).get(venue["venue"], 1)
+            if time and options["open"] == "likely" and not venue["hours"] and venue["category"] != "Home":
+                alike = [each for each in vicinity if each["category"] == venue["category"] and each["hours"]]
+                scores[venue["venue"]] *= (1 + sum(_is_open(each, time) for each in alike)) / (1 + len(alike))
         if "bbox" in options and near is None:
             scores = _spread(scores, eligible, options["bbox"])
         listed, used = [], Counter()
@@ -111,35 +117,41 @@ class Town:
                 listed.append(venue["venue"])
         return listed
 
-    def _passes(self, venue, user, near, time, options):
-        is_lookup = "text" in options or "among" in options
+    def _passes(self, venue, user, time, options):
         is_own, category = venue["venue"] in self.visited.get(user, ()), venue["category"]
         is_visited = is_own or venue["venue"] in options.get("history", ())
-        radius_m = options.get("radius_m", math.inf if "among" in options or "bbox" in options else 2000)
-        south, west, north, east = options.get("bbox", (-90, -180, 90, 180))
         names = {category.lower(), FAMILIES[category]}
-        hours = HOURS[venue["hours"]]
-        is_open = hours and time and hours[0] <= datetime.fromisoformat(time).hour < hours[1]
-        opening = {"any": True, "likely": is_open or not hours, "known": is_open}
+        is_open = time and _is_open(venue, time)
+        opening = {"any": True, "likely": is_open or not venue["hours"], "known": is_open}
         visiting = {"include": True, "exclude": not is_visited, "only": is_visited}
         return all(
             [
                 not venue["closed"],
                 category != "Home" or is_own,
-                near is None or distance_m(*near, venue["lat"], venue["lon"]) < radius_m,
-                south <= venue["lat"] <= north and west <= venue["lon"] <= east,
-                venue["venue"] in options.get("among", [venue["venue"]]),
                 venue["venue"] not in options.get("exclude", ()),
                 "categories" not in options or names.intersection(options["categories"]),
                 not names.intersection(options.get("exclude_categories", ())),
                 not options.get("destinations_only") or FAMILIES[category],
-                not time or opening[options.get("open", "any" if is_lookup else "likely")],
-                visiting[options.get("visited", "include" if is_lookup else "exclude")],
+                not time or opening[options["open"]],
+                visiting[options["visited"]],
                 all(
                     _meets((venue["attributes"] or {}).get(key), want) for key, want in options.get("where", {}).items()
                 ),
             ]
         )
+
+
+def _is_inside(venue, near, options):
+    radius_m = options.get("radius_m", math.inf if "among" in options or "bbox" in options else 2000)
+    south, west, north, east = options.get("bbox", (-90, -180, 90, 180))
+    is_near = near is None or distance_m(*near, venue["lat"], venue["lon"]) < radius_m
+    is_in_box = south <= venue["lat"] <= north and west <= venue["lon"] <= east
+    return is_near and is_in_box and venue["venue"] in options.get("among", [venue["venue"]])
+
+
+def _is_open(venue, time):
+    opens, shuts = HOURS[venue["hours"]]
+    return opens <= datetime.fromisoformat(time).hour < shuts
 
 
 def _meets(value, wanted):

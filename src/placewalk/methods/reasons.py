@@ -25,7 +25,7 @@ class Reason(IntEnum):
     LONE_FIND = 13  # a FIND of too few people to mention
     LIKE_OWN_VENUE = 14  # the index of one of the user's own ordinary venues, which this one resembles
     NEW_AND_RISING = 15  # people who have been to this new venue
-    # Only the ranking path gives the rest.
+    # The ranking path gives the rest, and a method may give KIND_FOR_HOUR.
     OPEN_UNTIL = 16  # the closing time, in minutes after local midnight
     SAVED = 17
     LIKED = 18
@@ -33,6 +33,7 @@ class Reason(IntEnum):
     WELL_KNOWN = 20  # the venue table's popularity
     KIND_FOR_HOUR = 21  # the local hour, at which people go to this kind of place
     UNDISCOVERED = 22
+    SHORT_WALK = 23  # minutes
 
 
 ABOUT_OTHERS = frozenset(

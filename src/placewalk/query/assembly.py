@@ -26,26 +26,38 @@ QUERY = np.dtype(
 _ELIGIBLE, _AFTER_REQUIRED = Block._fields.index("eligible"), Block._fields.index("required") + 1
 
 
-class Scope(NamedTuple):
-    """A scope holds everything but the queries that is needed to assemble their blocks."""
+class World(NamedTuple):
+    """The world holds what all of a model's queries are assembled from."""
 
     venues: VenueIndex
+    flags: np.ndarray  # uint8, by venue
     fitted: UserProfiles
+
+
+class Scope(NamedTuple):
+    """A scope holds the options that decide a query's vicinity, and which of its venues are allowed."""
+
     area: Area
     rules: Rules
 
 
 @kernel
 def assemble(
-    scope_ref: Ref[Scope], live_ref: Ref[UserProfiles], queries: np.ndarray, start: int, stop: int, depth: int
+    world_ref: Ref[World],
+    scope_ref: Ref[Scope],
+    live_ref: Ref[UserProfiles],
+    queries: np.ndarray,
+    start: int,
+    stop: int,
+    depth: int,
 ) -> tuple[Ref[Block], int]:
     """Returns the block of as many queries from `start` as fit in one, which is at least one, and their number."""
-    scope, live = scope_ref.contents, live_ref.contents
+    world, scope, live = world_ref.contents, scope_ref.contents, live_ref.contents
     runs, pair_room, profile_room = [], 0, 0
     for row in range(start, stop):
         query = queries[row]
-        runs.append(candidate_runs(scope.venues, scope.area, query.lat, query.lon))
-        profile = _profile(scope.fitted, live, query.user, query.profile)
+        runs.append(candidate_runs(world.venues, scope.area, query.lat, query.lon))
+        profile = _profile(world.fitted, live, query.user, query.profile)
         pair_room += run_length(runs[-1])
         profile_room += len(profile.venues) + len(profile.friends)
         if pair_room + profile_room >= PAIR_LIMIT:
@@ -61,10 +73,10 @@ def assemble(
         user[q], live_row[q], at[q] = query.user, query.profile, query.at
         lat[q], lon[q], time[q], arrive[q] = query.lat, query.lon, query.time, query.arrive
         first = offsets[q]
-        count = fill_vicinity(scope.venues, scope.area, runs[q], lat[q], lon[q], venues[first:], distances[first:])
+        count = fill_vicinity(world.venues, scope.area, runs[q], lat[q], lon[q], venues[first:], distances[first:])
         offsets[q + 1] = first + count
 
-    visits, friends = _gather(scope.fitted, live, user, live_row)
+    visits, friends = _gather(world.fitted, live, user, live_row)
     venues, distances = venues[: offsets[size]], distances[: offsets[size]]
     block = Block(
         user,
@@ -84,33 +96,49 @@ def assemble(
         pairs_of_visits(offsets, venues, visits),
         friends,
     )
-    mark_allowed(block, scope.rules)
+    mark_allowed(block, world.flags, scope.rules)
     return Ref(block), size
 
 
 @kernel
-def for_companion(ref: Ref[Block], user: int, profile: UserProfiles, eligible: Mask, depth: Indices) -> Ref[Block]:
-    """Returns the same vicinities as a companion would ask about them, whose `profile` has one row."""
-    block = ref.contents
-    users = np.full(len(block.user), user, np.int32)
-    visits, friends = _gather(profile, profile, users, np.zeros(len(users), np.int32))
+def for_companions(
+    ref: Ref[Block], pairs: Offsets, counts: Indices, users: Indices, profiles: Ref[UserProfiles]
+) -> Ref[Block]:
+    """Returns a block in which each companion in turn asks each query, about only some of its pairs.
+
+    Query q has the next `counts[q]` of the `pairs`. The companions have the indices `users`, and a profile each.
+    """
+    block, size = ref.contents, len(users) * len(counts)
+    user, companion, at = np.empty(size, np.int32), np.empty(size, np.int32), np.empty(size, np.int32)
+    lat, lon, time, arrive = np.empty(size), np.empty(size), np.empty(size), np.empty(size)
+    depth, offsets = np.empty(size, np.int32), np.zeros(size + 1, np.int64)
+    for row in range(size):
+        companion[row], q = divmod(row, len(counts))
+        user[row], at[row], depth[row] = users[companion[row]], block.at[q], counts[q]
+        lat[row], lon[row], time[row], arrive[row] = block.lat[q], block.lon[q], block.time[q], block.arrive[q]
+        offsets[row + 1] = offsets[row] + counts[q]
+    venues, distances = np.empty(offsets[size], np.int32), np.empty(offsets[size], np.float32)
+    for i in range(len(venues)):
+        pair = pairs[i % len(pairs)]
+        venues[i], distances[i] = block.venues[pair], block.distance_m[pair]
+    visits, friends = _gather(profiles.contents, profiles.contents, user, companion)
     return Ref(
         Block(
-            users,
-            block.at,
-            block.lat,
-            block.lon,
-            block.time,
-            block.arrive,
+            user,
+            at,
+            lat,
+            lon,
+            time,
+            arrive,
             depth,
-            np.ones(len(block.user), np.bool_),
-            block.offsets,
-            block.venues,
-            block.distance_m,
-            eligible,
+            np.ones(size, np.bool_),
+            offsets,
+            venues,
+            distances,
+            np.ones(len(venues), np.bool_),
             np.empty(0, np.int64),
             visits,
-            pairs_of_visits(block.offsets, block.venues, visits),
+            pairs_of_visits(offsets, venues, visits),
             friends,
         )
     )

@@ -41,16 +41,15 @@ def may_see_each(flags: np.ndarray, visited: Indices, venues: Indices) -> Mask:
 class Rules(NamedTuple):
     """The rules say which venues of a vicinity may be listed at all. Other filters then narrow these down."""
 
-    flags: np.ndarray  # uint8, by venue
     visited: int  # EXCLUDE_VISITED, INCLUDE_VISITED or ONLY_VISITED
     forbidden: int  # flags that rule a venue out even for its own visitors
     excluded: Indices
 
 
 @kernel(allocates=False)
-def mark_allowed(block: Block, rules: Rules) -> None:
+def mark_allowed(block: Block, flags: np.ndarray, rules: Rules) -> None:
     """Fills `block.eligible`. This is `may_see` for a whole block: only a visit lifts a venue's PRIVATE flag."""
-    venues, eligible, flags = block.venues, block.eligible, rules.flags
+    venues, eligible = block.venues, block.eligible
     unvisited_count, closed_to_strangers = rules.visited != ONLY_VISITED, rules.forbidden | PRIVATE
     for pair in range(len(venues)):
         eligible[pair] = unvisited_count & (flags[np.uint32(venues[pair])] & closed_to_strangers == 0)

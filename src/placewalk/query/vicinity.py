@@ -32,7 +32,7 @@ class Area(NamedTuple):
     @classmethod
     def of(cls, radius_m: float, box: tuple[float, ...] | None = None, listed: Indices | None = None) -> Self:
         """Returns the area for a radius, an optional box, and optional venues in any order."""
-        venues = np.empty(0, np.int32) if listed is None else np.unique(listed[listed >= 0]).astype(np.int32)
+        venues = np.empty(0, np.int32) if listed is None else np.array(sorted(set(listed.tolist()) - {-1}), np.int32)
         return cls(float(radius_m), np.array(box or (), float), listed is not None, venues)
 
 

@@ -14,18 +14,19 @@ from placewalk.query.block import Block
 from placewalk.query.eligibility import PRIVATE, SENSITIVE
 
 _CLOSE_M = 500
+_STRAIGHT_M_A_MINUTE = 60  # at 4.7 km/h, by streets that are 30% longer than the straight line
+_SHORT_WALK_MINUTES = 30
 _GOOD_RATING = 40  # in tenths
 _WELL_KNOWN = 10
 _FREE_REPEATS = 3  # After so many, a reason is given again only while it has under a third of the list.
 
 _IMPERSONAL = {Reason.VISITORS, Reason.CLOSE, Reason.BUSY_NOW, Reason.KIND_FOR_HOUR}
-_IMPERSONAL |= {Reason.OPEN_UNTIL, Reason.WELL_RATED, Reason.WELL_KNOWN}
+_IMPERSONAL |= {Reason.OPEN_UNTIL, Reason.WELL_RATED, Reason.WELL_KNOWN, Reason.SHORT_WALK}
 _IS_IMPERSONAL = np.array([reason in _IMPERSONAL for reason in Reason])
 _IS_ABOUT_OTHERS = np.array([reason in ABOUT_OTHERS for reason in Reason])
 # The plain facts that stand in for a method's reason, the most particular first.
-_FACTS = np.array(
-    [Reason[name] for name in ("OWN_VISITS", "FRIENDS", "WELL_RATED", "OPEN_UNTIL", "VISITORS", "WELL_KNOWN", "CLOSE")]
-)
+_FACT_NAMES = ("OWN_VISITS", "FRIENDS", "WELL_RATED", "OPEN_UNTIL", "VISITORS", "WELL_KNOWN", "CLOSE", "SHORT_WALK")
+_FACTS = np.array([Reason[name] for name in _FACT_NAMES])
 
 
 class Facts(NamedTuple):
@@ -34,7 +35,7 @@ class Facts(NamedTuple):
     flags: np.ndarray  # by venue, like the next two
     visitor_counts: Indices
     popularity: Floats
-    established_visitors: Indices  # by the dataset's venue
+    crowds: Indices  # by the dataset's venue: its visitors, and with privacy only the established ones
     established: Mask  # by the dataset's user
     shareable_visitors: CSR  # by the dataset's venue: those whose visit a friend may hear of; it may have no rows
     privacy: bool
@@ -103,9 +104,12 @@ def _fact(block: Block, facts: Facts, ratings: Indices, q: int, entry: np.record
     if code == Reason.OPEN_UNTIL.value:
         return entry.closing_minute
     if code == Reason.VISITORS.value:
-        return facts.visitor_counts[venue] if _has_crowd(facts, venue) else -1
+        return facts.crowds[venue] if _has_crowd(facts, venue) else -1
     if code == Reason.WELL_KNOWN.value:
         return signed(min(facts.popularity[venue], 2e9)) if facts.popularity[venue] >= _WELL_KNOWN else -1
+    if code == Reason.SHORT_WALK.value:
+        minutes = np.ceil(entry.distance_m / _STRAIGHT_M_A_MINUTE)
+        return max(signed(minutes), 1) if minutes <= _SHORT_WALK_MINUTES else -1
     return 0 if entry.distance_m < _CLOSE_M else -1
 
 
@@ -143,8 +147,7 @@ def _may_say(block: Block, facts: Facts, q: int, venue: int, code: int, number: 
 
 @kernel(allocates=False)
 def _has_crowd(facts: Facts, venue: int) -> bool:
-    counts = facts.established_visitors if facts.privacy else facts.visitor_counts
-    return venue < len(counts) and counts[venue] >= SMALLEST_GROUP
+    return venue < len(facts.crowds) and facts.crowds[venue] >= SMALLEST_GROUP
 
 
 @kernel(allocates=False)

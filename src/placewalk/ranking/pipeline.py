@@ -45,7 +45,7 @@ class Ranking:
     def draft(self, start: int, stop: int) -> Draft:
         """Returns as many of these queries as fit in a block, with every filter applied."""
         plan, queries = self.plan, self.queries
-        draft = Draft(*assemble(plan.scope, queries.profiles, queries.rows, start, stop, self._depth))
+        draft = Draft(*assemble(plan.world, plan.scope, queries.profiles, queries.rows, start, stop, self._depth))
         for q in range(draft.size) if queries.opinions else ():
             if opinions := queries.opinions.get(start + q):
                 apply_opinions(draft, q, opinions, plan.options.dismissed == "exclude", plan.tables)

@@ -11,7 +11,7 @@ from placewalk.errors import InputError
 from placewalk.kernels.ref import Ref, wrap
 from placewalk.methods.base import State
 from placewalk.methods.training_data import shareable_checkins
-from placewalk.query.assembly import Scope
+from placewalk.query.assembly import Scope, World
 from placewalk.query.eligibility import (
     CLOSED,
     EXCLUDE_VISITED,
@@ -62,6 +62,8 @@ class Planner:
     def __init__(self, model: Fitted) -> None:
         self.model, self.tables = model, Tables(model)
         self._remembered = lru_cache(maxsize=256, typed=True)(self._plan)
+        # The first argument of each changes with the catalogue, so that the result is then made afresh.
+        self.world, self.order, self.facts = map(lru_cache(maxsize=8), (self._world, self._order, self._facts))
 
     def __reduce__(self) -> tuple:
         return type(self), (self.model,)
@@ -84,6 +86,39 @@ class Planner:
     def _plan(self, revision: int, /, **given: Any) -> "Plan":
         return Plan(self, options_of(self.model.defaults, given))
 
+    def _world(self, revision: int) -> tuple[Ref[World], int]:
+        catalogue, dataset = self.model.live.catalogue, self.model.dataset
+        count, trees = len(catalogue), (dataset.venues.spatial, dataset.cold_venues.spatial)
+        venues = VenueIndex(*trees, count, catalogue.xyz, catalogue.lat, catalogue.lon)
+        return wrap(World(venues, catalogue.flags, UserProfiles(dataset.visits, dataset.friends))), count
+
+    def _order(self, stamp: object, max_per_label: int) -> Ref[Order]:
+        labels, label_count = _NO_LINKS, 0
+        if max_per_label:
+            with self.tables.lock_of(CategoryTable):
+                table = self.tables.get(CategoryTable)
+                labels, label_count = table.labels, table.label_count
+        tie_rank, category = self.model.state.derived(_tie_rank), self.model.live.catalogue.category
+        return wrap(Order(tie_rank, category, labels, label_count, max_per_label))
+
+    def _facts(self, stamp: object, only_visited: bool) -> Ref[Facts]:
+        """A live method speaks of friends itself, from fresher data."""
+        model, catalogue, is_live = self.model, self.model.live.catalogue, self.model.method.is_live
+        venues = model.dataset.venues
+        return wrap(
+            Facts(
+                catalogue.flags,
+                catalogue.visitor_counts,
+                catalogue.popularity,
+                venues.established_visitors if model.privacy else venues.visitor_counts,
+                model.dataset.established,
+                _NO_LINKS if is_live else model.state.derived(_shareable_visitors),
+                privacy=model.privacy,
+                trusts_counts=is_live,
+                only_visited=only_visited,
+            )
+        )
+
     def check_defaults(self) -> None:
         """Raises an InputError if the model's default options would fail every query, or most of them."""
         for name in {"after", "companions"} & self.model.defaults.keys():
@@ -97,52 +132,28 @@ class Plan:
     def __init__(self, planner: Planner, options: Options) -> None:
         self.planner, self.options = planner, options
         self.model, self.tables = model, tables = planner.model, planner.tables
-        catalogue, dataset = model.live.catalogue, model.dataset
-        count = len(catalogue)  # Another thread may add a venue, so the arrays must be read after this.
+        # Another thread may add a venue. So the world comes first, and all that is read later covers its venues.
+        revision = model.live.catalogue.revision
+        self.world, venue_count = planner.world(revision)
+        self._stamp = (revision, venue_count)
+        self.order = planner.order(self._stamp, options.max_per_category or 0)
 
-        venues = VenueIndex(
-            dataset.venues.spatial, dataset.cold_venues.spatial, count, catalogue.xyz, catalogue.lat, catalogue.lon
-        )
         listed = None if options.among is None else tables.indices_of(options.among)
         forbidden = CLOSED | INADMISSIBLE | NAMELESS * options.named_only
-        rules = Rules(catalogue.flags, _VISITED[options.visited], forbidden, tables.indices_of(options.exclude))
-        profiles = UserProfiles(dataset.visits, dataset.friends)
-        self.scope: Ref[Scope] = wrap(Scope(venues, profiles, Area.of(options.radius_m, options.bbox, listed), rules))
+        rules = Rules(_VISITED[options.visited], forbidden, tables.indices_of(options.exclude))
+        self.scope: Ref[Scope] = wrap(Scope(Area.of(options.radius_m, options.bbox, listed), rules))
         self.steps = [step for make in STEPS if (step := make(options, tables))]
-        self.order = self._order()
-        self.width = max(min(options.k, count), 1)
+        self.width = max(min(options.k, venue_count), 1)
         self.depth_factor = _DEEPER if options.max_per_category or options.surprise or options.distance_decay else 1
         self.promoted: frozenset[int] = frozenset()
         if options.boost:
             boosted, factors = boosted_venues(options, tables)
             self.promoted = frozenset(boosted[factors > 1].tolist())
 
-    def _order(self) -> Ref[Order]:
-        labels, label_count = _NO_LINKS, 0
-        if limit := self.options.max_per_category or 0:
-            with self.tables.lock_of(CategoryTable):
-                table = self.tables.get(CategoryTable)
-                labels, label_count = table.labels, table.label_count
-        tie_rank, category = self.model.state.derived(_tie_rank), self.model.live.catalogue.category
-        return wrap(Order(tie_rank, category, labels, label_count, limit))
-
     @cached_property
     def facts(self) -> Ref[Facts]:
-        """What reasons are drawn from. A live method speaks of friends itself, from fresher data."""
-        model, catalogue, is_live = self.model, self.model.live.catalogue, self.model.method.is_live
-        return wrap(
-            Facts(
-                catalogue.flags,
-                catalogue.visitor_counts,
-                catalogue.popularity,
-                model.dataset.venues.established_visitors,
-                model.dataset.established,
-                _NO_LINKS if is_live else model.state.derived(_shareable_visitors),
-                privacy=model.privacy,
-                trusts_counts=is_live,
-                only_visited=self.options.visited == "only",
-            )
-        )
+        """What reasons are drawn from."""
+        return self.planner.facts(self._stamp, self.options.visited == "only")
 
     @cached_property
     def key(self) -> bytes:

@@ -18,7 +18,7 @@ from placewalk.query.eligibility import NO_VENUES, PRIVATE, may_see, may_see_eac
 from placewalk.query.inputs import id_text, position_of, seconds_of
 from placewalk.query.profiles import UserProfile, UserProfiles
 from placewalk.ranking.paging import Cursor, HashTable
-from placewalk.ranking.parts.companions import Companion, check_friends, companion_of
+from placewalk.ranking.parts.companions import Companions, check_friends, companions_of
 from placewalk.ranking.parts.feedback import Opinions
 from placewalk.ranking.plan import Plan
 
@@ -36,7 +36,7 @@ class Queries(NamedTuple):
     rows: np.ndarray  # of QUERY
     profiles: Ref[UserProfiles]
     opinions: dict[int, Opinions]  # by row, for those who have given feedback
-    companions: Sequence[Companion] = ()
+    companions: Companions | None = None
     earlier: Indices = NO_VENUES  # the venues of earlier pages
 
 
@@ -176,9 +176,9 @@ def _history(plan: Plan) -> Indices | None:
     return plan.tables.indices_of(plan.options.history) if plan.options.history else None
 
 
-def _companions(plan: Plan) -> Sequence[Companion]:
+def _companions(plan: Plan) -> Companions | None:
     ids = plan.options.companions
-    return ids and [companion_of(plan.model.live, user_id) for user_id in dict.fromkeys(ids)]
+    return companions_of(plan.model.live, list(dict.fromkeys(ids))) if ids else None
 
 
 def _profile(live: Overlay, person: _Person) -> UserProfile:

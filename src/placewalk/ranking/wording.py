@@ -31,6 +31,7 @@ WORDS: dict[Reason, tuple[str, str | None]] = {
     Reason.WELL_RATED: ("rated {} out of 5", "rating"),
     Reason.WELL_KNOWN: ("a well-known place", None),
     Reason.KIND_FOR_HOUR: ("a good kind of place for this hour", None),
+    Reason.SHORT_WALK: ("about {} min on foot", "minutes"),
     Reason.UNDISCOVERED: ("a place still to be discovered", None),
 }
 

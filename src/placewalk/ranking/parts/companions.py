@@ -5,32 +5,32 @@ from typing import NamedTuple
 
 import numpy as np
 
-from placewalk.arrays import Indices, Mask, Offsets, Scores
+from placewalk.arrays import Floats, Indices, Offsets, Scores
 from placewalk.data.feedback import FEEDBACK_KINDS
 from placewalk.data.standing import DAY_S
 from placewalk.errors import InputError
 from placewalk.kernels.compiling import kernel, unsigned
-from placewalk.kernels.ref import Ref
+from placewalk.kernels.ref import Ref, wrap
 from placewalk.kernels.search import find_sorted
 from placewalk.kernels.top_k import nth_largest
 from placewalk.live.overlay import Overlay
-from placewalk.query.assembly import for_companion
+from placewalk.query.assembly import for_companions
 from placewalk.query.block import Block
 from placewalk.query.eligibility import NO_VENUES, PRIVATE, SENSITIVE
 from placewalk.query.profiles import UserProfile, UserProfiles
 from placewalk.ranking.scoring import Scorer
 
-_FEWEST_CANDIDATES = 48
+_FEWEST_CANDIDATES = 32
 _DISMISSED = 0.25  # the factor on a companion's pleasure in a place that they dismissed
 _TIE_BREAK = 0.01  # how much the group's mean pleasure counts, beside the least
 
 
-class Companion(NamedTuple):
-    """Holds what may shape a group's list of what is known of one companion."""
+class Companions(NamedTuple):
+    """Holds as much of what is known of the companions as may shape a list, with a row for each."""
 
-    user: int
-    profile: UserProfiles  # of one row
-    dismissed: Indices  # ascending
+    users: Indices
+    profiles: Ref[UserProfiles]
+    dismissed: Offsets  # `pair_keys` of a companion's row and a venue, ascending
 
 
 def check_friends(live: Overlay, user_id: str | None, companion_ids: Sequence[str]) -> None:
@@ -40,31 +40,27 @@ def check_friends(live: Overlay, user_id: str | None, companion_ids: Sequence[st
             raise InputError(f"Companions must be the user's friends, and {companion_id!r:.80} is not one.")
 
 
-def companion_of(live: Overlay, user_id: str) -> Companion:
-    """Returns a companion without their friends, and without their private, sensitive and last-day visits."""
-    checkins, flags = live.checkins_of(user_id), live.catalogue.flags
-    profile = _shareable_profile(*checkins, live.latest_time - DAY_S, flags, NO_VENUES)
-    feedback = live.feedback_of(user_id) or ()
-    dismissed = [venue for venue, kind in feedback if FEEDBACK_KINDS[kind].hides]
-    dismissed = sorted(venue for venue in dismissed if not flags[venue] & (PRIVATE | SENSITIVE))
-    return Companion(live.index_of(user_id), UserProfiles.of([profile]), np.array(dismissed, np.int32))
+def companions_of(live: Overlay, user_ids: Sequence[str]) -> Companions:
+    """Returns the companions without their friends, and without their private, sensitive and last-day visits."""
+    profiles, dismissed, until = [], [], live.latest_time - DAY_S
+    for row, user_id in enumerate(user_ids):
+        checkins, feedback, flags = live.checkins_of(user_id), live.feedback_of(user_id), live.catalogue.flags
+        profiles.append(_shareable_profile(*checkins, until, flags, NO_VENUES))
+        hidden = (venue for venue, kind in feedback if FEEDBACK_KINDS[kind].hides)
+        dismissed += sorted(row << 32 | venue for venue in hidden if not flags[venue] & (PRIVATE | SENSITIVE))
+    users = np.array(list(map(live.index_of, user_ids)), np.int32)
+    return Companions(users, wrap(UserProfiles.of(profiles)), np.array(dismissed, np.int64))
 
 
-def group_scores(scorer: Scorer, block: Ref[Block], scores: Scores, companions: Sequence[Companion]) -> Scores:
-    """Returns each place's least pleasure among the user, whose `scores` these are, and their companions.
+def group_scores(scorer: Scorer, block: Ref[Block], scores: Scores, companions: Companions) -> Scores:
+    """Returns each candidate's least pleasure among the user, whose `scores` these are, and their companions.
 
-    A person's pleasure is their score, scaled so that their best candidate has 1. The candidates are the user's best
-    places, a few times as many as are needed.
+    The candidates are the user's best places, a few times as many as are needed. A person's pleasure is their score,
+    scaled so that their best candidate has 1.
     """
-    candidates, depth, pairs = _candidates(block, scores)
-    least, total = np.full(len(pairs), np.inf, np.float32), np.zeros(len(pairs), np.float32)
-    _add_person(block, pairs, depth, scores, NO_VENUES, least, total)
-    for user, profile, dismissed in companions:
-        their_scores, _ = scorer.score(for_companion(block, user, profile, candidates, depth))
-        _add_person(block, pairs, depth, their_scores, dismissed, least, total)
-    together = np.full(len(scores), np.nan, np.float32)
-    together[pairs] = least + _TIE_BREAK / (1 + len(companions)) * total
-    return together
+    pairs, counts = _candidates(block, scores)
+    their_scores, _ = scorer.score(for_companions(block, pairs, counts, companions.users, companions.profiles))
+    return _least_pleasure(block, pairs, counts, scores, their_scores, len(companions.users), companions.dismissed)
 
 
 @kernel
@@ -85,8 +81,8 @@ def _shareable_profile(
 
 
 @kernel
-def _candidates(ref: Ref[Block], scores: Scores) -> tuple[Mask, Indices, Offsets]:
-    """Returns which pairs are candidates, how many each query has, and those pairs."""
+def _candidates(ref: Ref[Block], scores: Scores) -> tuple[Offsets, Indices]:
+    """Returns the pairs that are candidates, and how many of them each query has."""
     block, count = ref.contents, unsigned(0)
     is_candidate, counts = np.zeros(len(scores), np.bool_), np.empty(len(block.user), np.int32)
     contenders, pairs = np.empty(len(scores) + 1, np.float32), np.empty(len(scores) + 1, np.int64)
@@ -104,26 +100,43 @@ def _candidates(ref: Ref[Block], scores: Scores) -> tuple[Mask, Indices, Offsets
             pairs[count] = pair
             count += unsigned(is_candidate[pair])
         counts[q] = count - first
-    return is_candidate, counts, pairs[:count]
+    return pairs[:count], counts
 
 
 @kernel
-def _add_person(
-    ref: Ref[Block], pairs: Offsets, counts: Indices, scores: Scores, dismissed: Indices, least: Scores, total: Scores
-) -> None:
-    """Takes in one person's pleasure in each candidate. Someone with no score at all is pleased with anything."""
-    venues, first = ref.contents.venues, 0
+def _least_pleasure(
+    ref: Ref[Block],
+    pairs: Offsets,
+    counts: Indices,
+    own_scores: Scores,
+    their_scores: Scores,
+    companion_count: int,
+    dismissed: Offsets,
+) -> Scores:
+    venues, together, first = ref.contents.venues, np.full(len(own_scores), np.nan, np.float32), 0
     for count in counts:
-        lowest, highest = 0.0, -np.inf
-        for pair in pairs[first : first + count]:
-            if not np.isnan(scores[pair]):
-                lowest, highest = min(lowest, scores[pair]), max(highest, scores[pair])
-        for i in range(first, first + count):
-            score, pleasure = scores[pairs[i]], 1.0
-            if highest > lowest:
-                pleasure = 0.0 if np.isnan(score) else (score - lowest) / (highest - lowest)
-            if find_sorted(dismissed, 0, len(dismissed), venues[pairs[i]]) >= 0:
-                pleasure *= _DISMISSED
-            least[i] = min(least[i], pleasure)
-            total[i] += pleasure
+        own = pairs[first : first + count]
+        least = _pleasures(own_scores[own])
+        total = least.copy()
+        for companion in range(companion_count):
+            start = companion * len(pairs) + first
+            for i, pleasure in enumerate(_pleasures(their_scores[start : start + count])):
+                is_dismissed = find_sorted(dismissed, 0, len(dismissed), companion << 32 | venues[own[i]]) >= 0
+                felt = pleasure * (_DISMISSED if is_dismissed else 1)
+                least[i], total[i] = min(least[i], felt), total[i] + felt
+        for i, pair in enumerate(own):
+            together[pair] = least[i] + _TIE_BREAK * total[i] / (1 + companion_count)
         first += count
+    return together
+
+
+@kernel
+def _pleasures(scores: Scores) -> Floats:
+    """Returns one person's scores on a scale from 0 to 1. Someone with no score at all is pleased with anything."""
+    lowest, highest, pleasures = 0.0, -np.inf, np.ones(len(scores))
+    for score in scores:
+        if not np.isnan(score):
+            lowest, highest = min(lowest, score), max(highest, score)
+    for i in range(len(scores) if highest > lowest else 0):
+        pleasures[i] = 0 if np.isnan(scores[i]) else (scores[i] - lowest) / (highest - lowest)
+    return pleasures
