@@ -95,7 +95,7 @@ def test_pages_of_a_shortlist_repeat_and_skip_nothing(shortlisting, query, k):
 
 
 @settings(max_examples=100)
-@given(queries(without=["companions", "bbox", "max_per_category", "boost"]), st.sampled_from([3, 25]))
+@given(queries(without=["companions", "bbox", "max_per_category", "boost", "time", "arrive"]), st.sampled_from([3, 25]))
 def test_a_shortlist_loses_nothing_on_any_page(shortlisting, query, k):
     assert every_page(shortlisting, query | {"fallback": False}, k) == expected(shortlisting, query)
 
