@@ -4,10 +4,11 @@
     python benchmarks/query_parts.py city.placewalk
 
 A folder has checkins.*, and optionally friends.* and venues.*; a file is a fitted model. The queries are of people
-with two friends or more, at their own check-ins. The parts take turns, so that a noisy machine slows them all alike.
+with two friends or more, at their own check-ins. All are shuffled, so that a noisy machine slows each part alike.
 """
 
 import math
+import random
 from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
@@ -49,10 +50,11 @@ def ratios(source: Path, method: str, count: int) -> Iterator[list[str]]:
     model = (
         placewalk.fit(placewalk.load(*tables_in(source)), method) if source.is_dir() else placewalk.open_model(source)
     )
-    times: dict[str, list[float]] = {}
-    for query in arguments_of(sample_queries(model.dataset, count)):
-        for name, asked in (variants(model, query) or {}).items():
-            times.setdefault(name, []).append(seconds_of(model.recommend, **asked))
+    queries = arguments_of(sample_queries(model.dataset, count))
+    tasks = [task for query in queries for task in (variants(model, query) or {}).items()]
+    times: dict[str, list[float]] = {name: [] for name, _ in tasks}
+    for name, asked in random.Random(0).sample(tasks, len(tasks)):
+        times[name].append(seconds_of(model.recommend, **asked))
     for name, seconds in times.items():
         yield [name, duration(median(seconds)), f"{median(seconds) / median(times['plain']):.2f}"]
 

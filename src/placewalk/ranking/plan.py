@@ -79,9 +79,11 @@ class Planner:
         Raises:
             InputError: An option is unknown, or has a bad value.
         """
-        if _SIMPLE_TYPES.issuperset(map(type, given.values())):
-            return self._remembered(self.model.live.catalogue.revision, **given)
-        return Plan(self, options_of(self.model.defaults, given))
+        if not _SIMPLE_TYPES.issuperset(map(type, given.values())):
+            if not all(type(value) in _SIMPLE_TYPES or _is_few_texts(value) for value in given.values()):
+                return Plan(self, options_of(self.model.defaults, given))
+            given = {name: tuple(value) if type(value) is list else value for name, value in given.items()}
+        return self._remembered(self.model.live.catalogue.revision, **given)
 
     def _plan(self, revision: int, /, **given: Any) -> "Plan":
         return Plan(self, options_of(self.model.defaults, given))
@@ -159,6 +161,10 @@ class Plan:
     def key(self) -> bytes:
         """What a cursor is tied to, beside the user."""
         return options_key(self.options)
+
+
+def _is_few_texts(value: Any) -> bool:
+    return type(value) in (list, tuple) and len(value) <= 10 and all(type(item) is str for item in value)
 
 
 def _tie_rank(state: State) -> np.ndarray:

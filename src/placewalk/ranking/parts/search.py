@@ -1,11 +1,12 @@
 """The parts `text` and `where`, which both find venues by their terms."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from enum import IntEnum
 from typing import Any
 
 import numpy as np
 
+from placewalk.arrays import Offsets
 from placewalk.data.categories import kind_of, kinds_wanted
 from placewalk.data.words.phrases import words_of
 from placewalk.errors import InputError
@@ -33,6 +34,10 @@ class Match(IntEnum):
     NAME = 6
 
 
+# A search is a list of clauses, each of which gives the terms that meet it and how well. Clause 0 is the whole name.
+Clause = list[tuple[Iterable[int | None], Match]]
+
+
 def text_step(options: Options, tables: Tables) -> Step | None:
     """Returns the step for `text`, which keeps the venues that match, in tiers by how well they do.
 
@@ -46,14 +51,10 @@ def text_step(options: Options, tables: Tables) -> Step | None:
         raise InputError(f"The option text has {len(distinct)} different words, and {MOST_SEARCH_WORDS} is the most.")
     with tables.lock_of(TermTable):
         table = tables.get(TermTable)
-        marks, of_venues = _blank_marks(table, len(distinct)), table.of_venues
-        for row, word in zip(marks[2:], distinct, strict=True):
-            _mark_word(table, word, row)
-        _mark_name(table, words, marks[1])
-    marks[0] = marks.any(axis=0)
+        keep_matches = _matcher(table, [_name_clause(table, words), *(_word_clause(table, word) for word in distinct)])
 
     def search(draft: Draft) -> None:
-        draft.tiers = _keep_matches(draft.ref, of_venues, marks)
+        draft.tiers = keep_matches(draft)
 
     return search
 
@@ -64,37 +65,40 @@ def where_step(options: Options, tables: Tables) -> Step | None:
         return None
     with tables.lock_of(TermTable):
         table = tables.get(TermTable)
-        marks, of_venues = _blank_marks(table, len(options.where)), table.of_venues
-        for row, (name, wanted) in zip(marks[2:], options.where.items(), strict=True):
-            row[_terms_that_pass(table.values.get(name.casefold(), {}), wanted)] = Match.WORDS
-    marks[0] = marks.any(axis=0)
-    return lambda draft: _keep_matches(draft.ref, of_venues, marks)
+        passing = (_terms_that_pass(table.values.get(key.casefold(), {}), want) for key, want in options.where.items())
+        return _matcher(table, [[], *([(terms, Match.WORDS)] for terms in passing)])
 
 
-def _blank_marks(table: TermTable, clause_count: int) -> np.ndarray:
-    return np.zeros((2 + clause_count, table.term_count), np.uint8)
+def _word_clause(table: TermTable, word: str) -> Clause:
+    return [
+        (table.words.one_slip_from(word) if len(word) >= _LONG_WORD else (), Match.WORDS_WITH_SLIP),
+        (table.words.beginning_with(word), Match.WORDS_BEGUN),
+        (map(table.words.terms.get, {word, *words_of(word)}), Match.WORDS),
+        (map(table.kinds.terms.get, kinds_wanted(word)), Match.WORDS),
+    ]
 
 
-def _mark_word(table: TermTable, word: str, row: np.ndarray) -> None:
-    """Marks the worst matches first, so that better ones overwrite them."""
-    if len(word) >= _LONG_WORD:
-        row[table.words.one_slip_from(word)] = Match.WORDS_WITH_SLIP
-    row[table.words.beginning_with(word)] = Match.WORDS_BEGUN
-    whole = [*map(table.words.terms.get, {word, *words_of(word)}), *map(table.kinds.terms.get, kinds_wanted(word))]
-    row[[term for term in whole if term is not None]] = Match.WORDS
-
-
-def _mark_name(table: TermTable, words: list[str], row: np.ndarray) -> None:
+def _name_clause(table: TermTable, words: list[str]) -> Clause:
     """Someone who types "bar" wants a bar before Barnes & Noble, but "star" may as well be the start of a name."""
-    names = whole_names(words)
+    names, begun = whole_names(words), Match.NAME_BEGUN if kind_of(" ".join(words)) else Match.WORDS
+    clause: Clause = [(map(table.names.terms.get, names), Match.NAME)]
     for name in names:
         if len(name) >= _LONG_NAME:
-            row[table.names.one_slip_from(name)] = Match.NAME_WITH_SLIP
-    is_kind = kind_of(" ".join(words)) is not None
-    for name in names:
-        if name == names[0] or len(name) >= _LONG_NAME:
-            row[table.names.beginning_with(name)] = Match.NAME_BEGUN if is_kind else Match.WORDS
-    row[[table.names.terms[name] for name in names if name in table.names.terms]] = Match.NAME
+            clause.append((table.names.one_slip_from(name), Match.NAME_WITH_SLIP))
+        if len(name) >= _LONG_NAME or name == names[0]:
+            clause.append((table.names.beginning_with(name), begun))
+    return clause
+
+
+def _matcher(table: TermTable, clauses: list[Clause]) -> Callable[[Draft], np.ndarray]:
+    """Returns a function that keeps the venues that match, and gives each pair's `Match`."""
+    marks: list[int] = []
+    for number, clause in enumerate(clauses):
+        for terms, match in clause:
+            low_bits = number << 8 | match
+            marks += [term << 16 | low_bits for term in terms if term is not None]
+    ascending, of_venues = np.sort(np.array(marks, np.int64)), table.of_venues
+    return lambda draft: _keep_matches(draft.ref, of_venues, ascending, len(clauses))
 
 
 def _terms_that_pass(terms: dict[Value, int], wanted: Any) -> list[int]:
@@ -105,30 +109,38 @@ def _terms_that_pass(terms: dict[Value, int], wanted: Any) -> list[int]:
 
 
 @kernel
-def _keep_matches(ref: Ref[Block], of_venues: VenueTerms, marks: np.ndarray) -> np.ndarray:
-    """Keeps the eligible venues that match, and returns each pair's `Match`.
+def _keep_matches(ref: Ref[Block], of_venues: VenueTerms, marks: Offsets, clause_count: int) -> np.ndarray:
+    """Keeps the eligible venues that meet clause 0 or all of the others, and returns each pair's `Match`.
 
-    `marks` has a column for each term. Row 0 says whether the term is marked at all, row 1 how well it matches as a
-    whole name, and each further row how well it meets one clause. A venue must match by name, or meet every clause.
+    Each of the ascending `marks` holds a term, a clause and a match, the last two in a byte each.
     """
     venues, eligible = ref.contents.venues, ref.contents.eligible
     starts, stops, terms = of_venues
-    tiers, is_marked = np.zeros(len(venues), np.uint8), marks[0]
-
-    def best_in(row: np.ndarray, start: int, stop: int) -> int:
-        best = np.uint8(0)
-        for i in range(start, stop):
-            if unsigned(terms[i]) < unsigned(len(row)):  # A term that is newer than the search matches nothing.
-                best = max(best, row[unsigned(terms[i])])
-        return best
-
+    tiers, best = np.zeros(len(venues), np.uint8), np.empty(clause_count, np.uint8)
+    last = unsigned((marks[-1] >> 16) + 1 if len(marks) else 0)  # This stands for every later term.
+    is_marked = np.zeros(last + unsigned(1), np.bool_)
+    for mark in marks:
+        is_marked[mark >> 16] = True
     for pair, venue in enumerate(venues):
-        if eligible[pair]:
-            start, stop = unsigned(starts[venue]), unsigned(min(stops[venue], len(terms)))
-            if best_in(is_marked, start, stop):
-                weakest_clause = np.uint8(255)
-                for row in range(2, len(marks)):
-                    weakest_clause = min(weakest_clause, best_in(marks[row], start, stop))
-                tiers[pair] = max(weakest_clause, best_in(marks[1], start, stop))
-            eligible[pair] = tiers[pair] > 0
+        if not eligible[pair]:
+            continue
+        own, any_marked = range(unsigned(starts[unsigned(venue)]), unsigned(min(stops[unsigned(venue)], len(terms)))), 0
+        for i in own:
+            any_marked += is_marked[min(unsigned(terms[i]), last)]
+        if any_marked:
+            best[:] = 0
+            for i in own:
+                if is_marked[min(unsigned(terms[i]), last)]:
+                    _note_matches(marks, terms[i], best)
+            tiers[pair] = max(best[0], best[1:].min() if clause_count > 1 else 0)
+        eligible[pair] = tiers[pair] > 0
     return tiers
+
+
+@kernel
+def _note_matches(marks: Offsets, term: int, best: np.ndarray) -> None:
+    at = np.searchsorted(marks, np.int64(term) << 16)
+    while at < len(marks) and marks[at] >> 16 == term:
+        clause = marks[at] >> 8 & 255
+        best[clause] = max(best[clause], marks[at] & 255)
+        at += 1

@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from anyascii import anyascii
-from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from placewalk.arrays import Indices, Offsets, offsets_of
@@ -79,6 +78,7 @@ class Lexicon:
         self._forward: list[str] = []
         self._backward: list[str] = []
         self._unsorted: list[str] = []
+        self.one_slip_from = lru_cache(maxsize=1 << 14)(self._one_slip_from)
 
     def add(self, text: str) -> int:
         """Returns the text's term, which is a new one if need be."""
@@ -96,13 +96,15 @@ class Lexicon:
             else:
                 for text in added:
                     insort(texts, text)
-        self._unsorted = []
+        if self._unsorted:
+            self._unsorted = []
+            self.one_slip_from.cache_clear()
 
     def beginning_with(self, start: str) -> list[int]:
         """Returns the terms of the texts that begin so."""
         return list(map(self.terms.__getitem__, _beginning_with(self._forward, start)))
 
-    def one_slip_from(self, text: str) -> list[int]:
+    def _one_slip_from(self, text: str) -> list[int]:
         """Returns the terms of the texts that differ by one letter added, dropped, changed or swapped with the next.
 
         One slip leaves either the part before the middle letter whole, or the part after it.
@@ -118,7 +120,8 @@ def _beginning_with(texts: list[str], start: str) -> list[str]:
 
 
 def _within_one(text: str, others: list[str]) -> list[str]:
-    return [found for found, *_ in process.extract(text, others, scorer=OSA.distance, score_cutoff=1, limit=None)]
+    near_in_length = (other for other in others if -2 < len(other) - len(text) < 2)
+    return [other for other in near_in_length if OSA.distance(text, other) < 2]
 
 
 class VenueTerms(NamedTuple):
