@@ -11,8 +11,8 @@ from placewalk.live.overlay import Overlay
 NEAR_M = 200.0
 
 
-class Evidence(NamedTuple):
-    """Says what each of some recorded check-ins shows."""
+class Presence(NamedTuple):
+    """Says whether each of some recorded check-ins shows that the person was there."""
 
     is_believed: Mask  # The person was the venue's first visitor, or has checked in within NEAR_M of it.
     is_far: Mask  # It came with a position, and that is not near the venue.
@@ -20,7 +20,7 @@ class Evidence(NamedTuple):
     lon: Floats
 
 
-def evidence_of(live: Overlay, rows: np.ndarray) -> Evidence:
+def presence_of(live: Overlay, rows: np.ndarray) -> Presence:
     """Judges recorded rows. They must be all those of their venues, void ones too, in the order of the log."""
     stands, is_known = ~rows["is_void"], rows["venue"] >= 0
     is_placed = stands & ~np.isnan(rows["lat"])
@@ -38,7 +38,7 @@ def evidence_of(live: Overlay, rows: np.ndarray) -> Evidence:
     had_no_visitor = ~is_known | (rows["venue"] >= live.dataset.venue_count)
     is_first = stands & had_no_visitor & (rows["user"] == first_of_its_venue("user", ~rows["is_later"], -1))
     visits = pair_keys(rows["user"], venue)
-    return Evidence(stands & np.isin(visits, visits[is_near | is_first]), is_placed & ~is_near, lat, lon)
+    return Presence(stands & np.isin(visits, visits[is_near | is_first]), is_placed & ~is_near, lat, lon)
 
 
 def comes_later(live: Overlay, user_id: str, venue_id: str) -> bool:
@@ -57,7 +57,7 @@ def visitors_of(live: Overlay, venue: int) -> set[int]:
     visitors = set(_fitted_visitors(live, venue).tolist())
     if recorded := live.recorded.by_venue_id.get(live.catalogue.listing(venue)[0]):
         rows = live.recorded.rows.take(recorded)
-        visitors.update(rows["user"][evidence_of(live, rows).is_believed].tolist())
+        visitors.update(rows["user"][presence_of(live, rows).is_believed].tolist())
     return visitors
 
 

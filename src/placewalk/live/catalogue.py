@@ -86,7 +86,11 @@ class Catalogue:
         venues = np.where(cold >= 0, cold + len(self.fitted), venues)
         if self._added or self.forgotten:
             rows = np.flatnonzero((venues < 0) | (self.flags[venues] & CLOSED > 0))
-            ids = venue_ids.gather(rows) if isinstance(venue_ids, pl.Series) else (venue_ids[row] for row in rows)
+            ids = (
+                venue_ids.gather(rows)
+                if isinstance(venue_ids, pl.Series)
+                else map(venue_ids.__getitem__, rows.tolist())
+            )
             venues[rows] = [-1 if venue_id is None else self.find(venue_id) for venue_id in ids]
         return venues
 

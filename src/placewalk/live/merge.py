@@ -12,7 +12,7 @@ from placewalk.arrays import Mask, Offsets, pair_keys
 from placewalk.data.building import CHECKIN_COLUMNS, FEEDBACK_COLUMNS, build_dataset, with_columns
 from placewalk.data.dataset import Dataset, datetimes, seconds
 from placewalk.data.venues import VENUE_SCHEMA
-from placewalk.live.access import evidence_of
+from placewalk.live.access import presence_of
 from placewalk.live.checkins import LATER
 from placewalk.live.events import Event, digest
 from placewalk.live.ledger import Ledger
@@ -96,8 +96,8 @@ def _recorded_checkins(live: Overlay) -> pl.DataFrame:
     At a private venue only an entitled one is admitted. A plausible one may help to make its venue public.
     """
     rows, fitted = live.recorded.rows, live.dataset.checkins
-    evidence = evidence_of(live, rows)
-    is_entitled = evidence.is_believed
+    presence = presence_of(live, rows)
+    is_entitled = presence.is_believed
     if len(rows):
         fitted_visits = pair_keys(fitted.user, fitted.venue)[live.fitted.counts > 0]
         is_entitled |= np.isin(pair_keys(rows["user"], rows["venue"]), fitted_visits)
@@ -109,13 +109,13 @@ def _recorded_checkins(live: Overlay) -> pl.DataFrame:
         "time": datetimes(rows["time"][is_new]),
     }
     columns = {
-        "lat": evidence.lat,
-        "lon": evidence.lon,
+        "lat": presence.lat,
+        "lon": presence.lon,
         "own_lat": rows["lat"],
         "own_lon": rows["lon"],
         "key": rows["key"],
         "is_entitled": is_entitled,
-        "is_plausible": ~np.isnan(evidence.lat) & (is_entitled | ~(evidence.is_far & may_be_private)),
+        "is_plausible": ~np.isnan(presence.lat) & (is_entitled | ~(presence.is_far & may_be_private)),
     }
     return pl.DataFrame(ids | {name: column[is_new] for name, column in columns.items()}, nan_to_null=True)
 

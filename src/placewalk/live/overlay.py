@@ -237,8 +237,12 @@ class Overlay:
     def _history(self, user: int) -> History:
         rows = self.recorded.rows[self.recorded.of_user(user)]
         rows = rows[rows["counted"] > 0]
-        recorded = History(rows["venue"], rows["time"], np.ones(len(rows), np.int32))
-        return History._make(np.concatenate(parts) for parts in zip(self.fitted.of(user), recorded, strict=True))
+        venues, times, counts = self.fitted.of(user)
+        return History(
+            np.concatenate([venues, rows["venue"]]),
+            np.concatenate([times, rows["time"]]),
+            np.concatenate([counts, np.ones(len(rows), np.int32)]),
+        )
 
     def _profile_of(self, user: int) -> UserProfile:
         profile, covered = self._profiles.get(user, (None, 0))

@@ -13,10 +13,6 @@ from placewalk.storage.store import EventStore
 log = logging.getLogger("placewalk")
 
 
-def open_store(model: object, path: Path, database: str | None = None, **settings: bool) -> EventStore:
-    return store_for(path, database, **settings)
-
-
 def store_for(path: Path, database: str | None = None, *, create: bool = True, afresh: bool = False) -> EventStore:
     """Opens the database for a model file: the one named, or else the SQLite file beside it.
 
