@@ -14,6 +14,8 @@ from placewalk.service.refitting import refit_file
 from support.app_tables import AppTables
 from support.serving import Relay, eventually, listed, metric, serving, take_up, visits
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(params=["sqlite", "postgresql"])
 def app(request, tmp_path):

@@ -39,6 +39,7 @@ def test_a_refitted_model_replays_only_later_writes(path, database, monkeypatch)
         assert visits(client, "zoe") == {"a": 500, "b": 1}
 
 
+@pytest.mark.slow
 def test_after_a_drop_an_older_model_is_refused_until_it_is_accepted(path, village, database):
     with serving(path, database, policy={"gate": False}) as client:
         store = client.manager.store

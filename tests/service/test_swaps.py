@@ -69,6 +69,7 @@ def test_a_rise_in_fallback_lists_fails_unless_the_method_changed(city):
     assert gate.problems_of(gate.compare(mute, placewalk.fit(city, "nearby"))) is None
 
 
+@pytest.mark.slow
 def test_a_broken_export_is_refused_until_it_is_accepted(city, town, caplog):
     with serving(town) as client:
         good = client.get("/v1/model").json()["id"]
@@ -101,6 +102,7 @@ def test_with_no_gate_anything_sound_is_taken(city, town):
         take_up(client, lambda: truncated(city).save(town))
 
 
+@pytest.mark.slow
 def test_a_mass_erasure_passes_and_leaves_no_file(city, town, capsys):
     erased = city.user_ids.series.head(120)
     with serving(town) as client:
@@ -145,6 +147,7 @@ def test_a_model_without_privacy_is_refused_at_start_and_at_a_swap(path):
         assert "home" in listed(client)
 
 
+@pytest.mark.slow
 def test_a_served_model_keeps_to_its_database(path, village, database, tmp_path):
     with serving(path, database) as client:
         client.delete("/v1/users/ann")

@@ -65,6 +65,7 @@ def test_only_the_latest_earlier_list_within_a_day_gets_the_credit(path):
         assert [count.checkin_rank for count in lists.count_by_ranks() if count.checkin_rank] == [12]
 
 
+@pytest.mark.slow
 def test_replicas_agree_on_variants_and_a_planted_gain_is_found(path, database, capsys):
     """People go to the first place in half of the lists of one variant, and in a tenth of the others'."""
     shutil.copy(path, other := path.with_stem("other"))
