@@ -71,7 +71,7 @@ def variants_of(dataset: Dataset, rng: np.random.Generator) -> Iterator[Variant]
     yield Variant(0.03, build_dataset(checkins.drop("time"), None, venues), privacy=True)
     yield Variant(0.02, build_dataset(checkins.with_columns(pl.col("time").dt.truncate("1d")), friends, venues), True)
 
-    # A city or a district on its first day, with and without a noisy count that stands for the venue table's popularity.
+    # A city or a district on its first day, with and without a noisy count as the venue table's popularity.
     noisy = (dataset.venues.visitor_counts * rng.lognormal(0, 1, dataset.venue_count)) ** 1.4
     popularity = pl.DataFrame({"venue": dataset.venues.ids.series, "popularity": noisy})
     reviewed = build_dataset(checkins, friends, venues.drop("popularity").join(popularity, "venue", how="left"))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from placewalk.arrays import Indices, Offsets, Scores
-from placewalk.kernels.compiling import f32, kernel
+from placewalk.kernels.compiling import f32, kernel, signed
 from placewalk.kernels.matmul import padded
 from placewalk.kernels.ref import Ref
 from placewalk.methods.blend.clock import DAY_S, UNDATED, local_time, stamp_of
@@ -125,7 +125,7 @@ def _take_logs(values: Scores) -> None:
 
 @kernel
 def _view_of(stats: Stats, block: Block, q: int) -> QueryView:
-    clock, user, at = stats.clock[0], np.int64(block.user[q]), np.int64(block.at[q])
+    clock, user, at = stats.clock[0], signed(block.user[q]), signed(block.at[q])
     # A companion's recent check-ins must not count, so they are known only by the block's visits.
     has_log = 0 <= user < len(stats.users) and not block.companion[q]
     checkins = latest(stats.checkins, user if has_log else 0, _OWN_CHECKINS * has_log)

@@ -79,7 +79,7 @@ def forward(network: Network, context: Scores, origin_kind: int, signals: Scores
 
 @kernel
 def backward(network: Network, by_first_t: Scores, found: Activations, slopes: Scores) -> tuple[Scores, Scores]:
-    """Returns the gradients at the two layers' inputs, from those at the scores. `by_first_t` is `by_first` transposed."""
+    """Returns the gradients at both layers' inputs, from the scores'. `by_first_t` is `by_first` transposed."""
     first, second = np.zeros(found.first.shape, np.float32), np.empty(found.second.shape, np.float32)
     for row in range(len(second)):
         for unit in range(SECOND_UNITS):

@@ -124,7 +124,7 @@ def _set_experience(city: Any, user: Any, experience: int) -> None:
 
 @kernel(allocates=False)
 def _standing(stats: Stats, user: Any) -> float:
-    """Returns the weight of a user's votes, which never falls. It is 1 for those whom `data/standing.py` establishes."""
+    """Returns the weight of a user's votes, which never falls. It is 1 once they are established."""
     city = stats.city[0]
     enough = min(ENOUGH_EXPERIENCE, SHARE_OF_TYPICAL * city.experience_squared / city.experience)
     standing = 1.0 if user.experience >= enough else min(((user.experience - 0.6) / (enough - 0.6)) ** 3, 0.5)

@@ -30,6 +30,8 @@ _POPULARITY_POWER = 0.6  # This brings counts of reviews or of page views into t
 class Tracker:
     """Owns the statistics of one model. They start with the dataset's venues and no check-in."""
 
+    ref: Ref[Stats]  # the same statistics, in the form that kernels take
+
     def __init__(self, dataset: Dataset, has_time_of_day: bool, privacy: bool) -> None:
         self._privacy, self._local = privacy, threading.local()
         self._categories: dict[str | None, int] = {None: 0}
@@ -154,7 +156,7 @@ class Tracker:
             category_hours=enlarged(stats.category_hours, categories),
             categories=enlarged(stats.categories, categories),
         )
-        self.ref: Ref[Stats] = wrap(self.stats)
+        self.ref = wrap(self.stats)
 
 
 def _room_for(needed: int, room: int) -> int:

@@ -1,4 +1,4 @@
-"""The network's weights as named arrays. They are matched to signals by name, so a file outlives a change of signals."""
+"""The network's weights as named arrays. They are matched by name, so a file outlives a change of signals."""
 
 from functools import cache
 from pathlib import Path

@@ -87,7 +87,8 @@ def examples_of(
             _store(stored, find_candidates(stats, workspace, block), block, past, q)
             if q % _PROGRESS_STEP == 0:
                 advance(min(_PROGRESS_STEP, len(queries) - q))
-    return Examples(*examples[:3], *(column[: examples.offsets[-1]] for column in examples[3:]))
+    used = slice(examples.offsets[-1])
+    return Examples(*examples[:3], examples.signals[used], examples.kinds[used], examples.is_positive[used])
 
 
 def _dated_friends(dataset: Dataset) -> tuple[CSR, Floats]:

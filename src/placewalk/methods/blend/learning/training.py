@@ -1,4 +1,4 @@
-"""Training the network: softmax loss over each shortlist, by Adam, with a pull toward the weights that it started from."""
+"""Training the network: softmax loss over each shortlist, by Adam, with a pull toward its starting weights."""
 
 import math
 from typing import NamedTuple

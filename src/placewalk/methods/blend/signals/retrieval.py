@@ -27,9 +27,9 @@ class RetrievalConfig(NamedTuple):
     habit: float
 
 
-_NEARBY = RetrievalConfig(64, 16, softening_m=45.0, far_share=0.1, friends=0.15, neighbours=0.05, habit=0.075)
-_NEXT_ANYWHERE = RetrievalConfig(128, 32, softening_m=200.0, far_share=0.3, friends=0.15, neighbours=0.3, habit=0.15)
-_ANYWHERE = RetrievalConfig(128, 160, softening_m=3000.0, far_share=0.3, friends=0.5, neighbours=3.0, habit=0.15)
+_NEARBY = RetrievalConfig(64, 16, softening_m=48.0, far_share=0.12, friends=0.1, neighbours=0.08, habit=0.06)
+_NEXT_ANYWHERE = RetrievalConfig(128, 32, softening_m=130.0, far_share=0.25, friends=0.15, neighbours=0.17, habit=0.1)
+_ANYWHERE = RetrievalConfig(128, 160, softening_m=700.0, far_share=1.0, friends=0.3, neighbours=12.0, habit=0.15)
 
 
 @kernel(allocates=False)
