@@ -103,7 +103,7 @@ def _add_visit(stats: Stats, entry: Any, checkin: Any) -> None:
     visit = visits[place]
 
     checkin.time, checkin.venue, checkin.stamp, checkin.hop_m = entry.time, entry.venue, stamp, -1
-    checkin.earlier, checkin.count = visit.count, entry.count
+    checkin.earlier, checkin.count, checkin.own_venues = visit.count, entry.count, stats.users[entry.user].venue_count
     gap_days = abs(stamp - visit.last)
     checkin.vote = 1 if visit.count == 0 else _RETURN_VOTE * gap_days / (gap_days + _RETURN_DAYS)
     checkin.quarter, checkin.weekday = NO_QUARTER, -1

@@ -52,6 +52,7 @@ CHECKIN = record(
     vote="f4",  # 1 for a first visit, and less for a return, above all a quick one
     earlier="i4",  # the user's earlier visits to the venue
     count="i4",
+    own_venues="i4",  # how many venues the user had been to
     hop_m="f4",  # the length of the move that ended here, or -1 if none did
     quarter="i2",
     weekday="i2",

@@ -50,12 +50,14 @@ class TrainingQueries:
         is_move = is_hop & (gap_s >= SHORTEST_GAP_S) & (gap_s <= LONGEST_GAP_S)
         anywhere = min(count, 2 * _PAIRS_ANYWHERE // max(len(self._xyz), 1))
         horizon_share = 0.07 if self._has_time_of_day else 0.35
+        # The order of undated check-ins is made up, so only the end of it looks like the data that will be served.
+        late = rows[~np.isnan(self._time[rows]) | (rows > 0.55 * len(self._time))]
         parts = [
             self.next_stops(self._sample(rows[is_move], 0.45 * count)),
             self.next_stops(self._sample(rows[is_hop & ~is_move & (gap_s < 2 * DAY_S)], 0.12 * count)),
             self.next_anywhere(self._sample(rows[(gap_s < DAY_S) & self._has_time_of_day], 0.29 * anywhere, 0.3)),
-            self.horizons(self._sample(rows, horizon_share * count), has_position=True),
-            self.horizons(self._sample(rows, horizon_share * anywhere), has_position=False),
+            self.horizons(self._sample(late, horizon_share * count), has_position=True),
+            self.horizons(self._sample(late, horizon_share * anywhere), has_position=False),
         ]
         queries = np.concatenate(parts)
         queries["is_anonymous"] = self._chance(0.04, queries)

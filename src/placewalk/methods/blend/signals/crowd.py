@@ -22,6 +22,9 @@ SIGNALS = {
     "votes_150d": None,
     "newcomers_7d": Reason.NEW_AND_RISING,
     "newcomers_30d": Reason.NEW_AND_RISING,
+    "age": None,
+    "novices": None,
+    "arrivals_30d": None,
     "arrivals": None,
     "arrival_hop": None,
     "is_sensitive": None,
@@ -32,6 +35,9 @@ CONTEXT = ("origin_visitors", "origin_returners")
 CROWD = record(
     **dict.fromkeys(("visitors", "votes", "returners", "regulars", "arrivals", "log_hops"), "f4"),
     **dict.fromkeys(("votes_2d", "votes_7d", "votes_30d", "votes_150d", "newcomers_7d", "newcomers_30d"), "f4"),
+    arrivals_30d="f4",
+    novices="f4",  # visitors, each weighed by how few venues they had been to
+    earliest_newcomer="f4",
     people="i4",  # established visitors
     accounts="i4",  # all visitors
     third_latest_newcomer="f4",  # the stamps of the last three established people to come for the first time
@@ -55,6 +61,7 @@ def keep_epoch(stats: Stats) -> None:
         if crowd.accounts:
             crowd.votes_2d, crowd.votes_7d = _faded(crowd.votes_2d, by_2d), _faded(crowd.votes_7d, by_7d)
             crowd.votes_30d, crowd.votes_150d = _faded(crowd.votes_30d, by_30d), _faded(crowd.votes_150d, by_150d)
+            crowd.arrivals_30d = _faded(crowd.arrivals_30d, by_30d)
             crowd.newcomers_7d = _faded(crowd.newcomers_7d, by_7d)
             crowd.newcomers_30d = _faded(crowd.newcomers_30d, by_30d)
     city.epoch = now
@@ -88,8 +95,10 @@ def update(stats: Stats, checkin: Any, weight: float, people: int, accounts: int
     crowd.votes_150d += vote * by_150d
     if checkin.hop_m >= 0:
         crowd.arrivals += vote
+        crowd.arrivals_30d += vote * by_30d
         crowd.log_hops += vote * math.log(checkin.hop_m + 50)
     if before == 0:
+        crowd.novices += weight * 10 / (10 + checkin.own_venues)
         crowd.visitors += weight
         crowd.newcomers_7d += weight * by_7d
         crowd.newcomers_30d += weight * by_30d
@@ -103,6 +112,7 @@ def update(stats: Stats, checkin: Any, weight: float, people: int, accounts: int
 def _note_newcomer(crowd: Any, stamp: float) -> None:
     crowd.third_latest_newcomer = max(crowd.third_latest_newcomer, min(crowd.second_latest_newcomer, stamp))
     crowd.second_latest_newcomer = max(crowd.second_latest_newcomer, min(crowd.latest_newcomer, stamp))
+    crowd.earliest_newcomer = min(crowd.earliest_newcomer, stamp) if crowd.latest_newcomer else stamp
     crowd.latest_newcomer = max(crowd.latest_newcomer, stamp)
 
 
@@ -127,7 +137,9 @@ def compute(stats: Stats, query: QueryView, shortlist: Shortlist, context: Any) 
         signals.votes_2d, signals.votes_7d = 3 * by_2d * crowd.votes_2d, 2 * by_7d * crowd.votes_7d
         signals.votes_30d, signals.votes_150d = by_30d * crowd.votes_30d, by_150d * crowd.votes_150d
         signals.newcomers_7d, signals.newcomers_30d = 2 * by_7d * crowd.newcomers_7d, by_30d * crowd.newcomers_30d
-        signals.arrivals = crowd.arrivals
+        signals.arrivals, signals.arrivals_30d = crowd.arrivals, 2 * by_30d * crowd.arrivals_30d
+        signals.novices = 20 * (crowd.novices + f32(0.5)) / (crowd.visitors + f32(2))
+        signals.age = 1000 * (crowd.people > 0) / (query.now - _NEVER - crowd.earliest_newcomer + 1)
         signals.arrival_hop = np.exp(f32((crowd.log_hops + _USUAL_LOG_HOP) / (crowd.arrivals + 1))) / 100
         signals.is_sensitive = stats.venues[venue].sensitive
 

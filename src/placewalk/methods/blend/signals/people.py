@@ -13,7 +13,7 @@ from placewalk.methods.reasons import Reason
 
 SIGNALS = {
     **dict.fromkeys(("friends", "friends_lately", "close_friends"), Reason.FRIENDS),
-    **dict.fromkeys(("neighbours", "neighbours_lately", "neighbour_count"), Reason.SIMILAR_PEOPLE),
+    **dict.fromkeys(("neighbours", "neighbours_lately", "close_neighbours", "loyal_neighbours", "neighbour_count"), Reason.SIMILAR_PEOPLE),
     "covisits": None,
 }
 CONTEXT = ("friend_count", "similarity")
@@ -103,7 +103,11 @@ def gather_neighbours(
         other = stats.users[user]
         likeness[i] = similarity[user] * max(other.standing, f32(0.3)) / np.sqrt(f32(other.venue_count + 5))
         likeness[i] *= user != query.user
-    for i in top_k(likeness, breadth):
+    neighbours, greatest = top_k(likeness, breadth), f32(1e-6)
+    for i in neighbours:
+        greatest = max(greatest, likeness[i])
+    sharpness = greatest**-1.5
+    for i in neighbours:
         user, weight = found[i], likeness[i]
         is_established, shares_origin = f32(stats.users[user].standing >= 1), covisitor[user]
         weight *= np.sqrt(weight)
@@ -114,6 +118,8 @@ def gather_neighbours(
                 support, touched = touch(workspace, visit.venue, touched)
                 support.neighbours += weight
                 support.neighbours_lately += weight * fading(query.now - stamp, 20)
+                support.close_neighbours += weight * weight * sharpness
+                support.loyal_neighbours += weight * (visit.count > 1)
                 support.covisits += weight * shares_origin
                 support.neighbour_count += is_established
     for user in found[:count]:
@@ -127,6 +133,8 @@ def screen(support: Any, least_people: int) -> None:
     is_enough = f32(support.neighbour_count >= least_people)
     support.neighbours *= is_enough
     support.neighbours_lately *= is_enough
+    support.close_neighbours *= is_enough
+    support.loyal_neighbours *= is_enough
     support.covisits *= is_enough
     support.neighbour_count *= is_enough
 
@@ -142,6 +150,8 @@ def compute(workspace: Workspace, shortlist: Shortlist, context: Any) -> None:
             scale * support.neighbours,
             3 * scale * support.neighbours_lately,
         )
+        signals.close_neighbours = 3 * scale * support.close_neighbours
+        signals.loyal_neighbours = 3 * scale * support.loyal_neighbours
         signals.covisits, signals.neighbour_count = scale * support.covisits, support.neighbour_count
         shortlist.facts[row, Reason.FRIENDS.value] = support.friends
         shortlist.facts[row, Reason.SIMILAR_PEOPLE.value] = support.neighbour_count

@@ -12,7 +12,7 @@ from placewalk.methods.reasons import Reason
 
 SIGNALS = {
     **dict.fromkeys(("distance", "next_door", "walkable"), Reason.CLOSE),
-    **dict.fromkeys(("from_previous", "own_within_200m", "own_within_1km", "own_within_20km", "own_nearby_lately")),
+    **dict.fromkeys(("from_previous", "own_within_200m", "own_within_1km", "own_within_20km", "own_within_50m", "own_nearby_lately")),
     "nearest_own": None,
 }
 CONTEXT = ("previous_distance", "own_in_vicinity")
@@ -52,7 +52,7 @@ def compute(
             )
 
     # The loop over the shortlist is the inner one, so that it compiles to vector instructions.
-    block, district, region, lately = np.zeros((4, size), np.float32)
+    doorstep, block, district, region, lately = np.zeros((5, size), np.float32)
     nearest = np.full(size, _FAR_M**2, np.float32)
     for i in top_k(weights, _OWN_VENUES * (1 if query.has_position else 3)):
         visit = query.visits[i]
@@ -66,6 +66,7 @@ def compute(
             squared = (x[row] - own_x) ** 2 + (y[row] - own_y) ** 2 + (z[row] - own_z) ** 2
             squared = squared if shortlist.venues[row] != visit.venue else f32(1e14)
             within_200m, within_1km = f32(1e4) / (squared + f32(1e4)), f32(5e5) / (squared + f32(5e5))
+            doorstep[row] += within_200m * within_200m * within_200m
             block[row] += weight * within_200m
             district[row] += weight * within_1km
             region[row] += f32(2e8) / (squared + f32(2e8))
@@ -75,4 +76,5 @@ def compute(
         signals = shortlist.signals[row]
         signals.own_within_200m, signals.own_within_1km = 4 * block[row], district[row]
         signals.own_within_20km, signals.own_nearby_lately = region[row], 5 * lately[row]
+        signals.own_within_50m = 10 * doorstep[row]
         signals.nearest_own = _FAR_M / (np.sqrt(nearest[row]) + f32(30)) / 10
