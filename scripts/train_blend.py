@@ -18,7 +18,7 @@ import polars as pl
 from safetensors.numpy import save_file
 
 import placewalk
-from placewalk.arrays import Mask
+from placewalk.arrays import Arrays, Mask
 from placewalk.data.building import build_dataset
 from placewalk.data.dataset import Dataset
 from placewalk.methods.blend.learning.examples import Examples, examples_of
@@ -27,8 +27,8 @@ from placewalk.methods.blend.learning.training import TrainConfig, train
 from placewalk.methods.blend.log import Log
 from placewalk.methods.blend.network import Network
 from placewalk.methods.blend.signals.columns import CONTEXT_COUNT, SIGNAL_COUNT
-from placewalk.methods.blend.tracker import KIND_NAMES
-from placewalk.methods.blend.weights import PRIOR_FILE, arrays_of
+from placewalk.methods.blend.tracker import Tracker
+from placewalk.methods.blend.weights import KIND_HOURS_FILE, KIND_NAMES, PRIOR_FILE, arrays_of, prior_kind_hours
 from placewalk.parallel.context import Context
 
 FOURSQUARE_UNTIL = datetime(2012, 11, 9, tzinfo=UTC)
@@ -55,11 +55,21 @@ def training_part(folder: Path, share: float = 0.8) -> Dataset:
     return build_dataset(tables.checkins.filter(pl.col("time") < until), tables.friends, tables.venues)
 
 
+def kind_hours(datasets: dict[str, Dataset]) -> Arrays:
+    """Returns each common kind's share of votes in each hour and on each weekday."""
+    votes = []
+    for dataset in datasets.values():
+        stats = Tracker.after(Log.of(dataset, 0), dataset, privacy=False).stats
+        votes.append([stats.venue_hours[stats.venues["kind"] == kind].sum(axis=0) for kind in range(len(KIND_NAMES))])
+    totals = zip(KIND_NAMES[1:], np.sum(votes, axis=0)[1:], strict=True)
+    return {kind: hours / hours[-1] for kind, hours in totals if hours[-1] >= 100}
+
+
 def variants_of(dataset: Dataset, rng: np.random.Generator) -> Iterator[Variant]:
     """Yields the dataset as it is, and as poorer data of several kinds would have it."""
     checkins, friends, venues = dataset.tables()[:3]
     bare_venues = venues.drop("category", "name")
-    yield Variant(0.4, dataset)
+    yield Variant(0.36, dataset)
     yield Variant(0.22, dataset, privacy=True)
     yield Variant(0.1, build_dataset(checkins, None, bare_venues))
     for privacy in (False, True):
@@ -76,9 +86,9 @@ def variants_of(dataset: Dataset, rng: np.random.Generator) -> Iterator[Variant]
     popularity = pl.DataFrame({"venue": dataset.venues.ids.series, "popularity": noisy})
     reviewed = build_dataset(checkins, friends, venues.drop("popularity").join(popularity, "venue", how="left"))
     everywhere, north = np.ones(dataset.venue_count, bool), dataset.venues.lat > np.median(dataset.venues.lat)
-    yield Variant(0.03, dataset, True, everywhere)
-    yield Variant(0.015, reviewed, True, everywhere)
-    yield Variant(0.025, dataset, False, north)
+    yield Variant(0.06, dataset, True, everywhere)
+    yield Variant(0.02, reviewed, True, everywhere)
+    yield Variant(0.03, dataset, False, north)
 
 
 def examples_from(datasets: dict[str, Dataset], query_count: int, seed: int = 0) -> Examples:
@@ -99,7 +109,7 @@ def examples_from(datasets: dict[str, Dataset], query_count: int, seed: int = 0)
     return Examples.joined(Context().in_parts("Replaying", replay, len(jobs), 1))
 
 
-def trained(examples: Examples, epochs: int = 4, learning_rate: float = 0.004, seed: int = 0) -> Network:
+def trained(examples: Examples, epochs: int = 4, learning_rate: float = 0.002, seed: int = 0) -> Network:
     """Returns a network trained from random weights."""
     rng, start = np.random.default_rng(seed), Network.zeros(SIGNAL_COUNT, CONTEXT_COUNT, len(KIND_NAMES))
     for weights, deviation in ((start.by_signal, 0.08), (start.by_first, 0.12), (start.output, 0.05)):
@@ -111,12 +121,13 @@ def trained(examples: Examples, epochs: int = 4, learning_rate: float = 0.004, s
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path, help="the folder of real datasets")
-    parser.add_argument("--queries", type=int, default=1_000_000)
+    parser.add_argument("--queries", type=int, default=900_000)
     parser.add_argument("--without", choices=SHARES, help="leave one set out, to see how the weights carry over")
-    parser.add_argument("--out", type=Path, default=PRIOR_FILE)
     arguments = parser.parse_args()
     datasets = {name: training_part(arguments.data / name) for name in SHARES if name != arguments.without}
-    save_file(arrays_of(trained(examples_from(datasets, arguments.queries))), arguments.out)
+    save_file(kind_hours(datasets), KIND_HOURS_FILE)
+    prior_kind_hours.cache_clear()
+    save_file(arrays_of(trained(examples_from(datasets, arguments.queries))), PRIOR_FILE)
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ QUARTERS = 96  # Times of day are counted in quarters of an hour.
 NO_QUARTER = 3 * QUARTERS
 _LONG_SILENCE_DAYS = 7
 _MOST_CONFIRMATIONS = 32
-_DAY_BEGINS_S = 4 * 3600  # The small hours belong to the night before.
+DAY_BEGINS_H = 4  # The small hours belong to the night before.
 
 CLOCK = np.dtype(
     [
@@ -64,5 +64,5 @@ def local_time(zones: ZoneOffsets, zone: int, time: float) -> tuple[int, int]:
     """Returns the quarter of the day, counted from 04:00, and the weekday, from Monday; or NO_QUARTER and -1."""
     if math.isnan(time):
         return NO_QUARTER, -1
-    quarters = int((time + utc_offset_s(zones, zone, time) - _DAY_BEGINS_S) // 900)
+    quarters = int((time + utc_offset_s(zones, zone, time) - 3600 * DAY_BEGINS_H) // 900)
     return quarters % QUARTERS, (quarters // QUARTERS + 3) % 7  # The first day of 1970 was a Thursday.

@@ -17,8 +17,10 @@ from placewalk.methods.blend.signals.columns import REASON_OF_SIGNAL, SIGNAL_COU
 from placewalk.methods.reasons import ABOUT_OTHERS, Reason
 
 _LEAST_FACT = np.array([SMALLEST_GROUP if reason in ABOUT_OTHERS else 1 for reason in Reason])
+# A venue's index or an hour can be 0, which as a fact would mean untrue, so these are stored plus one.
+_FACT_OFFSET = np.array([reason in (Reason.LIKE_OWN_VENUE, Reason.KIND_FOR_HOUR) for reason in Reason])
 # Nearly every listed venue is close and popular, so a more particular reason wins with less lift.
-_INTEREST_BY_REASON = {Reason.PLAIN: 0, Reason.CLOSE: 0.3, Reason.VISITORS: 0.3, Reason.LIKE_OWN_VENUE: 2}
+_INTEREST_BY_REASON = {Reason.PLAIN: 0, Reason.CLOSE: 0.2, Reason.VISITORS: 0.3, Reason.LIKE_OWN_VENUE: 2}
 _INTEREST = np.array([_INTEREST_BY_REASON.get(reason, 1) for reason in Reason])
 _REPEATED = 0.6  # A reason is less interesting each time that a list gives it.
 _LEAST_LIFT = 0.01
@@ -83,8 +85,7 @@ def strongest_reasons(ranker: Ref[Ranker], candidates: Ref[Candidates], listed: 
             for code in range(len(interest)):
                 if facts[code] >= _LEAST_FACT[code] and interest[code] * lifts[i, code] > best:
                     chosen, best = code, interest[code] * lifts[i, code]
-            # The fact of this reason is a venue's index plus one, so that 0 can mean that it is not true.
-            codes[start + i], numbers[start + i] = chosen, facts[chosen] - (chosen == Reason.LIKE_OWN_VENUE.value)
+            codes[start + i], numbers[start + i] = chosen, facts[chosen] - _FACT_OFFSET[chosen]
             interest[chosen] = max(_REPEATED * interest[chosen], _INTEREST[chosen] / 10)
         start = stop
     return codes, numbers

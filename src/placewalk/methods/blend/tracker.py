@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from placewalk.data.categories import KINDS, kind_of
+from placewalk.data.categories import kind_of
 from placewalk.data.dataset import Dataset
 from placewalk.data.privacy import SMALLEST_GROUP
 from placewalk.data.venues import Venues
@@ -20,9 +20,9 @@ from placewalk.methods.blend.rows import Rows, enlarged
 from placewalk.methods.blend.signals import crowd, hours, kinds, sequence
 from placewalk.methods.blend.signals.query import SUPPORT, Workspace
 from placewalk.methods.blend.stats import CHECKIN, CITY, USER, VENUE, VISIT, VISITOR, Stats
+from placewalk.methods.blend.weights import KIND_NAMES, prior_kind_hours
 from placewalk.methods.changes import Changes, VenueChange
 
-KIND_NAMES = ("", *KINDS)  # Kind 0 is none.
 _KIND_INDEX = {name or None: index for index, name in enumerate(KIND_NAMES)}
 _POPULARITY_POWER = 0.6  # This brings counts of reviews or of page views into the range of counts of visitors.
 
@@ -35,6 +35,7 @@ class Tracker:
     def __init__(self, dataset: Dataset, has_time_of_day: bool, privacy: bool) -> None:
         self._privacy, self._local = privacy, threading.local()
         self._categories: dict[str | None, int] = {None: 0}
+        self._unseeded: list[tuple[int, str]] = []  # new categories and their kinds
         self._zones: dict[str, int] = {}
         venues = np.concatenate([self._records_of(dataset.venues), self._records_of(dataset.cold_venues)])
         city, clock = np.zeros(1, CITY), np.zeros(1, CLOCK)
@@ -61,6 +62,7 @@ class Tracker:
         )
         self._entry_count = self._entry_room = 0
         self._make_room(dataset.user_count + len(dataset.inactive_user_ids), len(dataset.checkins.time))
+        self._seed_hours()
 
     @classmethod
     def after(cls, log: Log, dataset: Dataset, privacy: bool) -> "Tracker":
@@ -113,7 +115,16 @@ class Tracker:
     def _category_and_kind(self, category: str | None, name: str | None) -> tuple[int, int]:
         """Without a category, the kind that the name suggests stands in for one."""
         kind = kind_of(category, None if category else name)
-        return self._categories.setdefault(category or kind, len(self._categories)), _KIND_INDEX[kind]
+        if (index := self._categories.get(category or kind)) is None:
+            index = self._categories[category or kind] = len(self._categories)
+            self._unseeded.append((index, kind or ""))
+        return index, _KIND_INDEX[kind]
+
+    def _seed_hours(self) -> None:
+        """Starts each new category with the usual hours of its kind, which its own check-ins soon outweigh."""
+        for category, kind in self._unseeded:
+            self.stats.category_hours[category] = hours.KIND_VOTES * prior_kind_hours().get(kind, 0)
+        self._unseeded.clear()
 
     def _set_venues(self, changes: Sequence[VenueChange]) -> None:
         zone_count, city = len(self._zones), self.stats.city
@@ -133,6 +144,7 @@ class Tracker:
             self.ref = wrap(self.stats)
         if count > len(self.stats.venues) or len(self._categories) > len(self.stats.categories):
             self._make_room(0, 0)
+        self._seed_hours()
         for change, venue in zip(changes, records, strict=True):
             self.stats.venues[change.venue] = venue
             if change.popularity:

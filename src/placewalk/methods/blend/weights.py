@@ -7,11 +7,13 @@ import numpy as np
 from safetensors.numpy import load_file
 
 from placewalk.arrays import Arrays
+from placewalk.data.categories import KINDS
 from placewalk.methods.blend.network import LINEAR, Network
 from placewalk.methods.blend.signals.columns import CONTEXT_NAMES, SIGNAL_NAMES
-from placewalk.methods.blend.tracker import KIND_NAMES
 
-PRIOR_FILE = Path(__file__).with_name("prior.safetensors")
+KIND_NAMES = ("", *KINDS)  # Kind 0 is none.
+PRIOR_FILE = Path(__file__).with_name("shipped") / "network.safetensors"
+KIND_HOURS_FILE = PRIOR_FILE.with_name("kind_hours.safetensors")
 _NAMES = {"signal_names": SIGNAL_NAMES, "context_names": CONTEXT_NAMES, "kind_names": KIND_NAMES}
 
 
@@ -42,6 +44,12 @@ def network_of(arrays: Arrays) -> Network:
 def prior_network() -> Network:
     """Returns the weights that ship with placewalk. `scripts/train_blend.py` rebuilds them."""
     return network_of(load_file(PRIOR_FILE))
+
+
+@cache
+def prior_kind_hours() -> Arrays:
+    """Returns, by kind, the shipped shares of its check-ins in each column of `signals/hours.py`."""
+    return load_file(KIND_HOURS_FILE)
 
 
 def _matches(names: tuple[str, ...], stored: list[str]) -> np.ndarray:

@@ -15,7 +15,7 @@ from placewalk.kernels.ref import Ref, wrap
 from placewalk.methods.blend.candidates import Candidates, find_candidates
 from placewalk.methods.blend.log import Log
 from placewalk.methods.blend.rows import whole
-from placewalk.methods.blend.signals.columns import CONTEXT_COUNT, SIGNAL_COUNT
+from placewalk.methods.blend.signals.columns import CONTEXT_COUNT, CONTEXT_NAMES, SIGNAL_COUNT
 from placewalk.methods.blend.signals.retrieval import shortlist_size
 from placewalk.methods.blend.stats import Stats
 from placewalk.methods.blend.tracker import Tracker
@@ -23,6 +23,7 @@ from placewalk.parallel.context import Context
 from placewalk.query.block import Block
 
 SIGNAL_UNIT = 1 / 24  # Signals are stored in one byte each, as multiples of this.
+_QUICK, _SLOW = CONTEXT_NAMES.index("is_quick_pair"), CONTEXT_NAMES.index("is_slow_pair")
 _PROGRESS_STEP = 1000
 
 
@@ -177,5 +178,5 @@ def _store(stored: Ref[Examples], candidates: Ref[Candidates], block: Ref[Block]
             bytes_[i] = np.uint8(min(values[i] * np.float32(1 / SIGNAL_UNIT) + np.float32(0.5), np.float32(255)))
         for i in range(CONTEXT_COUNT):
             examples.context[q, i] = found.context[0, i]
-        examples.context[q, 1], examples.context[q, 2] = query.is_quick_pair, query.is_slow_pair
+        examples.context[q, _QUICK], examples.context[q, _SLOW] = query.is_quick_pair, query.is_slow_pair
         examples.origin_kinds[q] = found.origin_kinds[0]

@@ -5,7 +5,7 @@ from typing import Any
 
 from placewalk.arrays import Scores
 from placewalk.kernels.compiling import f32, kernel
-from placewalk.methods.blend.clock import NO_QUARTER, local_time
+from placewalk.methods.blend.clock import DAY_BEGINS_H, NO_QUARTER, local_time
 from placewalk.methods.blend.signals.query import QueryView, Shortlist
 from placewalk.methods.blend.stats import Stats
 from placewalk.methods.reasons import Reason
@@ -17,15 +17,16 @@ SIGNALS = {
     "busy_on_such_days": Reason.BUSY_NOW,
     "busy_on_weekday": None,
     "votes_at_hour": None,
-    "category_busy": None,
+    "category_busy": Reason.KIND_FOR_HOUR,
     "category_busy_later": None,
-    "category_busy_on_such_days": None,
+    "category_busy_on_such_days": Reason.KIND_FOR_HOUR,
 }
 CONTEXT = ()
 
 # A row holds the votes in each hour of working days, in each hour of weekends, on each weekday, and in all.
 _WEEKEND, _WEEKDAYS, _TOTAL, COLUMNS = 24, 48, 55, 56
 USUAL_LEAD_S = 3600.0  # Without `arrive`, the person is expected this long after they ask.
+KIND_VOTES = 40  # A category starts with so many votes at the usual hours of its kind.
 _PRIOR_VOTES = f32(4)
 
 
@@ -90,8 +91,15 @@ def compute(stats: Stats, query: QueryView, shortlist: Shortlist) -> None:
         signals.category_busy_on_such_days = 3 * usual[3]
 
         # The reason speaks of the hour at which the person is there, or else of the one at which they ask.
-        if stats.crowd[index].people >= 3 and zone == query.zone:
-            hour = (query.quarter if math.isnan(query.arrive) else quarter) // 4
-            votes = hours[hour] + hours[_WEEKEND + hour]
-            if 24 * votes > 1.5 * hours[_TOTAL]:
-                shortlist.facts[row, Reason.BUSY_NOW.value] = int(votes)
+        hour, facts = (query.quarter if math.isnan(query.arrive) else quarter) // 4, shortlist.facts[row]
+        if zone != query.zone:
+            continue
+        if stats.crowd[index].people >= 3 and _is_peak(hours, hour):
+            facts[Reason.BUSY_NOW.value] = min(int(hours[hour] + hours[_WEEKEND + hour]), stats.crowd[index].people)
+        if venue.kind and _is_peak(stats.category_hours[venue.category], hour):
+            facts[Reason.KIND_FOR_HOUR.value] = (hour + DAY_BEGINS_H) % 24 + 1
+
+
+@kernel(allocates=False)
+def _is_peak(hours: Scores, hour: int) -> bool:
+    return 24 * (hours[hour] + hours[_WEEKEND + hour]) > 1.5 * hours[_TOTAL]

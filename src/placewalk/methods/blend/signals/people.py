@@ -13,7 +13,10 @@ from placewalk.methods.reasons import Reason
 
 SIGNALS = {
     **dict.fromkeys(("friends", "friends_lately", "close_friends"), Reason.FRIENDS),
-    **dict.fromkeys(("neighbours", "neighbours_lately", "close_neighbours", "loyal_neighbours", "neighbour_count"), Reason.SIMILAR_PEOPLE),
+    **dict.fromkeys(
+        ("neighbours", "neighbours_lately", "close_neighbours", "loyal_neighbours", "neighbour_count"),
+        Reason.SIMILAR_PEOPLE,
+    ),
     "covisits": None,
 }
 CONTEXT = ("friend_count", "similarity")

@@ -12,7 +12,9 @@ from placewalk.methods.reasons import Reason
 
 SIGNALS = {
     **dict.fromkeys(("distance", "next_door", "walkable"), Reason.CLOSE),
-    **dict.fromkeys(("from_previous", "own_within_200m", "own_within_1km", "own_within_20km", "own_within_50m", "own_nearby_lately")),
+    **dict.fromkeys(
+        ("from_previous", "own_within_200m", "own_within_1km", "own_within_20km", "own_within_50m", "own_nearby_lately")
+    ),
     "nearest_own": None,
 }
 CONTEXT = ("previous_distance", "own_in_vicinity")
