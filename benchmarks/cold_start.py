@@ -33,7 +33,7 @@ def ndcg(model, queries):
     queries = queries.with_row_index("query").cast({"query": pl.Int64})
     found = queries.join(lists, left_on=["query", "target"], right_on=["query", "venue"], how="left")
     gain = (1 / (pl.col("rank") + 1).log(2)).fill_null(0)
-    return found.group_by("owner").agg(gain.mean())["rank"].mean()
+    return found.group_by("owner").agg(gain=gain.mean())["gain"].mean()
 
 
 def first_day(data):

@@ -16,7 +16,7 @@ from gensim.models import Word2Vec
 
 import placewalk
 from placewalk.evaluation.config import config_of
-from placewalk.evaluation.protocols import VISITED, Split, make_splits
+from placewalk.evaluation.protocols.splits import VISITED, Split, make_splits
 from placewalk.learning.embedding.skipgram import Embedding, occurrences
 from placewalk.methods.base import State
 from placewalk.methods.mixins.embedding import SkipGram, SkipGramFactors

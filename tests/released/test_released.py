@@ -7,8 +7,10 @@ from pathlib import Path
 import pytest
 
 import placewalk
+from placewalk.data.building import build_dataset
 
 from support.serving import listed, serving, visits
+from support.tables import scores
 
 
 @pytest.fixture(params=sorted(Path(__file__).parent.glob("[0-9]*")), ids=lambda folder: f"version {folder.name}")
@@ -18,14 +20,19 @@ def folder(request, tmp_path):
 
 @pytest.mark.parametrize("method", ["blend", "tlorw"])
 def test_a_model_opens_whole(folder, method):
-    model, expected = (
-        placewalk.open_model(folder / f"{method}.placewalk"),
-        json.loads((folder / "expected.json").read_text()),
-    )
+    """Privacy and `blend` have changed since version 1, so a model answers as a fresh fit of its data would."""
+    model = placewalk.open_model(folder / f"{method}.placewalk", database=False)
+    expected = json.loads((folder / "expected.json").read_text())
     assert model.method.name == method
     assert [len(table) for table in model.dataset.tables()[:3]] == expected["rows"]
-    for query, scores in zip(expected["queries"], expected[method], strict=True):
-        assert {place.venue: place.score for place in model.recommend(**query)} == pytest.approx(scores, rel=0.01)
+    fresh = placewalk.fit(build_dataset(*model.dataset.tables()[:3]), model.method, defaults=model.defaults)
+    for query, released in zip(expected["queries"], expected[method], strict=True):
+        assert scores(model.recommend(**query)) == scores(fresh.recommend(**query))
+        assert len(model.recommend(**query)) == len(released)
+
+
+def test_a_model_keeps_its_own_settings(folder):
+    assert placewalk.open_model(folder / "tlorw.placewalk").method.restart == 0.05
 
 
 def test_a_database_opens_whole(folder):

@@ -254,7 +254,7 @@ class Twin:
         }
 
     def links_from(self, source):
-        """Returns (type, the check-in at the target) for every link of a venue, in the order in which they were made."""
+        """Returns (type, the check-in at the target) for every link of a venue, oldest first."""
         links = []
         for c in self.log:
             trail = [c, *filter(None, [c.before, c.before and c.before.before])]
