@@ -21,6 +21,7 @@ def note(message: str) -> None:
 
 class _Notes(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
+        """Writes the record as a note."""
         note(self.format(record))
 
 

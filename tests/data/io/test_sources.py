@@ -78,6 +78,7 @@ tables = st.lists(rows, min_size=1, max_size=5, unique=True).map(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=12)
 @given(tables)
 def test_any_table_in_any_form_is_the_same_dataset(tmp_path_factory, table):
@@ -97,6 +98,8 @@ PIECES = [
     b"lon",
     b"time",
     b"friends",
+    b"geometry",
+    b"[",
     b'{"',
     b'":',
     b"}",
@@ -111,6 +114,7 @@ def damaged_files(draw):
     return content[:start] + draw(st.binary(max_size=4)) + content[start + draw(st.sampled_from([0, 1, 4, 10**6])) :]
 
 
+@pytest.mark.slow
 @settings(max_examples=150)
 @given(st.binary() | damaged_files() | st.lists(st.sampled_from(PIECES), max_size=30).map(b"".join))
 def test_any_bytes_give_a_dataset_or_an_input_error(tmp_path_factory, content):
@@ -161,6 +165,7 @@ def test_a_download_that_was_cut_short_is_refused(tmp_path):
         load(saved(tmp_path, gzip.compress(CHECKINS.encode())[:-9]))
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak of memory in Linux's unit")
 def test_files_past_a_limit_are_refused_in_little_memory(tmp_path):
     megabyte = (b"a,v,1,2," + b"x" * 1015 + b"\n") * 1024

@@ -141,6 +141,7 @@ def test_columns_can_be_ignored_and_named_in_any_table(tmp_path):
             load(saved(tmp_path, CHECKINS), columns=wrong)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("folder", "counts", "duplicates"),
     [
@@ -158,6 +159,7 @@ def test_real_cities(real_data, folder, counts, duplicates):
     assert len(dataset.checkins.user) == counts[0] - duplicates
 
 
+@pytest.mark.slow
 def test_a_real_split(real_data):
     folder = real_data / "gowalla-split"
     files = [folder / f"{part}.csv.gz" for part in ("train", "tune", "test")]

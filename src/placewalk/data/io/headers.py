@@ -129,7 +129,10 @@ class ColumnSpec:
         return bool(roles) and not self.lacking(roles)
 
     def _roles_by_name(self, row: Sequence[str]) -> dict[str, Column]:
-        columns = [Column(name[:200], (str(number),)) for number, name in enumerate(row[: MAX_COLUMNS + 1])]
+        names = [name[:200] for name in row[: MAX_COLUMNS + 1]]
+        if not self.columns and not column_roles.knows_any(names, self.schema):  # Most rows are data.
+            return {}
+        columns = [Column(name, (str(number),)) for number, name in enumerate(names)]
         return column_roles.recognise(columns, self.schema, self.chosen())
 
     def _is_a_pair(self, row: Sequence[str], rows: Rows) -> bool:

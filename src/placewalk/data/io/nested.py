@@ -106,7 +106,7 @@ def columns_of(cells: pl.Series, name: str, path: KeyPath) -> Iterator[Column]:
         values = filled.to_list()
     elif any(isinstance(value, str) and re.match(rf"{OBJECT_START}|{_HSTORE_START}", value) for value in values):
         objects = _object_texts(filled).drop_nulls()
-        values = list(filter(None, map(parsed, objects))) or values
+        values = [value for value in map(parsed, objects) if isinstance(value, dict)] or values
     for count, column in enumerate(_columns_in(values, name, path)):
         if count > MAX_NESTED_COLUMNS:
             raise InputError(f"its objects have over {MAX_NESTED_COLUMNS:,} different keys, which is the limit.")
@@ -160,6 +160,8 @@ def _stored(cells: pl.Series) -> pl.Series:
 
 def _object_texts(cells: pl.Series) -> pl.Series:
     """Returns the cells that hold an object, with hstore turned into JSON. The other cells become null."""
+    if cells.str.starts_with('{"').all():
+        return cells
     if (is_hstore := cells.str.contains(_HSTORE_START)).any():
         members = cells.str.replace_many({'"=>"': '":"', '"=>NULL': '":null'})
         cells = ("{" + members + "}").zip_with(is_hstore.fill_null(False), cells)
@@ -208,11 +210,10 @@ def _schema(paths: set[KeyPath]) -> dict[str, Any]:
 
 
 def _object_in(text: str | None, line: int) -> Any:
-    if text is not None and (value := parsed(text)) is not None:
-        return value
-    if text is not None:
+    value = None if text is None else parsed(text)
+    if text is not None and value is None:
         raise InputError(f"line {line:,} is not JSON where it says {text!r:.60}. Mend it, or export the file again.")
-    return None
+    return value
 
 
 def _at(value: Any, path: KeyPath) -> Any:

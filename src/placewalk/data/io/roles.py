@@ -41,6 +41,11 @@ def _aliases(name: str) -> tuple[str, str, str]:
     return plain(name[:200]), plain(".".join(unwrapped)), plain(keys[-1])
 
 
+def knows_any(names: Sequence[str], schema: TableSchema) -> bool:
+    """Returns whether any of some names could be that of a role."""
+    return any(not schema.spellings.keys().isdisjoint(_aliases(name)) for name in names)
+
+
 def _known_by_last_key(role: str, column: Column) -> bool:
     """Returns whether a key keeps its meaning under unknown keys, as `lat` does and `name` or `id` does not."""
     parents = plain(column.name.rpartition(".")[0])

@@ -67,7 +67,8 @@ def _line_frames(blocks: Iterable[bytes]) -> Iterator[pl.DataFrame]:
     for block in blocks:
         texts = pl.Series(block[:-1].split(b"\n"), dtype=pl.Binary).cast(pl.String)
         frame = _frame(texts.str.strip_chars(f" \t\r{RECORD_SEPARATOR}"), line).filter(pl.col("0") != "")
-        if len(broken := frame.filter(~pl.col("0").str.contains(OBJECT_START))):
+        unusual = frame.filter(~frame["0"].str.starts_with('{"'))
+        if len(broken := unusual.filter(~unusual["0"].str.contains(OBJECT_START))):
             number, text = broken.row(0)
             raise InputError(f"line {number:,} is not JSON: {text!r:.60}. JSON Lines has one whole object a line.")
         yield frame

@@ -13,7 +13,7 @@ _ROW_NUMBERS = ("fid", "gid", "objectid")  # A GIS adds these.
 _CLEAR_LEAD = 0.9  # A column that does less than this share as well as the best is out.
 
 
-class Evidence(NamedTuple):
+class _Fit(NamedTuple):
     """Says how well one column of ids fits the check-ins. Each figure is a share, and more is better."""
 
     found: float  # Of the check-ins' venues, so many are in the column.
@@ -43,19 +43,19 @@ def choose_id(
     if len(names) == 1:
         return next(iter(names)), None
     visited = None if checkins is None else checkins.drop_nulls("venue").unique("venue", keep="first")
-    evidence = {role: _evidence(venues, role, elsewhere[role], visited) for role in names}
-    roles = _among_the_best(list(names), {role: each.found for role, each in evidence.items()}, 0.5)
+    fits = {role: _fit_of(venues, role, elsewhere[role], visited) for role in names}
+    roles = _among_the_best(list(names), {role: each.found for role, each in fits.items()}, 0.5)
     for figure in ("agreeing", "found", "distinct"):
-        roles = _among_the_best(roles, {role: getattr(evidence[role], figure) for role in roles}, _CLEAR_LEAD)
+        roles = _among_the_best(roles, {role: getattr(fits[role], figure) for role in roles}, _CLEAR_LEAD)
     for figure in ("found", "distinct"):
-        roles = [role for role in roles if getattr(evidence[role], figure) == 1] or roles
+        roles = [role for role in roles if getattr(fits[role], figure) == 1] or roles
     rivals = [role for role in roles[1:] if not venues[role].equals(venues[roles[0]])]
     if not rivals:
         return roles[0], None
 
     both = f"{names[roles[0]]!r} and {names[rivals[0]]!r}"
     cure = "Say which with --column venues.venue=NAME."
-    if not evidence[roles[0]].found:
+    if not fits[roles[0]].found:
         is_plain = plain(names[roles[0]]) in ("venue", "venueid") or plain(names[rivals[0]]) in _ROW_NUMBERS
         return roles[0], None if is_plain else f"both {both} could be the id, and the first was taken. {cure}"
     if namesake := next((role for role in roles if plain(names[role]) == plain(checkin_column)), None):
@@ -71,10 +71,10 @@ def _among_the_best(roles: list[str], merits: Mapping[str, float], share: float)
     return [role for role in roles if merits[role] >= share * max(merits.values())]
 
 
-def _evidence(venues: pl.DataFrame, role: str, elsewhere: pl.Series, visited: pl.DataFrame | None) -> Evidence:
+def _fit_of(venues: pl.DataFrame, role: str, elsewhere: pl.Series, visited: pl.DataFrame | None) -> _Fit:
     distinct = venues[role].drop_nulls().n_unique() / max(len(venues), 1)
     if visited is None or visited.is_empty():
-        return Evidence(0, 0, distinct)
+        return _Fit(0, 0, distinct)
     listed = venues.select("lat", "lon", "name", venue=role).join(visited, "venue", suffix="_visited")
     listed = listed.unique("venue", keep="first")
     is_found = visited["venue"].is_in(listed["venue"].implode()) | is_among(visited["venue"], elsewhere)
@@ -86,7 +86,7 @@ def _evidence(venues: pl.DataFrame, role: str, elsewhere: pl.Series, visited: pl
     elif "name" in visited.columns:
         agrees = pl.col("name") == pl.col("name_visited")
     agreeing = listed.select(agrees.cast(pl.Float64).sum()).item()
-    return Evidence(int(is_found.sum()) / len(visited), agreeing / len(visited), distinct)
+    return _Fit(int(is_found.sum()) / len(visited), agreeing / len(visited), distinct)
 
 
 def is_among(ids: pl.Series, hashes: pl.Series) -> pl.Series:
