@@ -234,6 +234,17 @@ def test_a_projected_reference_system_is_refused_by_name(tmp_path):
             load(venues=source)
 
 
+def test_the_limits_of_size_and_nesting_hold_for_parquet(tmp_path):
+    outline, deep = shapely.Point(1, 2).buffer(1, quad_segs=1000).wkb, {"a": 1}
+    for _ in range(40):
+        deep = {"a": deep}
+    repeated = pl.DataFrame({"id": range(3000)}).with_columns(geometry=pl.lit(outline))
+    for table, message in [(repeated, "100 times its size"), (pl.DataFrame([{"id": 1, "a": deep}]), "32 levels")]:
+        table.write_parquet(path := tmp_path / "places")
+        with pytest.raises(InputError, match=message):
+            load(venues=path)
+
+
 def test_a_geopackage(tmp_path):
     blob = b"GP\0\3" + struct.pack("<i4d", 4326, 0, 0, 0, 0) + shapely.Point(12.5, 55.6).wkb
     with closing(sqlite3.connect(path := tmp_path / "city.gpkg")) as connection, connection:

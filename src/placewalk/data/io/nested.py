@@ -92,11 +92,11 @@ def parsed(text: str) -> Any:
 def columns_of(cells: pl.Series, name: str, path: KeyPath) -> Iterator[Column]:
     """Yields a column, and then the columns of the keys within it."""
     _check_depth(path)
-    cells = _stored(cells)
+    cells = stored(cells)
     filled = cells.drop_nulls()
     if cells.dtype == pl.Struct:
         yield Column(name, path, _sample(filled.head(_SAMPLE_CELLS).to_list()), is_object=True)
-        for field in _fields(cells):
+        for field in fields_of(cells):
             yield from columns_of(field, _joined(name, field.name), (*path, field.name))
         return
     if cells.dtype == pl.String:
@@ -149,11 +149,12 @@ def _check_depth(path: KeyPath) -> None:
         raise InputError(TOO_DEEP)
 
 
-def _fields(structs: pl.Series) -> pl.DataFrame:
+def fields_of(structs: pl.Series) -> pl.DataFrame:
+    """Returns a column for each field of some structs, even one whose name polars would take for a pattern."""
     return structs.to_frame("struct").unnest("struct")
 
 
-def _stored(cells: pl.Series) -> pl.Series:
+def stored(cells: pl.Series) -> pl.Series:
     """Returns the plain values of an extension type, such as GeoArrow's."""
     return cells.ext.storage() if isinstance(cells.dtype, pl.BaseExtension) else cells
 
@@ -176,7 +177,7 @@ def extract(frame: pl.DataFrame, paths: Iterable[KeyPath]) -> dict[KeyPath, pl.S
 def _extract(frame: pl.DataFrame, paths: set[KeyPath], lines: pl.Series) -> dict[KeyPath, pl.Series]:
     found: dict[KeyPath, pl.Series] = {}
     for key in {path[0] for path in paths}:
-        cells = _stored(frame[key])
+        cells = stored(frame[key])
         found[(key,)] = cells
         if inner := {path[1:] for path in paths if path[0] == key and len(path) > 1}:
             found |= {(key, *path): each for path, each in _members(cells, inner, lines).items()}
@@ -185,7 +186,7 @@ def _extract(frame: pl.DataFrame, paths: set[KeyPath], lines: pl.Series) -> dict
 
 def _members(cells: pl.Series, paths: set[KeyPath], lines: pl.Series) -> dict[KeyPath, pl.Series]:
     if cells.dtype == pl.Struct:
-        return _extract(_fields(cells), paths, lines)
+        return _extract(fields_of(cells), paths, lines)
     if isinstance(cells.dtype, pl.Map):
         values = cells.to_frame("map").select(pl.col("map").map.get(key).alias(key) for key in {p[0] for p in paths})
         return _extract(values, paths, lines)

@@ -1,6 +1,6 @@
 """Reads Parquet and GeoParquet: one file, or a folder of parts as Overture and Foursquare publish them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
 from pathlib import Path
 
@@ -10,11 +10,12 @@ from placewalk.data.io.compression import check_growth
 from placewalk.data.io.formats.frames import BATCH_ROWS, check_geoarrow
 from placewalk.data.io.geometry import check_reference_system
 from placewalk.data.io.headers import ColumnSpec, Header
-from placewalk.data.io.nested import Column, parsed
+from placewalk.data.io.nested import Column, fields_of, parsed, stored
 from placewalk.data.io.schemas import VENUES
 from placewalk.data.io.tables import RawTable, by_role, header_from, needed_columns
 
 _HEAD_ROWS = 1000
+_LONG_CELL_BYTES = 1024
 
 Area = tuple[float, float, float, float]  # South, west, north, east.
 
@@ -31,7 +32,8 @@ def read_parquet(content: list[Path] | bytes, spec: ColumnSpec, area: Area | Non
     size = len(content) if isinstance(content, bytes) else sum(path.stat().st_size for path in content)
     check_growth(8 * rows.select(pl.len()).collect().item(), size)
     rows = rows.select(pl.nth(number).alias(str(number)) for number in range(len(schema)))
-    header = header_from(rows.head(_HEAD_ROWS).collect(), schema.names(), spec)
+    [head] = _within_limit([rows.head(_HEAD_ROWS).collect()], size)
+    header = header_from(head, schema.names(), spec)
     needed = needed_columns(header, spec)
     _check_reference_systems(content, pl.Schema({name: schema[name] for name in _names(schema, needed)}))
 
@@ -43,7 +45,28 @@ def read_parquet(content: list[Path] | bytes, spec: ColumnSpec, area: Area | Non
             outside = rows.filter(is_outside).select(**ids)
             rows = rows.filter(~is_outside | pl.any_horizontal(each.is_null() for each in bounds))
     frames = rows.select("line", *needed).collect_batches(chunk_size=BATCH_ROWS)
-    return RawTable("Parquet", header, by_role(frames, header, spec), outside=outside)
+    return RawTable("Parquet", header, by_role(_within_limit(frames, size), header, spec), outside=outside)
+
+
+def _within_limit(frames: Iterable[pl.DataFrame], file_bytes: int) -> Iterator[pl.DataFrame]:
+    """Yields the frames while they keep to the limit of growth. Parquet stores a long cell once for all its rows."""
+    unpacked_bytes = 0
+    for frame in frames:
+        unpacked_bytes += sum(map(_long_cell_bytes, frame))
+        check_growth(unpacked_bytes, file_bytes)
+        yield frame
+
+
+def _long_cell_bytes(cells: pl.Series) -> int:
+    cells = stored(cells)
+    if cells.dtype == pl.Struct:
+        return sum(map(_long_cell_bytes, fields_of(cells)))
+    if cells.dtype == pl.List:
+        return _long_cell_bytes(cells.explode())
+    if cells.dtype not in (pl.String, pl.Binary):
+        return 0
+    sizes = cells.cast(pl.Binary).bin.size()
+    return int(sizes.filter(sizes > _LONG_CELL_BYTES).cast(pl.Int64).sum())
 
 
 def _names(schema: pl.Schema, numbers: Sequence[str]) -> list[str]:
