@@ -100,7 +100,7 @@ def test_trust_and_locals(run, city):
 
 def test_methods(run):
     assert [method["name"] for method in json.loads(run("methods", "--format", "json").out)] == list(METHODS)
-    assert ["restart", "0.05"] in [line.split()[:2] for line in run("methods", "tlorw").out.splitlines()]
+    assert ["restart", "0.5"] in [line.split()[:2] for line in run("methods", "tlorw").out.splitlines()]
 
 
 @pytest.mark.parametrize(
@@ -144,3 +144,12 @@ def test_help_loads_nothing_heavy():
     assert not {"numpy", "numba", "polars", "pydantic"} & {
         line.split("|")[-1].strip() for line in done.stderr.splitlines()
     }
+
+
+def test_the_parts_of_a_query_are_flags_and_the_cursor_is_noted(run):
+    flags = ["--bbox", "-90,-180,90,180", "--boost", '{"v0001": 2}', "--open", "any", "--format", "json"]
+    whole, first = (run("recommend", "model", *flags, "-k", k) for k in ("4", "2"))
+    second = run("recommend", "model", *flags, "-k", "2", "--after", first.err.split("--after ")[1].split()[0])
+    ranks = [[(place["rank"], place["venue"]) for place in json.loads(each.out)] for each in (first, second, whole)]
+    assert ranks[0] + ranks[1] == ranks[2]
+    assert json.loads(run("recommend", "model", "--among", "", "--format", "json").out) == []

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import placewalk
-from placewalk.query.options import PARTS
+from placewalk.query.parts import PARTS
 from placewalk.service import limits
 from placewalk.service.routes.schemas import PlaceSchema, RecommendResponse, with_model_defaults
 

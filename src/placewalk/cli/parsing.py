@@ -13,7 +13,7 @@ from typing import Annotated, Any, Literal, get_origin
 import typer
 
 from placewalk.errors import InputError
-from placewalk.query.options import LISTS, PARTS, Flag
+from placewalk.query.parts import LISTS, PARTS, TYPES
 
 ModelArgument = Annotated[
     Path, typer.Argument(metavar="MODEL", help="A file made by `placewalk fit`.", show_default=False)
@@ -111,17 +111,16 @@ def takes_query_parts(*names: str) -> Callable[[Command], Command]:
 
 def _flag_for(name: str) -> inspect.Parameter:
     """The flag is None when absent, so that a model's own default can apply."""
-    part = PARTS[name]
-    flag = next((each for each in part.metadata if isinstance(each, Flag)), Flag())
+    part, declared = PARTS[name], TYPES[name]
     typed_as: Any = list[str] if name in LISTS else str
-    if part.annotation is bool or get_origin(part.annotation) is Literal:
-        typed_as = part.annotation
-    shown_default = "on" if part.default is True else f"{part.default:g}" if part.annotation is float else part.default
+    if (declared in (bool, int, int | None, float) or get_origin(declared) is Literal) and not name.endswith("_m"):
+        typed_as = declared
+    shown_default = "on" if part.default is True else f"{part.default:g}" if declared is float else part.default
     option = typer.Option(
-        *flag.names,
+        *part.flags,
         help=f"{part.description}.",
-        metavar=flag.metavar,
-        rich_help_panel=flag.panel,
+        metavar=part.metavar,
+        rich_help_panel=part.panel,
         show_default=str(shown_default) if part.default else False,
     )
     annotation = Annotated[typed_as | None, option]

@@ -9,7 +9,7 @@ from placewalk.cli.console import note, progress_bars
 from placewalk.cli.output import Format, FormatOption, check_output, show
 from placewalk.cli.parsing import ModelArgument, NearOption, position, takes_query_parts
 from placewalk.errors import InputError
-from placewalk.query.options import Situation, options_of
+from placewalk.query.parts import PARTS, SITUATION_NAMES
 
 if TYPE_CHECKING:
     from placewalk.model.model import Model
@@ -43,7 +43,7 @@ def recommend(
     if out:
         format_of(out)
         check_output(out, model_path, queries)
-    if queries and (where or parts.keys() & Situation.model_fields):
+    if queries and (where or parts.keys() & SITUATION_NAMES):
         raise InputError(
             "With --queries, the user, position, venue and times are columns of that file, and there are no pages."
             " Drop those options."
@@ -76,7 +76,7 @@ def _add_notes(model: "Model", places: "Places", parts: dict[str, Any]) -> None:
         note(f"The user {parts['user']!r} is unknown, and is answered as a newcomer.")
     if places.cursor:
         note(f"For more, add: --after {places.cursor}")
-    is_short = len(places) < options_of(model.defaults, {"k": parts.get("k")}).k
+    is_short = len(places) < (model.defaults | parts).get("k", PARTS["k"].default)
     if is_short and not parts.keys() & {"after", "text", "among"}:
         # These are the same words wherever one asks, since a count of private venues would show where the homes are.
         note(f"Only {len(places)} places are eligible. Try a larger --radius, fewer filters or --visited include.")

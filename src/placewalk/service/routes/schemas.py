@@ -1,4 +1,4 @@
-"""A query as it comes over HTTP, and its answer. The parameters are those that `query/options.py` declares."""
+"""A query as it comes over HTTP, and its answer. The parameters are those that `query/parts.py` declares."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -9,7 +9,8 @@ from pydantic import BaseModel, ConfigDict, Field, create_model, model_validator
 
 from placewalk.errors import InputError, validating
 from placewalk.live.schemas import IdText, Latitude, Longitude, whole_position
-from placewalk.query.options import LISTS, PARTS, Options, Situation
+from placewalk.query.options import Options, Situation
+from placewalk.query.parts import LISTS, PARTS
 from placewalk.ranking.places import Place
 from placewalk.service import limits
 from placewalk.service.responses import AnswerFields
