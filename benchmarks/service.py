@@ -62,8 +62,11 @@ def running(model: Path, *options: str) -> Iterator[Running]:
     plain = {name: value for name, value in os.environ.items() if not name.startswith("PLACEWALK_")}
     with (
         TemporaryFile() as log,
+        TemporaryDirectory() as scratch,  # A killed service cannot remove its own temporary files.
         httpx.Client(timeout=60, trust_env=False) as client,
-        subprocess.Popen([*command, *options], stderr=log, env=plain, start_new_session=True) as process,
+        subprocess.Popen(
+            [*command, *options], stderr=log, env=plain | {"TMPDIR": scratch}, start_new_session=True
+        ) as process,
     ):
         service, deadline = Running(process, client, log), time.monotonic() + 600
         try:

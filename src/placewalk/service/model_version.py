@@ -2,14 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
 from datetime import UTC, datetime
 
-import numpy as np
-
-from placewalk.errors import InputError
 from placewalk.model.model import Model
-from placewalk.query.eligibility import CLOSED, PRIVATE
 from placewalk.storage.store import EventBatch, EventStore
 
 
@@ -41,23 +36,3 @@ class ModelVersion:
         """Applies every write that the database has and the models lack."""
         while (batch := store.read(self.last)).writes:
             self.apply(batch)
-
-    def warm(self) -> None:
-        """Asks each kind of query once, so that no request waits for a kernel to load or compile."""
-        dataset, catalogue = self.model.dataset, self.model.live.catalogue
-        user = dataset.user_ids[0] if dataset.user_count else None
-        public = np.flatnonzero(catalogue.flags & (PRIVATE | CLOSED) == 0)[:1].astype(np.int32)
-        venue, near = None, (0.0, 0.0)
-        for row in catalogue.listings(public).iter_rows(named=True):
-            venue, near = row["venue"], (row["lat"], row["lon"])
-        for model in self.models.values():
-            history = [venue] if venue else []
-            model.recommend(user, near, at=venue, time=self.opened, history=history, surprise=0.5, k=1000)
-            model.recommend(user, destinations_only=True)
-        self.model.subgraph(user, near)
-        self.model.live.warm()
-        self.model.trending(near, time=self.opened)
-        if venue:
-            self.model.similar(venue)
-            with suppress(InputError):  # There may be nowhere to go from here.
-                self.model.itinerary(user, near, stops=2)

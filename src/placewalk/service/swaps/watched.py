@@ -15,6 +15,7 @@ from placewalk.service.model_version import ModelVersion
 from placewalk.service.policy import Policy
 from placewalk.service.swaps import gate
 from placewalk.service.swaps.last_good import keep_as_last_good, last_good_path, open_served
+from placewalk.service.swaps.warming import warm
 from placewalk.service.telemetry import fields
 from placewalk.service.workers import Peers
 from placewalk.storage.errors import Unavailable
@@ -100,7 +101,7 @@ class WatchedModel:
         except InputError as error:
             log.error("Cannot use the last good copy", extra=fields(cause=error))
             return serving
-        version.warm()
+        warm(version)
         return version
 
     def _admitted(self, good: ModelVersion | None) -> ModelVersion:
@@ -112,7 +113,7 @@ class WatchedModel:
         version = self._opened(self.path, mapped=False)
         if good and self._policy.gate and (problems := gate.problems_of(gate.compare(version.model, good.model))):
             raise InputError(f"{problems} If that is intended, run: placewalk accept {self.path}")
-        version.warm()
+        warm(version)
         self._keep(version, replace=True)
         return version
 
