@@ -156,7 +156,7 @@ def cinema_goers(count):
     for person in range(12):
         for day, venue in enumerate(["cinema", "first", "second"]):
             hours = 2 if venue == "first" and person < count else 24 * day
-            rows.append((f"p{person}", venue, start + timedelta(days=person, hours=hours)))
+            rows.append((f"p{person}", venue, start + timedelta(days=person, hours=hours, minutes=person)))
         rows.append((f"p{person}", "cinema", start + timedelta(days=20 + person)))
     venues = {"venue": ["cinema", "first", "second"], "lat": [50.0, 50.004, 49.996], "lon": 0.0, "category": "Bar"}
     return placewalk.load(pl.DataFrame(rows, ["user", "venue", "time"], orient="row"), venues=pl.DataFrame(venues))

@@ -45,7 +45,7 @@ def recent_queries(checkins, count):
 def test_each_signal_matches_its_plain_twin(tables):
     dataset = build_dataset(*tables)
     model, twin, alive = observed(dataset, privacy=False), Twin(dataset), set()
-    for user, at, time in recent_queries(tables[0], 6):
+    for user, at, time in recent_queries(tables[0], 9):
         found = signals_of(model, user, at=at, time=time, arrive=time + HOUR, radius_m=50_000)[0]
         expected = [twin.signals(user, at, time, time + HOUR, venue) for venue in found["venue"]]
         for name in set(SIGNAL_NAMES) - {"retrieval_score"}:
