@@ -1,38 +1,33 @@
-"""The map and the API reference as web pages, with their Content-Security-Policy."""
+"""The web pages: the map, the operator's status page and the API reference."""
 
+from collections.abc import Awaitable, Callable
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from fastapi import FastAPI, Response
 from starlette.responses import FileResponse
 from starlette.staticfiles import StaticFiles
 
-from placewalk.errors import InputError
+from placewalk.service.pages.streets import streets_from
 
 _STATIC = Path(__file__).parents[1] / "static"
-_PAGES = Path(__file__).parents[1] / "pages"  # Outside the static files, so that none is served without its policy.
+_FOLDER = Path(__file__).parents[1] / "pages"  # Outside the static files, so that none is served without its policy.
+PAGES = {"/": "map.html", "/status": "status.html", "/docs": "api.html"}
 
 
 def add_pages(app: FastAPI, tiles: str | None) -> None:
-    """Adds the pages and their static files. Images may also come from the host of the `tiles` URL."""
-    policy = f"default-src 'self'; img-src 'self' data: {_tile_origin(tiles)}; base-uri 'none'; frame-ancestors 'none'"
-    headers = {"Content-Security-Policy": policy, "Referrer-Policy": "strict-origin"}  # the URL holds a position
-
-    @app.get("/", include_in_schema=False)
-    async def map_page() -> Response:
-        return FileResponse(_PAGES / "map.html", headers=headers)
-
-    @app.get("/docs", include_in_schema=False)
-    async def api_page() -> Response:
-        return FileResponse(_PAGES / "api.html", headers=headers)
-
+    """Adds the pages and their static files. Nothing may come from another host but the streets' tiles."""
+    images = f"'self' data: blob: {streets_from(tiles).origin}"
+    headers = {
+        "Content-Security-Policy": f"default-src 'self'; img-src {images}; base-uri 'none'; frame-ancestors 'none'",
+        "Referrer-Policy": "strict-origin",  # OpenStreetMap's tile policy asks for a referrer.
+    }
+    for path, name in PAGES.items():
+        app.add_api_route(path, _page(name, headers), include_in_schema=False)
     app.mount("/static", StaticFiles(directory=_STATIC))
 
 
-def _tile_origin(tiles: str | None) -> str:
-    if tiles is None:
-        return ""
-    url = urlsplit(tiles)
-    if url.scheme not in ("http", "https") or not all(f"{{{part}}}" in tiles for part in "zxy"):
-        raise InputError("Cannot use those tiles. Give a URL like https://tiles.example.org/{z}/{x}/{y}.png.")
-    return f"{url.scheme}://{url.netloc.replace('{s}', '*')}"
+def _page(name: str, headers: dict[str, str]) -> Callable[[], Awaitable[Response]]:
+    async def page() -> Response:
+        return FileResponse(_FOLDER / name, headers=headers)
+
+    return page

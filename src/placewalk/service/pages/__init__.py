@@ -1,0 +1,1 @@
+"""The HTML of the web pages, and the choice of the streets that the map draws."""
