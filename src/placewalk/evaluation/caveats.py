@@ -39,10 +39,11 @@ def _cases_of(splits: list[Split], task: str, form: str) -> list[Cases]:
 def _of_the_splits(splits: list[Split], config: EvaluationConfig) -> Iterator[str]:
     train, where = splits[0].train, "In the first fold: " * (len(splits) > 1)
     yield from (where + note for note in splits[0].notes)
-    if config.privacy and (private := int(train.venues.private.sum())):
+    if config.privacy:
         yield (
-            f"{where}The privacy rule hides {private:,} of {train.venue_count:,} training venues from all but their own"
-            " visitors. Published figures have no such rule."
+            f"{where}The privacy rule hides {train.venues.private.sum():,} of {train.venue_count:,} training venues"
+            " from all but their own visitors, and keeps rare and sensitive visits from the methods that learn taste."
+            " To compare with published figures, turn it off."
         )
 
 

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from placewalk.errors import InputError, suggest, validating
 from placewalk.evaluation.metrics import FORMULAS, TITLES
-from placewalk.query.options import LONGEST_LIST
+from placewalk.query.parts import LONGEST_LIST
 
 _MOVES = {"metric": "ndcg", "k": 10, "cutoffs": (1, 3, 5, 10, 20)}
 # Each protocol's usual settings. Its `forms` are also the only ones that it has.
