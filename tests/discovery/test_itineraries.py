@@ -73,6 +73,11 @@ def test_offices_are_left_out_unless_asked_for(street):
     assert ids(street.itinerary(near=HERE, stops=1, among=["g"], destinations_only=False)) == ["g"]
 
 
+def test_in_a_list_of_sights_a_station_is_a_stop():
+    sights = [{"venue": "a", "category": "Museum"}, {"venue": "b", "category": "Train Station"}]
+    assert ids(placewalk.fit(dataset_of({"ann": "a b"}, venues=sights), "nearby").itinerary(at="a", stops=1)) == ["b"]
+
+
 @pytest.mark.parametrize(
     ("parts", "message"),
     [

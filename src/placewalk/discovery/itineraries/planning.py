@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from placewalk.arrays import Floats, Indices, Mask
-from placewalk.data.categories import KINDS
+from placewalk.data.categories import KINDS, family_of, kind_of
 from placewalk.data.hours import OPEN, SHUT
 from placewalk.discovery.itineraries import worth
 from placewalk.discovery.itineraries.outing import Outing, Spot, VenueTest
@@ -27,7 +27,7 @@ from placewalk.ranking.resolve import one_query
 
 TravelTimes = Callable[[list[tuple[float, float]]], Any]
 _MINUTES_A_STOP = 60  # This is only a first guess, for choosing candidates.
-_DEFAULTS = {"destinations_only": True}
+_EVERYDAY_FAMILIES = frozenset({"food", "nightlife", "work", "home"})
 
 
 class Setting(NamedTuple):
@@ -45,8 +45,9 @@ def outing_of(
     model, given = planner.model, given_options("an itinerary", options, ITINERARY_PARTS)
     if near is None and at is None:
         raise InputError("An itinerary needs a start. Give a position as near, or a venue as at.")
+    defaults = {"destinations_only": not _are_sights(model.live.catalogue.categories)} | model.defaults
     # A search ignores opening hours by default, but a plan must not.
-    checked = options_of(_DEFAULTS | model.defaults, {"open": model.defaults.get("open", "likely")} | given)
+    checked = options_of(defaults, {"open": model.defaults.get("open", "likely")} | given)
     row = one_query(Plan(planner, checked), user_id, near, at, None, None).rows[0]
     start = Spot(int(row["at"]), float(row["lat"]), float(row["lon"]))
     time_s = np.nan if time is None else seconds_of(time, model.dataset.timezone)
@@ -54,6 +55,11 @@ def outing_of(
     if isinstance(end, str | int | np.integer):
         return outing._replace(end=outing.spot(visible_venue(model, end, user_id)))
     return outing if end is None else outing._replace(end=Spot(-1, *position_of(end)))
+
+
+def _are_sights(categories: list[str]) -> bool:
+    """Returns whether a venue table is a list of sights, in which even a station or a college is there to be seen."""
+    return bool(categories) and _EVERYDAY_FAMILIES.isdisjoint(map(family_of, map(kind_of, categories)))
 
 
 def plan_itinerary(outing: Outing, shape: Shape, travel_times: TravelTimes | None) -> Itinerary:
