@@ -61,6 +61,13 @@ def test_a_plan_does_not_double_back(street):
     assert ids(street.itinerary(at="g", end="a", stops=3, among=["f", "b", "e"])) == ["f", "e", "b"]
 
 
+def test_kinds_keep_their_usual_hours_though_the_method_knows_none(street):
+    def choice(hour):
+        return ids(street.itinerary(at="d", stops=1, among=["e", "f"], time=f"2024-05-03T{hour}:00-04:00", open="any"))
+
+    assert (choice(10), choice(22)) == (["f"], ["e"])
+
+
 def test_a_meal_follows_a_meal_only_if_asked(street):
     assert [is_meal(stop) for stop in street.itinerary(at="b", stops=4)] in ([0, 1, 0, 1], [0, 1, 0, 0], [0, 0, 1, 0])
     assert ids(street.itinerary(at="a", kinds=["ramen", "pizza"])) == ["b", "c"]

@@ -23,8 +23,12 @@ def worth_of(problem, plan):
             return 0.0
         if minutes > problem.budget_minutes or not problem.is_open(np.array([venue]), *np.array([[arrive], [minutes]])):
             return 0.0
-        hour = np.abs(problem.hour_marks - arrive).argmin()
-        gain += problem.stop_gain[hour, venue] + problem.leg_gain[last, venue]
+        if stop:
+            earlier, back = [ends, *plan][stop - 1], problem.back_cost
+            gain -= max(min(back[earlier, last], back[last, venue]) - back[earlier, venue], 0)
+        gain += (
+            problem.stop_gain[min(int(arrive // 15), len(problem.stop_gain) - 1), venue] + problem.leg_gain[last, venue]
+        )
         gain -= sum(problem.repeat_cost[earlier, venue] for earlier in plan[:stop])
         last = venue
     minutes += problem.travel_minutes[last, ends]

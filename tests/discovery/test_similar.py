@@ -43,6 +43,12 @@ def test_each_trait_counts(alike, unlike):
         ]
 
 
+def test_a_shared_cuisine_across_town_beats_hundreds_of_neighbours():
+    venues = {f"v{number}": {"category": "Restaurant"} for number in range(300)}
+    ramen = {"category": "Restaurant", "cuisine": "ramen"}
+    assert like(model_of(venues | {"a": ramen, "b": ramen | {"lat": HERE[0] + 0.02}}), "a", 1) == ["b"]
+
+
 def worlds(sharers, category="Cafe"):
     """Two models that differ only in whether the sharers of `a` went to `b` or to `c`. Others make up the numbers."""
     venues = {"a": {"category": "Cafe"}, "b": {"category": category}, "c": {"category": category}}

@@ -5,7 +5,7 @@ their words are in `words/kinds.toml`.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -20,6 +20,7 @@ class KindTraits(NamedTuple):
     public: bool = True  # Anyone may walk in, so it is nobody's home.
     meal: bool = False
     stay_minutes: float = 30
+    usual_hours: Sequence[Sequence[float]] = ()  # spans of local hours in which people arrive; empty if any will do
 
 
 class _Match(NamedTuple):

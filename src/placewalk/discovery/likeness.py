@@ -1,6 +1,7 @@
 """How alike venues are by their traits: kind, category, name, attributes, hours and shared visitors.
 
-A first pass over every eligible venue compares kinds and visitors. A shortlist is then compared in words and hours.
+A first pass over every eligible venue compares kinds and visitors, and words roughly. A shortlist is then compared in
+detail.
 """
 
 import json
@@ -8,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from placewalk.arrays import Floats, Indices
+from placewalk.arrays import Floats, Indices, offsets_of
 from placewalk.data.categories import FAMILIES, KINDS, family_of, labels_of
 from placewalk.data.hours import OPEN, UNKNOWN
 from placewalk.data.privacy import SMALLEST_GROUP
@@ -18,6 +19,7 @@ from placewalk.live.catalogue import Catalogue
 from placewalk.live.overlay import Overlay
 from placewalk.query.eligibility import PRIVATE, SENSITIVE
 from placewalk.ranking.parts.categories import KindTable
+from placewalk.ranking.parts.terms import TermTable
 from placewalk.ranking.plan import Planner
 
 
@@ -53,13 +55,25 @@ def most_alike(planner: Planner, venue: int, others: Indices, user: int, k: int)
         similarity += WEIGHTS.family * (_FAMILY_OF_KIND[kinds[others]] == _FAMILY_OF_KIND[kind])
         similarity += WEIGHTS.kind * (kinds[others] == kind)
 
-    # Venues of the very same category will gain in the second pass, so they should reach it.
-    category = catalogue.category[venue]
-    hint = WEIGHTS.category * (catalogue.category[others] == category) * (category >= 0)
+    hint = (WEIGHTS.category + WEIGHTS.name + WEIGHTS.attributes) * _shared_search_terms(planner, venue, others)
     shortlist = np.argsort(-(similarity + hint), kind="stable")[: k + _SHORTLIST]
     similarity = similarity[shortlist] + _likeness_in_detail(catalogue, venue, others[shortlist])
     best = np.argsort(-similarity, kind="stable")[:k]
     return others[shortlist[best]], similarity[best]
+
+
+def _shared_search_terms(planner: Planner, venue: int, others: Indices) -> Floats:
+    """Returns a quick estimate of likeness in words, so that another ramen shop across town reaches the shortlist."""
+    with planner.tables.lock_of(TermTable):
+        starts, stops, terms = planner.tables.get(TermTable).of_venues
+        own, lengths = np.unique(terms[starts[venue] : stops[venue]]), stops[others] - starts[others]
+        owner, offsets = np.repeat(np.arange(len(others)), lengths), offsets_of(lengths)
+        theirs = terms[(starts[others] - offsets[:-1])[owner] + np.arange(len(owner))]
+    is_shared = np.isin(theirs, own)
+    which = np.searchsorted(own, theirs[is_shared])
+    holders = np.bincount(which, minlength=len(own))
+    rarity = np.log((len(others) + 1) / np.maximum(holders, 1)) * (holders > 0)
+    return np.bincount(owner[is_shared], rarity[which], len(others)) / max(rarity.sum(), 1)
 
 
 def _visitor_overlap(live: Overlay, venue: int, others: Indices, user: int) -> Floats:

@@ -54,9 +54,13 @@ class Outing(NamedTuple):
         """Returns the spot at a venue."""
         return Spot(venue, *self.planner.model.live.catalogue.listing(venue)[3:5])
 
+    def kinds(self, venues: Indices) -> Indices:
+        """Returns each venue's index in KINDS, or -1."""
+        return self.planner.tables.get(KindTable).kinds[venues]
+
     def is_meal(self, venues: Indices) -> Mask:
         """Returns which of the venues serve a meal."""
-        return _IS_MEAL[self.planner.tables.get(KindTable).kinds[venues]]
+        return _IS_MEAL[self.kinds(venues)]
 
     def test_for(self, wanted: str) -> VenueTest:
         """Returns a test of which venues can be a stop of the wanted kind.
@@ -78,7 +82,7 @@ class Outing(NamedTuple):
         kind_suits = np.array([*(kind in kinds for kind in KINDS), False])
 
         def test(venues: Indices) -> Mask:
-            category, kind = catalogue.category[venues], tables.get(KindTable).kinds[venues]
+            category, kind = catalogue.category[venues], self.kinds(venues)
             return np.where(category < 0, kind_suits[kind], suits[np.minimum(category, len(suits) - 1)])
 
         return test

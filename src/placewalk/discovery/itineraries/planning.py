@@ -20,7 +20,7 @@ from placewalk.errors import InputError
 from placewalk.geo import distance_m
 from placewalk.query.inputs import position_of, seconds_of
 from placewalk.query.options import options_of
-from placewalk.ranking.parts.categories import KindTable, specific_labels
+from placewalk.ranking.parts.categories import specific_labels
 from placewalk.ranking.parts.opening import local_time
 from placewalk.ranking.plan import Plan, Planner
 from placewalk.ranking.resolve import one_query
@@ -87,13 +87,13 @@ def setting_of(outing: Outing, shape: Shape, travel_times: TravelTimes | None = 
     slots = shape.slots or (None,) * min(MOST_STOPS, len(venues))
     leg_m, travel_minutes = _legs(outing, venues, travel_times)
     gains = worth.gains(outing, venues, leg_m, np.array([suits[wanted] for wanted in usual_slots]), hour_marks)
-    kinds, is_meal = outing.planner.tables.get(KindTable).kinds[venues], outing.is_meal(venues)
+    kinds, is_meal = outing.kinds(venues), outing.is_meal(venues)
     stays = outing.planner.model.state.derived(learned_stays)
     problem = Problem(
         allowed=np.array([suits[wanted] for wanted in slots]),
         stop_gain=gains.stop,
-        hour_marks=hour_marks,
         leg_gain=gains.leg,
+        back_cost=gains.back_cost,
         leg_allowed=_legs_allowed(outing, slots, is_meal),
         repeat_cost=worth.repeat_costs(kinds, is_meal),
         shares_label=_shared_labels(outing, venues),

@@ -13,6 +13,7 @@ from placewalk.arrays import Floats, Mask
 
 MOST_CANDIDATES = 60  # The set of a plan's stops must fit the bits of one integer.
 STEPS_AT_ONCE = 5000  # The beam is as wide as gives so many extensions, so a small problem gets a wide one.
+QUARTER_MINUTES = 15
 FILL_POWER = 4  # A plan that leaves a quarter of the time unused needs stops three times as good.
 
 
@@ -23,9 +24,9 @@ class Problem(NamedTuple):
     """
 
     allowed: Mask  # (stops, n): who may be each stop
-    stop_gain: Floats  # (hours, n): the gain of arriving nearest to each of `hour_marks`
-    hour_marks: Floats
+    stop_gain: Floats  # (quarters, n): the gain of arriving in each quarter of an hour; the last stands for the rest
     leg_gain: Floats  # (n + 1, n + 1)
+    back_cost: Floats  # (n + 1, n): distances, in units of what a plan loses by walking so far back
     leg_allowed: Mask  # (stops, n + 1, n): who may come before whom, at each stop
     repeat_cost: Floats  # (n, n): what the second of two venues loses, anywhere in a plan, by being like the first
     shares_label: Mask  # (n, n)
@@ -111,10 +112,13 @@ def _steps(problem: Problem, plans: Plans, stop: int, minutes_ahead: Floats) -> 
     is_open = problem.is_open(venue, arrive[before, venue], leave[before, venue])
     before, venue = before[is_open], venue[is_open]
 
-    halfway = (problem.hour_marks[1:] + problem.hour_marks[:-1]) / 2
-    hour = np.searchsorted(halfway, arrive[before, venue])
+    quarter = np.minimum(arrive[before, venue] // QUARTER_MINUTES, len(problem.stop_gain) - 1).astype(np.int64)
     gain = plans.gain[:, None] + problem.leg_gain[last, :count] - problem.repeat_cost[plans.stops].sum(axis=1)
-    return before, venue, gain[before, venue] + problem.stop_gain[hour, venue], leave[before, venue]
+    if stop:
+        # A plan doubles back by as much as its last two legs both exceed the way straight across.
+        earlier, back = plans.stops[:, -2] if stop > 1 else np.full(len(last), count), problem.back_cost
+        gain -= np.maximum(np.minimum(back[earlier, last][:, None], back[last]) - back[earlier], 0)
+    return before, venue, gain[before, venue] + problem.stop_gain[quarter, venue], leave[before, venue]
 
 
 def _top(values: Floats, most: int) -> np.ndarray:

@@ -9,14 +9,19 @@ from typing import NamedTuple
 import numpy as np
 
 from placewalk.arrays import Floats, Indices, Mask
+from placewalk.data.categories import TRAITS, KindTraits
+from placewalk.data.zones import ZoneOffsets, utc_offset_s, zone_name
 from placewalk.discovery.itineraries.outing import Outing, Spot
+from placewalk.discovery.itineraries.search import QUARTER_MINUTES
 
 
 class Weights(NamedTuple):
     """Holds how much each consideration counts, beside the logarithm of a stop's own chance."""
 
     next_stop: float = 0.3  # of the log of the chance that one stop follows another
-    walk: float = 0.3  # lost for each usual hop walked
+    walk: float = 0.3  # lost by a walk of the usual length; a walk four times as long loses eight times as much
+    doubling_back: float = 0.5  # lost for each usual length that is walked back
+    odd_hour: float = 1.5  # lost by a stop outside the usual hours of its kind
     same_kind: float = 0.7  # lost by a stop for each earlier one of its kind
     second_meal: float = 1.5  # lost by a meal for each earlier one
 
@@ -29,8 +34,9 @@ _LEAST_CHANCE = 1e-6
 class Gains(NamedTuple):
     """Holds the gains of a `Problem`, as natural logarithms."""
 
-    stop: Floats  # (hour marks, candidates)
+    stop: Floats  # (quarters of an hour, candidates)
     leg: Floats  # (candidates and the start, candidates and the end)
+    back_cost: Floats  # (candidates and the start, candidates)
 
 
 def gains(outing: Outing, venues: Indices, leg_m: Floats, allowed: Mask, hour_marks: Floats) -> Gains:
@@ -55,8 +61,34 @@ def gains(outing: Outing, venues: Indices, leg_m: Floats, allowed: Mask, hour_ma
     timely = by_hour / by_hour[middle] if len(marks) else np.ones((len(hour_marks), count))
 
     usual_hop_m = max(on_the_way @ (follows * leg_m[:, :count]).sum(axis=1)[:count] / on_the_way.sum(), _NEARBY_M)
-    leg = WEIGHTS.next_stop * np.log(np.column_stack([follows, to_end])) - WEIGHTS.walk * leg_m / usual_hop_m
-    return Gains(np.log(on_the_way * timely), leg)
+    hops = leg_m / usual_hop_m
+    leg = WEIGHTS.next_stop * np.log(np.column_stack([follows, to_end])) - WEIGHTS.walk * hops**1.5
+    quarters = np.arange(0, 2 * hour_marks[-1] + 60, QUARTER_MINUTES)
+    nearest_mark = np.abs(quarters[:, None] - hour_marks).argmin(axis=1)
+    stop = np.log(on_the_way * timely)[nearest_mark] - WEIGHTS.odd_hour * _at_odd_hours(outing, venues, quarters)
+    return Gains(stop, leg, WEIGHTS.doubling_back * hops[:, :count])
+
+
+def _at_odd_hours(outing: Outing, venues: Indices, minutes: Floats) -> Mask:
+    """Returns which venues would be outside the usual hours of their kinds, so many minutes after the start.
+
+    This keeps a pub out of a morning where the method knows nothing of hours, or the city has no check-ins yet.
+    """
+    if np.isnan(outing.time_s):
+        return np.zeros((len(minutes), len(venues)), bool)
+    ahead_s = utc_offset_s(ZoneOffsets.of([zone_name(outing.start.lat, outing.start.lon)]), 0, outing.time_s)
+    half_hours = ((outing.time_s + ahead_s + 60 * minutes) // 1800 % 48).astype(int)
+    return _IS_ODD_HOUR[half_hours][:, outing.kinds(venues)]
+
+
+def _odd_half_hours(traits: KindTraits) -> Mask:
+    is_odd = np.full(48, bool(traits.usual_hours))
+    for first, last in traits.usual_hours:
+        is_odd[np.arange(int(2 * first), int(2 * last)) % 48] = False
+    return is_odd
+
+
+_IS_ODD_HOUR = np.column_stack([*map(_odd_half_hours, TRAITS.values()), np.zeros(48, bool)])
 
 
 def _weights(scores: Floats, ranks: Floats, metres: Floats, are_chances: bool) -> Floats:
