@@ -24,8 +24,8 @@ def worth_of(problem, plan):
         if minutes > problem.budget_minutes or not problem.is_open(np.array([venue]), *np.array([[arrive], [minutes]])):
             return 0.0
         if stop:
-            earlier, back = [ends, *plan][stop - 1], problem.back_cost
-            gain -= max(min(back[earlier, last], back[last, venue]) - back[earlier, venue], 0)
+            back, earlier = problem.back_cost, plan[: stop - 1] or [ends]
+            gain -= max(0, *(min(back[one, last], back[last, venue]) - back[one, venue] for one in earlier))
         gain += (
             problem.stop_gain[min(int(arrive // 15), len(problem.stop_gain) - 1), venue] + problem.leg_gain[last, venue]
         )

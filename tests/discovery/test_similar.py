@@ -49,6 +49,13 @@ def test_a_shared_cuisine_across_town_beats_hundreds_of_neighbours():
     assert like(model_of(venues | {"a": ramen, "b": ramen | {"lat": HERE[0] + 0.02}}), "a", 1) == ["b"]
 
 
+def test_one_chain_does_not_fill_the_list():
+    branches = {f"branch{number}": {"category": "Bakery", "name": "Loaf"} for number in range(9)}
+    found = like(model_of(branches | {"rival": {"category": "Bakery", "name": "Crumb"}}), "branch0", 4)
+    assert found[0].startswith("branch")
+    assert "rival" in found
+
+
 def worlds(sharers, category="Cafe"):
     """Two models that differ only in whether the sharers of `a` went to `b` or to `c`. Others make up the numbers."""
     venues = {"a": {"category": "Cafe"}, "b": {"category": category}, "c": {"category": category}}

@@ -9,6 +9,8 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from placewalk.data.words.phrases import Phrases, Words, contains, shipped_list, words_of
 
 
@@ -38,6 +40,8 @@ TRAITS = {
 }
 KINDS = tuple(TRAITS)
 FAMILIES = tuple(_LIST["kinds"])
+# By index in KINDS, the index in FAMILIES. The last entry is for -1, an unknown kind.
+FAMILY_INDICES = np.array([*(FAMILIES.index(traits.family) for traits in TRAITS.values()), -1])
 
 
 def _phrases(*lists: str) -> Phrases[_Match]:

@@ -1,16 +1,16 @@
 """How alike venues are by their traits: kind, category, name, attributes, hours and shared visitors.
 
-A first pass over every eligible venue compares kinds and visitors, and words roughly. A shortlist is then compared in
-detail.
+A first pass over every eligible venue compares kinds, words and visitors. A shortlist is then compared in detail.
 """
 
 import json
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
 
 from placewalk.arrays import Floats, Indices, offsets_of
-from placewalk.data.categories import FAMILIES, KINDS, family_of, labels_of
+from placewalk.data.categories import FAMILY_INDICES, labels_of
 from placewalk.data.hours import OPEN, UNKNOWN
 from placewalk.data.privacy import SMALLEST_GROUP
 from placewalk.data.words.phrases import words_of
@@ -26,23 +26,23 @@ from placewalk.ranking.plan import Planner
 class _Weights(NamedTuple):
     """Holds each trait's share of the similarity. They add up to 1."""
 
-    family: float = 0.22
+    family: float = 0.2
     kind: float = 0.1
-    category: float = 0.1
-    name: float = 0.06
-    attributes: float = 0.12
+    words: float = 0.17  # of names, categories and attributes together, so "Ramen Ya" is like a cuisine of ramen
+    category: float = 0.08
+    attributes: float = 0.1
     hours: float = 0.05
-    visitors: float = 0.35
+    visitors: float = 0.3
 
 
 WEIGHTS = _Weights()
 _SHORTLIST = 100
-_FAMILY_OF_KIND = np.array([*(FAMILIES.index(family_of(kind)) for kind in KINDS), -1])
+_NEXT_BRANCH = 0.8  # Each further branch of a chain is worth this much of the one before, so that it fills no list.
 _PRIOR_VISITORS = 10  # The guess from size and distance counts as much as so many of the venue's own visitors.
 _NEARBY_M = 700.0
 _HALF_OVERLAP = 0.1  # An overlap of visitors this large earns half of their weight.
 _WEEK_S = 1_726_444_800 + 1800 + 3 * 3600 * np.arange(56.0)  # every third hour of a week with no holidays
-_EMPTY_WORDS = frozenset(words_of("the a of and on at in de la le el di du og restaurant shop store place spot joint"))
+_EMPTY_WORDS = frozenset(words_of("and or restaurant shop store place spot joint"))
 
 
 def most_alike(planner: Planner, venue: int, others: Indices, user: int, k: int) -> tuple[Indices, Floats]:
@@ -52,18 +52,34 @@ def most_alike(planner: Planner, venue: int, others: Indices, user: int, k: int)
     overlap = _visitor_overlap(live, venue, others, user)
     similarity = WEIGHTS.visitors * overlap / (overlap + _HALF_OVERLAP)
     if (kind := kinds[venue]) >= 0:
-        similarity += WEIGHTS.family * (_FAMILY_OF_KIND[kinds[others]] == _FAMILY_OF_KIND[kind])
+        similarity += WEIGHTS.family * (FAMILY_INDICES[kinds[others]] == FAMILY_INDICES[kind])
         similarity += WEIGHTS.kind * (kinds[others] == kind)
 
-    hint = (WEIGHTS.category + WEIGHTS.name + WEIGHTS.attributes) * _shared_search_terms(planner, venue, others)
-    shortlist = np.argsort(-(similarity + hint), kind="stable")[: k + _SHORTLIST]
-    similarity = similarity[shortlist] + _likeness_in_detail(catalogue, venue, others[shortlist])
+    words = _shared_words(planner, venue, others)
+    similarity += WEIGHTS.words * words
+
+    # Shared words foretell what the second pass will add.
+    promise = similarity + (WEIGHTS.category + WEIGHTS.attributes) * words
+    shortlist = np.argsort(-promise, kind="stable")[: k + _SHORTLIST]
+    others = others[shortlist]
+    similarity = similarity[shortlist] + _likeness_in_detail(catalogue, venue, others)
+    similarity *= _NEXT_BRANCH ** _better_namesakes(catalogue, others, similarity)
     best = np.argsort(-similarity, kind="stable")[:k]
-    return others[shortlist[best]], similarity[best]
+    return others[best], similarity[best]
 
 
-def _shared_search_terms(planner: Planner, venue: int, others: Indices) -> Floats:
-    """Returns a quick estimate of likeness in words, so that another ramen shop across town reaches the shortlist."""
+def _better_namesakes(catalogue: Catalogue, venues: Indices, similarity: Floats) -> np.ndarray:
+    """Returns, for each venue, how many of the same name are more similar."""
+    counts, seen = np.zeros(len(venues)), Counter[str]()
+    for position in np.argsort(-similarity, kind="stable").tolist():
+        if name := catalogue.listing(int(venues[position]))[1]:
+            counts[position] = seen[name]
+            seen[name] += 1
+    return counts
+
+
+def _shared_words(planner: Planner, venue: int, others: Indices) -> Floats:
+    """Returns the share of the venue's search terms that each other has. A term that few of them have weighs more."""
     with planner.tables.lock_of(TermTable):
         starts, stops, terms = planner.tables.get(TermTable).of_venues
         own, lengths = np.unique(terms[starts[venue] : stops[venue]]), stops[others] - starts[others]
@@ -111,31 +127,29 @@ def _counted_visitors(live: Overlay, venue: int, user: int) -> Indices:
 
 
 def _likeness_in_detail(catalogue: Catalogue, venue: int, others: Indices) -> Floats:
-    """Returns the part of the similarity that comes from categories, names, attributes and hours."""
+    """Returns the part of the similarity that comes from categories, attributes and hours."""
     own, *theirs = (_terms_of(catalogue, each) for each in [venue, *others.tolist()])
-    weights = WEIGHTS.category, WEIGHTS.name, WEIGHTS.attributes
+    weights = WEIGHTS.category, WEIGHTS.attributes
     likeness = sum(weight * _shared_terms(own[i], [each[i] for each in theirs]) for i, weight in enumerate(weights))
     return likeness + WEIGHTS.hours * _shared_hours(catalogue, venue, others)
 
 
 def _terms_of(catalogue: Catalogue, venue: int) -> tuple[frozenset[str], ...]:
-    """Returns the words of a venue's category, those of its name, and its attributes as `key=value`."""
-    _, name, category, _, _ = catalogue.listing(venue)
+    """Returns the words of a venue's category, and its attributes as `key=value`."""
+    category = catalogue.listing(venue)[2]
     last_steps = " ".join(label.rpartition(":")[2] for label in labels_of(category))
     attributes = json.loads(catalogue.attributes(venue) or "{}")
     values = {key: value if isinstance(value, list) else str(value).split(";") for key, value in attributes.items()}
     return (
         frozenset(words_of(last_steps)) - _EMPTY_WORDS,
-        frozenset(words_of(name or "")) - _EMPTY_WORDS,
         frozenset(f"{key}={value}".casefold() for key, several in values.items() for value in several),
     )
 
 
 def _shared_terms(own: frozenset[str], others: list[frozenset[str]]) -> Floats:
     """Returns the weighted share of the venue's terms that each other has. A term that few of them have weighs more."""
-    has_term = np.array([[term in terms for term in sorted(own)] for terms in others], bool).reshape(
-        len(others), len(own)
-    )
+    has_term = np.array([term in terms for terms in others for term in sorted(own)], bool)
+    has_term = has_term.reshape(len(others), len(own))
     rarity = 1 + np.log((len(others) + 1) / (has_term.sum(axis=0) + 1))
     return has_term @ rarity / max(rarity.sum(), 1)
 

@@ -115,10 +115,15 @@ def _steps(problem: Problem, plans: Plans, stop: int, minutes_ahead: Floats) -> 
     quarter = np.minimum(arrive[before, venue] // QUARTER_MINUTES, len(problem.stop_gain) - 1).astype(np.int64)
     gain = plans.gain[:, None] + problem.leg_gain[last, :count] - problem.repeat_cost[plans.stops].sum(axis=1)
     if stop:
-        # A plan doubles back by as much as its last two legs both exceed the way straight across.
-        earlier, back = plans.stops[:, -2] if stop > 1 else np.full(len(last), count), problem.back_cost
-        gain -= np.maximum(np.minimum(back[earlier, last][:, None], back[last]) - back[earlier], 0)
+        earlier = plans.stops[:, :-1] if stop > 1 else np.full((len(last), 1), count)
+        gain -= _doubling_back(problem.back_cost, earlier, last)
     return before, venue, gain[before, venue] + problem.stop_gain[quarter, venue], leave[before, venue]
+
+
+def _doubling_back(cost: Floats, earlier: np.ndarray, last: np.ndarray) -> Floats:
+    """Returns how far each step goes back to an earlier stop: how much the ways out and back exceed that across."""
+    out, back, across = cost[earlier, last[:, None]][:, :, None], cost[last][:, None, :], cost[earlier]
+    return (np.minimum(out, back) - across).max(axis=1, initial=0)
 
 
 def _top(values: Floats, most: int) -> np.ndarray:

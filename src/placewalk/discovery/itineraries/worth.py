@@ -4,12 +4,13 @@ The scores from each candidate to the others make a Markov chain of where the pe
 its chance of lying on that chain's way from the start to the end, adjusted for the hour.
 """
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from placewalk.arrays import Floats, Indices, Mask
-from placewalk.data.categories import TRAITS, KindTraits
+from placewalk.data.categories import FAMILY_INDICES, TRAITS
 from placewalk.data.zones import ZoneOffsets, utc_offset_s, zone_name
 from placewalk.discovery.itineraries.outing import Outing, Spot
 from placewalk.discovery.itineraries.search import QUARTER_MINUTES
@@ -22,12 +23,15 @@ class Weights(NamedTuple):
     walk: float = 0.3  # lost by a walk of the usual length; a walk four times as long loses eight times as much
     doubling_back: float = 0.5  # lost for each usual length that is walked back
     odd_hour: float = 1.5  # lost by a stop outside the usual hours of its kind
-    same_kind: float = 0.7  # lost by a stop for each earlier one of its kind
+    mealtime: float = 0.7  # gained by a meal within its usual hours
+    same_family: float = 0.35  # lost by a stop for each earlier one of its family
+    same_kind: float = 0.5  # lost besides, for each earlier one of its kind
     second_meal: float = 1.5  # lost by a meal for each earlier one
 
 
 WEIGHTS = Weights()
 _NEARBY_M = 500.0
+_TRUST_IN_CHANCES = 0.6
 _LEAST_CHANCE = 1e-6
 
 
@@ -65,43 +69,46 @@ def gains(outing: Outing, venues: Indices, leg_m: Floats, allowed: Mask, hour_ma
     leg = WEIGHTS.next_stop * np.log(np.column_stack([follows, to_end])) - WEIGHTS.walk * hops**1.5
     quarters = np.arange(0, 2 * hour_marks[-1] + 60, QUARTER_MINUTES)
     nearest_mark = np.abs(quarters[:, None] - hour_marks).argmin(axis=1)
-    stop = np.log(on_the_way * timely)[nearest_mark] - WEIGHTS.odd_hour * _at_odd_hours(outing, venues, quarters)
+    stop = np.log(on_the_way * timely)[nearest_mark] + _gains_by_clock(outing, venues, quarters)
     return Gains(stop, leg, WEIGHTS.doubling_back * hops[:, :count])
 
 
-def _at_odd_hours(outing: Outing, venues: Indices, minutes: Floats) -> Mask:
-    """Returns which venues would be outside the usual hours of their kinds, so many minutes after the start.
+def _gains_by_clock(outing: Outing, venues: Indices, minutes: Floats) -> Floats:
+    """Returns what each venue gains or loses by the usual hours of its kind, so many minutes after the start.
 
     This keeps a pub out of a morning where the method knows nothing of hours, or the city has no check-ins yet.
     """
     if np.isnan(outing.time_s):
-        return np.zeros((len(minutes), len(venues)), bool)
+        return np.zeros((len(minutes), len(venues)))
     ahead_s = utc_offset_s(ZoneOffsets.of([zone_name(outing.start.lat, outing.start.lon)]), 0, outing.time_s)
     half_hours = ((outing.time_s + ahead_s + 60 * minutes) // 1800 % 48).astype(int)
-    return _IS_ODD_HOUR[half_hours][:, outing.kinds(venues)]
+    is_odd = _odd_half_hours()[half_hours][:, outing.kinds(venues)]
+    return np.where(is_odd, -WEIGHTS.odd_hour, WEIGHTS.mealtime * outing.is_meal(venues))
 
 
-def _odd_half_hours(traits: KindTraits) -> Mask:
-    is_odd = np.full(48, bool(traits.usual_hours))
-    for first, last in traits.usual_hours:
-        is_odd[np.arange(int(2 * first), int(2 * last)) % 48] = False
+@cache
+def _odd_half_hours() -> Mask:
+    """Returns, by half hour of the day and by kind, whether it is unusual to arrive then. The last kind is unknown."""
+    is_odd = np.zeros((48, len(TRAITS) + 1), bool)
+    for kind, traits in enumerate(TRAITS.values()):
+        is_odd[:, kind] = bool(traits.usual_hours)
+        for first, last in traits.usual_hours:
+            is_odd[np.arange(int(2 * first), int(2 * last)) % 48, kind] = False
     return is_odd
-
-
-_IS_ODD_HOUR = np.column_stack([*map(_odd_half_hours, TRAITS.values()), np.zeros(48, bool)])
 
 
 def _weights(scores: Floats, ranks: Floats, metres: Floats, are_chances: bool) -> Floats:
     """Returns positive weights in proportion to the chance of going next to each venue, and 0 where it is not listed.
 
-    Most methods' scores only give an order, and ignore distance, so theirs fall with rank and with distance.
+    Most methods' scores only give an order, and ignore distance, so theirs fall with rank and with distance. Scores
+    that are chances are mixed with those, since a plan looks further ahead than the one step that they foretell.
     """
     by_rank = _nearness(metres) / (ranks + 2)
     if not are_chances:
         return by_rank
     is_scored = scores > 0
     lowest = np.min(scores, axis=1, where=is_scored, initial=1.0, keepdims=True)
-    return np.where(is_scored, scores, lowest * by_rank)
+    return np.where(is_scored, scores, lowest) ** _TRUST_IN_CHANCES * by_rank ** (1 - _TRUST_IN_CHANCES)
 
 
 def _nearness(metres: Floats) -> Floats:
@@ -124,5 +131,9 @@ def _normalised(weights: Floats) -> Floats:
 
 def repeat_costs(kinds: Indices, is_meal: Mask) -> Floats:
     """Returns what each candidate loses for each other one that came earlier in a plan."""
-    same_kind = (kinds[:, None] == kinds) & (kinds >= 0)
-    return WEIGHTS.same_kind * same_kind + WEIGHTS.second_meal * np.outer(is_meal, is_meal)
+    same_kind, same_family = ((each[:, None] == each) & (each >= 0) for each in (kinds, FAMILY_INDICES[kinds]))
+    return (
+        WEIGHTS.same_kind * same_kind
+        + WEIGHTS.same_family * same_family
+        + WEIGHTS.second_meal * np.outer(is_meal, is_meal)
+    )
