@@ -104,7 +104,8 @@ def test_in_a_list_of_sights_a_station_is_a_stop():
         ({"stops": 1, "near": None}, "needs a start"),
         ({"stops": 1, "end": (1, 2, 3)}, "position"),
         ({"stops": 1, "k": 3}, "no option 'k' for an itinerary"),
-        ({"stops": 1, "travel_times": lambda spots: 5}, "travel_times must return"),
+        ({"stops": 1, "travel_times": lambda spots: 5}, "travel_times must be a function"),
+        ({"stops": 1, "time": "9999-12-31T23:00Z"}, "cannot start at"),
         ({"stops": 1, "travel_times": lambda spots: np.full((len(spots),) * 2, np.inf)}, "gives no way"),
     ],
 )

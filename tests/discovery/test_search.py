@@ -9,7 +9,7 @@ import placewalk
 from placewalk.datasets.simulated import CENTRE
 from placewalk.discovery.itineraries.planning import outing_of, setting_of
 from placewalk.discovery.itineraries.search import FILL_POWER, solve
-from placewalk.discovery.parts import Shape
+from placewalk.discovery.itineraries.shape import Shape
 
 
 def worth_of(problem, plan):

@@ -1,4 +1,4 @@
-"""Moves: a check-in that the same user soon follows with one nearby."""
+"""What a move is: a check-in that the same user soon follows with one at another venue nearby."""
 
 import numpy as np
 
@@ -12,7 +12,7 @@ PHONE_ERROR_M = 80.0  # on each axis, which puts a position 100 m off on average
 
 
 def moves(checkins: Checkins, shortest_s: float = SHORTEST_GAP_S, longest_s: float = LONGEST_GAP_S) -> np.ndarray:
-    """The rows at which a move starts; it ends at the next row. Undated check-ins make none."""
+    """Returns the rows at which a move starts; it ends at the next row. Undated check-ins make none."""
     gap_s = np.floor(np.diff(checkins.time))
     timely = (gap_s >= shortest_s) & (gap_s <= longest_s)
     rows = np.flatnonzero(timely & (np.diff(checkins.user) == 0) & (np.diff(checkins.venue) != 0))

@@ -65,10 +65,10 @@ class _City(NamedTuple):
     corners: np.ndarray  # close by, however little known
 
 
-class _People(NamedTuple):
+class _Residents(NamedTuple):
     base: np.ndarray  # the venue that each lives next to
     taste: Floats  # (users, categories)
-    haunts: np.ndarray  # (users, a few venues)
+    favourites: np.ndarray  # (users, a few venues)
     friendships: np.ndarray  # (pairs, 2)
 
 
@@ -154,8 +154,8 @@ def _is_built_up(position: np.ndarray) -> Mask:
     return (np.abs(position.real - river_east_km) > 0.25) & ~in_park & (np.abs(position) < 3.7)
 
 
-def _settle(rng: Generator, city: _City, count: int) -> _People:
-    """Returns the people. They come in circles, which share a part of town, a scene and some haunts."""
+def _settle(rng: Generator, city: _City, count: int) -> _Residents:
+    """Returns the people. They come in circles, which share a part of town, a scene and some favourites."""
     circle_count = -(-count // _CIRCLE_SIZE)
     circle = rng.integers(circle_count, size=count)
     circle[:_CIRCLE_SIZE] = 0
@@ -165,17 +165,19 @@ def _settle(rng: Generator, city: _City, count: int) -> _People:
     base = _sample(rng, city.corners, circle_base[circle], 1)[:, 0]
     taste = circle_taste[circle] * rng.lognormal(0, 0.5, (count, len(CATEGORIES)))
 
-    def favourites(pools: np.ndarray, bases: np.ndarray, tastes: Floats, each: int) -> np.ndarray:
+    def draw_favourites(pools: np.ndarray, bases: np.ndarray, tastes: Floats, each: int) -> np.ndarray:
         shortlists = [_sample(rng, pools, bases, _SHORTLIST) for _ in range(each)]
         liking = (np.take_along_axis(tastes, city.category[venues], axis=1) for venues in shortlists)
         return np.column_stack([_choose(rng, *choice) for choice in zip(shortlists, liking, strict=True)])
 
-    shared = [favourites(pools, circle_base, circle_taste, 2)[circle] for pools in (city.outings, city.corners)]
-    haunts = np.hstack([*shared, favourites(city.outings, base, taste, 2), favourites(city.corners, base, taste, 1)])
+    shared = [draw_favourites(pools, circle_base, circle_taste, 2)[circle] for pools in (city.outings, city.corners)]
+    favourites = np.hstack(
+        [*shared, draw_favourites(city.outings, base, taste, 2), draw_favourites(city.corners, base, taste, 1)]
+    )
     for home in np.flatnonzero(city.category == CATEGORIES.index(HOME)):
         resident = np.abs(city.position[base] - city.position[home]).argmin()
-        haunts[resident, -1], taste[resident, city.category[home]] = home, 2 * np.sort(taste[resident])[-2]
-    return _People(base, taste, haunts, _befriend(rng, circle))
+        favourites[resident, -1], taste[resident, city.category[home]] = home, 2 * np.sort(taste[resident])[-2]
+    return _Residents(base, taste, favourites, _befriend(rng, circle))
 
 
 def _befriend(rng: Generator, circle: np.ndarray) -> np.ndarray:
@@ -204,7 +206,7 @@ def _days_out(rng: Generator, users: int, days: int) -> tuple[np.ndarray, ...]:
     return np.nonzero(out)
 
 
-def _go_out(rng: Generator, city: _City, people: _People, user: np.ndarray, day: np.ndarray) -> list[np.ndarray]:
+def _go_out(rng: Generator, city: _City, people: _Residents, user: np.ndarray, day: np.ndarray) -> list[np.ndarray]:
     """Returns the user, day, local hour and venue of each check-in. All outings advance together, a stop at a time."""
 
     def appeal(venues: np.ndarray, user: np.ndarray, day: np.ndarray) -> Floats:
@@ -221,7 +223,7 @@ def _go_out(rng: Generator, city: _City, people: _People, user: np.ndarray, day:
         shortlist = _sample(rng, city.next_stops, venue, _SHORTLIST)
         category = city.category[shortlist]
         busy = np.exp(-0.5 * ((hour[:, None] - _PEAK_HOUR[category]) / (1.2 * _SPREAD_HOURS[category])) ** 2)
-        familiar = (shortlist[:, :, None] == people.haunts[user][:, None]).any(axis=2)
+        familiar = (shortlist[:, :, None] == people.favourites[user][:, None]).any(axis=2)
         weights = appeal(shortlist, user, day) * busy * (busy > 0.05) * np.where(familiar, 3, 1)
         weights *= shortlist != venue[:, None]
         going_on = (rng.random(len(user)) < 0.55) & weights.any(axis=1)
@@ -231,16 +233,16 @@ def _go_out(rng: Generator, city: _City, people: _People, user: np.ndarray, day:
     return [np.concatenate(column) for column in zip(*stops, strict=True)]
 
 
-def _first_stops(rng: Generator, city: _City, people: _People, user: np.ndarray) -> np.ndarray:
-    """Returns a shortlist for each outing: the user's own haunts, a friend's, or places around where the user lives."""
+def _first_stops(rng: Generator, city: _City, people: _Residents, user: np.ndarray) -> np.ndarray:
+    """Returns a shortlist for each outing: the user's own favourites, a friend's, or places around where the user lives."""
     count, (one, other) = len(people.base), people.friendships.T
     alone = np.setdiff1d(np.arange(count), people.friendships)  # they take their own advice
     advisers = CSR.between(np.r_[one, other, alone], np.r_[other, one, alone], count)
     adviser = advisers.targets[rng.integers(advisers.offsets[user], advisers.offsets[user + 1])]
     curious = rng.random(len(user)) < rng.beta(4, 4, count)[user]
     whose = np.where(rng.random(len(user)) < 0.3, adviser, user)
-    haunts = _sample(rng, people.haunts, whose, _SHORTLIST)
-    return np.where(curious[:, None], _sample(rng, city.outings, people.base[user], _SHORTLIST), haunts)
+    favourites = _sample(rng, people.favourites, whose, _SHORTLIST)
+    return np.where(curious[:, None], _sample(rng, city.outings, people.base[user], _SHORTLIST), favourites)
 
 
 def _sample(rng: Generator, pools: np.ndarray, rows: np.ndarray, count: int) -> np.ndarray:

@@ -23,7 +23,7 @@ from placewalk.ranking.parts.terms import TermTable
 from placewalk.ranking.plan import Planner
 
 
-class _Weights(NamedTuple):
+class _TraitWeights(NamedTuple):
     """Holds each trait's share of the similarity. They add up to 1."""
 
     family: float = 0.2
@@ -35,14 +35,14 @@ class _Weights(NamedTuple):
     visitors: float = 0.3
 
 
-WEIGHTS = _Weights()
+WEIGHTS = _TraitWeights()
 _SHORTLIST = 100
 _NEXT_BRANCH = 0.8  # Each further branch of a chain is worth this much of the one before, so that it fills no list.
 _PRIOR_VISITORS = 10  # The guess from size and distance counts as much as so many of the venue's own visitors.
 _NEARBY_M = 700.0
 _HALF_OVERLAP = 0.1  # An overlap of visitors this large earns half of their weight.
 _WEEK_S = 1_726_444_800 + 1800 + 3 * 3600 * np.arange(56.0)  # every third hour of a week with no holidays
-_EMPTY_WORDS = frozenset(words_of("and or restaurant shop store place spot joint"))
+_FILLERS = words_of("the a and or of to at on in de la le el di du og co company inc restaurant shop store place spot")
 
 
 def most_alike(planner: Planner, venue: int, others: Indices, user: int, k: int) -> tuple[Indices, Floats]:
@@ -81,14 +81,17 @@ def _better_namesakes(catalogue: Catalogue, venues: Indices, similarity: Floats)
 def _shared_words(planner: Planner, venue: int, others: Indices) -> Floats:
     """Returns the share of the venue's search terms that each other has. A term that few of them have weighs more."""
     with planner.tables.lock_of(TermTable):
-        starts, stops, terms = planner.tables.get(TermTable).of_venues
-        own, lengths = np.unique(terms[starts[venue] : stops[venue]]), stops[others] - starts[others]
+        table = planner.tables.get(TermTable)
+        starts, stops, terms = table.of_venues
+        fillers = [table.words.terms.get(word, -1) for word in _FILLERS]
+        own, lengths = np.setdiff1d(terms[starts[venue] : stops[venue]], fillers), stops[others] - starts[others]
         owner, offsets = np.repeat(np.arange(len(others)), lengths), offsets_of(lengths)
         theirs = terms[(starts[others] - offsets[:-1])[owner] + np.arange(len(owner))]
     is_shared = np.isin(theirs, own)
     which = np.searchsorted(own, theirs[is_shared])
     holders = np.bincount(which, minlength=len(own))
-    rarity = np.log((len(others) + 1) / np.maximum(holders, 1)) * (holders > 0)
+    # A term that nobody shares still counts for a little, or one chance word would make two names wholly alike.
+    rarity = np.log((len(others) + 1) / np.maximum(holders, 1)) * np.where(holders > 0, 1, 0.25)
     return np.bincount(owner[is_shared], rarity[which], len(others)) / max(rarity.sum(), 1)
 
 
@@ -141,7 +144,7 @@ def _terms_of(catalogue: Catalogue, venue: int) -> tuple[frozenset[str], ...]:
     attributes = json.loads(catalogue.attributes(venue) or "{}")
     values = {key: value if isinstance(value, list) else str(value).split(";") for key, value in attributes.items()}
     return (
-        frozenset(words_of(last_steps)) - _EMPTY_WORDS,
+        frozenset(words_of(last_steps)).difference(_FILLERS),
         frozenset(f"{key}={value}".casefold() for key, several in values.items() for value in several),
     )
 

@@ -10,7 +10,7 @@ from placewalk.arrays import Indices, Scores
 from placewalk.errors import InputError, suggest
 from placewalk.live.catalogue import Catalogue
 from placewalk.query.inputs import id_text
-from placewalk.query.options import PARTS
+from placewalk.query.parts import PARTS
 from placewalk.ranking.fitted import Fitted
 from placewalk.ranking.pipeline import Ranking
 from placewalk.ranking.plan import Plan

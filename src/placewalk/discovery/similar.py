@@ -12,7 +12,7 @@ from placewalk.discovery.parts import FILTERS
 from placewalk.geo import distance_m
 from placewalk.methods.training_data import vectors_of
 from placewalk.query.inputs import position_of
-from placewalk.query.options import WHOLE_EARTH_M
+from placewalk.query.parts import WHOLE_EARTH_M
 from placewalk.ranking.fitted import Fitted
 from placewalk.ranking.plan import Planner
 

@@ -47,7 +47,7 @@ def trending(planner: Planner, user_id: str | None, near: Any, time: Any, option
 
 def _crowds(state: State, live: Overlay, counted: Mask, now_s: float) -> tuple[Indices, np.ndarray, Floats]:
     """Returns the counted venues that enough people have just come to, how many came, and how many usually do."""
-    log = _Log(state, live, counted)
+    log = _Arrivals(state, live, counted)
     venues, people = np.unique(log.arrivals(now_s), return_counts=True)
     venues, people = venues[people >= SMALLEST_GROUP], people[people >= SMALLEST_GROUP]
     counted[:] = False
@@ -68,7 +68,7 @@ def _crowds(state: State, live: Overlay, counted: Mask, now_s: float) -> tuple[I
     return venues, people, total / np.maximum(weight, 1)
 
 
-class _Log:
+class _Arrivals:
     """Finds the established people who came to the counted venues in a window of time, fitted or live."""
 
     def __init__(self, state: State, live: Overlay, counted: Mask) -> None:

@@ -8,8 +8,8 @@ import polars as pl
 
 from placewalk.discovery import details, trending
 from placewalk.discovery.itineraries.planning import TravelTimes, outing_of, plan_itinerary
+from placewalk.discovery.itineraries.shape import Shape
 from placewalk.discovery.itineraries.trip import Itinerary
-from placewalk.discovery.parts import Shape
 from placewalk.discovery.similar import similar_places
 from placewalk.errors import validating
 from placewalk.model import vectors

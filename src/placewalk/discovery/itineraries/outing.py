@@ -8,7 +8,8 @@ import numpy as np
 from placewalk.arrays import Floats, Indices, Mask
 from placewalk.data.categories import KINDS, TRAITS, family_of, kinds_of, kinds_wanted
 from placewalk.geo import points, positions
-from placewalk.query.options import WHOLE_EARTH_M, Options
+from placewalk.query.options import Options
+from placewalk.query.parts import WHOLE_EARTH_M
 from placewalk.ranking.output import places_of
 from placewalk.ranking.parts.base import Draft
 from placewalk.ranking.parts.categories import CategoryTable, KindTable

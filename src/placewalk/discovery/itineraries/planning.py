@@ -11,11 +11,12 @@ from placewalk.data.categories import KINDS, family_of, kind_of
 from placewalk.data.hours import OPEN, SHUT
 from placewalk.discovery.itineraries import worth
 from placewalk.discovery.itineraries.outing import Outing, Spot, VenueTest
-from placewalk.discovery.itineraries.search import MOST_CANDIDATES, Problem, solve
+from placewalk.discovery.itineraries.search import MOST_CANDIDATES, RouteProblem, solve
+from placewalk.discovery.itineraries.shape import Shape
 from placewalk.discovery.itineraries.stays import DETOUR, WALK_M_A_MINUTE, learned_stays
 from placewalk.discovery.itineraries.trip import Itinerary, Stop
 from placewalk.discovery.lookup import given_options, visible_venue
-from placewalk.discovery.parts import ITINERARY_PARTS, MOST_STOPS, Shape
+from placewalk.discovery.parts import ITINERARY_PARTS, MOST_STOPS
 from placewalk.errors import InputError
 from placewalk.geo import distance_m
 from placewalk.query.inputs import position_of, seconds_of
@@ -27,13 +28,15 @@ from placewalk.ranking.resolve import one_query
 
 TravelTimes = Callable[[list[tuple[float, float]]], Any]
 _MINUTES_A_STOP = 60  # This is only a first guess, for choosing candidates.
+_YEAR_3000_S = 32_503_680_000
+_NO_WAY_MINUTES = 1e6
 _EVERYDAY_FAMILIES = frozenset({"food", "nightlife", "work", "home"})
 
 
 class Setting(NamedTuple):
     """Holds a problem together with the venues and the distances that its indices stand for."""
 
-    problem: Problem
+    problem: RouteProblem
     venues: Indices
     leg_m: Floats
 
@@ -51,6 +54,8 @@ def outing_of(
     row = one_query(Plan(planner, checked), user_id, near, at, None, None).rows[0]
     start = Spot(int(row["at"]), float(row["lat"]), float(row["lon"]))
     time_s = np.nan if time is None else seconds_of(time, model.dataset.timezone)
+    if time is not None and not 0 <= time_s < _YEAR_3000_S:
+        raise InputError(f"An itinerary cannot start at {time!r:.80}. Give a time between 1970 and 3000.")
     outing = Outing(planner, checked, user_id, start, None, time_s)
     if isinstance(end, str | int | np.integer):
         return outing._replace(end=outing.spot(visible_venue(model, end, user_id)))
@@ -64,13 +69,14 @@ def _are_sights(categories: list[str]) -> bool:
 
 def plan_itinerary(outing: Outing, shape: Shape, travel_times: TravelTimes | None) -> Itinerary:
     """Returns the best itinerary found, or raises an InputError that names what stands in its way."""
-    while True:
+    for _ in range(3):
         setting = setting_of(outing, shape, travel_times)
         solution = solve(setting.problem)
         if not solution.stops:
             raise InputError(f"There is no such itinerary: {_what_binds(setting.problem, shape)}")
         if trip := _worded(outing, setting, solution.stops):
             return trip
+    raise InputError("The venues kept closing or changing while the itinerary was planned. Ask again.")
 
 
 def setting_of(outing: Outing, shape: Shape, travel_times: TravelTimes | None = None) -> Setting:
@@ -89,7 +95,7 @@ def setting_of(outing: Outing, shape: Shape, travel_times: TravelTimes | None = 
     gains = worth.gains(outing, venues, leg_m, np.array([suits[wanted] for wanted in usual_slots]), hour_marks)
     kinds, is_meal = outing.kinds(venues), outing.is_meal(venues)
     stays = outing.planner.model.state.derived(learned_stays)
-    problem = Problem(
+    problem = RouteProblem(
         allowed=np.array([suits[wanted] for wanted in slots]),
         stop_gain=gains.stop,
         leg_gain=gains.leg,
@@ -136,21 +142,21 @@ def _legs(outing: Outing, venues: Indices, travel_times: TravelTimes | None) -> 
 
 
 def _asked_of(travel_times: TravelTimes, spots: list[Spot]) -> Floats:
-    given = travel_times([(spot.lat, spot.lon) for spot in spots])
+    given = travel_times([(spot.lat, spot.lon) for spot in spots]) if callable(travel_times) else None
     try:
         minutes = np.array(given, np.float64)
     except (TypeError, ValueError):
         minutes = np.empty(0)
     if minutes.shape != (len(spots), len(spots)) or not (minutes >= 0).all():
         raise InputError(
-            f"For {len(spots)} positions, travel_times must return {len(spots)} rows of {len(spots)} minutes, none"
-            " negative or missing. Use infinity where there is no way."
+            f"travel_times must be a function that gives {len(spots)} rows of {len(spots)} minutes for as many"
+            " positions, none negative or missing. Use infinity where there is no way."
         )
-    return minutes
+    return np.where(minutes < _NO_WAY_MINUTES, minutes, np.inf)
 
 
 def _legs_allowed(outing: Outing, slots: tuple, is_meal: Mask) -> Mask:
-    """A meal does not follow a meal, unless both were asked for or the filters leave nothing else."""
+    """Keeps a meal from following a meal, unless both were asked for or the filters leave nothing else."""
     starts_at_meal = outing.start.venue >= 0 and outing.is_meal(np.array([outing.start.venue]))[0]
     two_meals = np.outer(np.append(is_meal, starts_at_meal), is_meal) & ~is_meal.all()
     asked = [bool(before and wanted) for before, wanted in pairwise((True, *slots))]
@@ -177,7 +183,7 @@ def _opening_test(outing: Outing, venues: Indices) -> Callable[[np.ndarray, Floa
     return is_open
 
 
-def _what_binds(problem: Problem, shape: Shape) -> str:
+def _what_binds(problem: RouteProblem, shape: Shape) -> str:
     """Returns the rule without which there would be a plan, dropping one more of them at each try."""
     no_hours = {"is_open": lambda which, arrive, leave: np.ones(len(which), bool)}
     no_budget = {"budget_minutes": np.inf, "fills_time": False, "allowed": problem.allowed[: len(shape.slots or [0])]}

@@ -1,4 +1,4 @@
-"""The search for the best sequence of stops. It knows nothing of models: a `Problem` holds all that it needs.
+"""The search for the best sequence of stops. It knows nothing of models: a `RouteProblem` holds all that it needs.
 
 A plan's worth is the geometric mean, over its stops, of how good each is at that hour and after the one before. The
 search is a beam search that extends all its partial plans at once, a stop at a time.
@@ -17,7 +17,7 @@ QUARTER_MINUTES = 15
 FILL_POWER = 4  # A plan that leaves a quarter of the time unused needs stops three times as good.
 
 
-class Problem(NamedTuple):
+class RouteProblem(NamedTuple):
     """Describes a choice among n candidates. In a leg, row n is the start and column n is the end.
 
     Gains are natural logarithms, and times are minutes since the start.
@@ -53,34 +53,36 @@ class Solution(NamedTuple):
     worth: float
 
 
-def solve(problem: Problem, steps_at_once: int = STEPS_AT_ONCE) -> Solution:
+def solve(problem: RouteProblem, steps_at_once: int = STEPS_AT_ONCE) -> Solution:
     """Returns the best plan found. Where the most promising plans all run out of time, it tries the quickest ones."""
     width = steps_at_once // len(problem.stay_minutes)
     solution = _search(problem, width, quickest=False)
     return solution if solution.stops else _search(problem, 4 * width, quickest=True)
 
 
-def _search(problem: Problem, width: int, quickest: bool) -> Solution:
+def _search(problem: RouteProblem, width: int, quickest: bool) -> Solution:
     gain_ahead, minutes_ahead = _outlook(problem)
     plans = Plans(np.empty((1, 0), np.int64), np.zeros(1), np.zeros(1))
-    best = Solution([], -1.0)
+    best: list[int] = []
+    best_log_worth = -np.inf
     for stop in range(len(problem.allowed)):
         before, venue, gain, minutes = _steps(problem, plans, stop, minutes_ahead[stop])
         if not len(venue):
             break
         if problem.fills_time or stop == len(problem.allowed) - 1:
-            worth = _worth(problem, stop + 1, venue, gain, minutes)
-            if worth[top := worth.argmax()] > best.worth:
-                best = Solution([*plans.stops[before[top]].tolist(), int(venue[top])], float(worth[top]))
+            log_worth = _log_worth(problem, stop + 1, venue, gain, minutes)
+            top = log_worth.argmax()
+            if log_worth[top] > best_log_worth:
+                best, best_log_worth = [*plans.stops[before[top]].tolist(), int(venue[top])], log_worth[top]
         promise = -(minutes + minutes_ahead[stop, venue]) if quickest else gain + gain_ahead[stop, venue]
         likeliest = _top(promise, 3 * width)
         stops = np.column_stack([plans.stops[before[likeliest]], venue[likeliest]])
         kept = _distinct(stops, minutes[likeliest])[:width]
         plans = Plans(stops[kept], gain[likeliest[kept]], minutes[likeliest[kept]])
-    return best
+    return Solution(best, float(np.exp(best_log_worth)))
 
 
-def _outlook(problem: Problem) -> tuple[Floats, Floats]:
+def _outlook(problem: RouteProblem) -> tuple[Floats, Floats]:
     """Returns bounds on the gain and the minutes that are still to come, by stop and candidate."""
     stops, count = problem.allowed.shape
     gain = np.tile(problem.leg_gain[:count, count], (stops, 1))
@@ -96,7 +98,7 @@ def _outlook(problem: Problem) -> tuple[Floats, Floats]:
     return gain, minutes
 
 
-def _steps(problem: Problem, plans: Plans, stop: int, minutes_ahead: Floats) -> tuple[np.ndarray, ...]:
+def _steps(problem: RouteProblem, plans: Plans, stop: int, minutes_ahead: Floats) -> tuple[np.ndarray, ...]:
     """Returns every way to extend the plans that breaks no rule: the plan, the venue, the gain and when it is left."""
     count = problem.allowed.shape[1]
     last = plans.stops[:, -1] if stop else np.array([count])
@@ -141,8 +143,8 @@ def _distinct(stops: np.ndarray, minutes: Floats) -> np.ndarray:
     return np.sort(order[is_first])
 
 
-def _worth(problem: Problem, length: int, last: np.ndarray, gain: Floats, minutes: Floats) -> Floats:
-    worth = np.exp((gain + problem.leg_gain[last, -1]) / length)
+def _log_worth(problem: RouteProblem, length: int, last: np.ndarray, gain: Floats, minutes: Floats) -> Floats:
+    log_worth = (gain + problem.leg_gain[last, -1]) / length
     if problem.fills_time:
-        worth *= ((minutes + problem.travel_minutes[last, -1]) / problem.budget_minutes) ** FILL_POWER
-    return worth
+        log_worth += FILL_POWER * np.log((minutes + problem.travel_minutes[last, -1]) / problem.budget_minutes)
+    return log_worth

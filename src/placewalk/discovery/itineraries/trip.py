@@ -39,7 +39,7 @@ _SCHEMA = {field: _TYPES.get(field, pl.Float64) for field in Stop._fields}
 
 
 class Itinerary(list[Stop]):
-    """A list of stops, in order. It includes neither the start nor the end.
+    """An itinerary is a list of stops, in order. It includes neither the start nor the end.
 
     Attributes:
         minutes: How long it all takes, with the walk to the end.

@@ -16,7 +16,7 @@ from placewalk.discovery.itineraries.outing import Outing, Spot
 from placewalk.discovery.itineraries.search import QUARTER_MINUTES
 
 
-class Weights(NamedTuple):
+class PlanWeights(NamedTuple):
     """Holds how much each consideration counts, beside the logarithm of a stop's own chance."""
 
     next_stop: float = 0.3  # of the log of the chance that one stop follows another
@@ -29,14 +29,14 @@ class Weights(NamedTuple):
     second_meal: float = 1.5  # lost by a meal for each earlier one
 
 
-WEIGHTS = Weights()
+WEIGHTS = PlanWeights()
 _NEARBY_M = 500.0
 _TRUST_IN_CHANCES = 0.6
 _LEAST_CHANCE = 1e-6
 
 
 class Gains(NamedTuple):
-    """Holds the gains of a `Problem`, as natural logarithms."""
+    """Holds the gains of a `RouteProblem`, as natural logarithms."""
 
     stop: Floats  # (quarters of an hour, candidates)
     leg: Floats  # (candidates and the start, candidates and the end)

@@ -10,9 +10,10 @@ from fastapi import APIRouter, HTTPException, Path, Request, Response
 from pydantic import BaseModel, ConfigDict, Field, create_model, model_validator
 
 from placewalk.discovery.details import VenueDetails
+from placewalk.discovery.itineraries.shape import Shape
 from placewalk.discovery.itineraries.trip import Itinerary, Stop
 from placewalk.discovery.lookup import UnknownVenue
-from placewalk.discovery.parts import FILTERS, ITINERARY_PARTS, Shape
+from placewalk.discovery.parts import FILTERS, ITINERARY_PARTS
 from placewalk.live.schemas import IdText, Latitude, Longitude
 from placewalk.model.model import Model
 from placewalk.parallel.threads import core_count
@@ -234,7 +235,7 @@ def _places(places: pl.DataFrame, format: Format) -> Response:
 
 def _itinerary(manager: ModelManager, given: dict[str, Any]) -> Response:
     format, model = given.pop("format", "json"), _model(manager, given)
-    trip: Itinerary = model.itinerary(**{"time": datetime.now(UTC)} | given)
+    trip: Itinerary = model.itinerary(**{"time": datetime.now(UTC).replace(microsecond=0)} | given)
     fields = {"minutes": trip.minutes, "walk_m": trip.walk_m, "method": model.method.name}
     fields["unknown_user"] = trip.unknown_user
     if format == "json":
