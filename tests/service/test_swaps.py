@@ -97,6 +97,15 @@ def test_a_restart_goes_back_from_a_damaged_file_or_a_damaged_copy(path):
             assert bool(refusal(client)) == (damaged == path)
 
 
+def test_where_no_copy_can_be_written_the_gate_still_guards_the_running_model(city, town, caplog):
+    last_good_path(town).mkdir()
+    with serving(town) as client:
+        assert "No last good copy was kept" in caplog.text
+        truncated(city).save(town)
+        eventually(lambda: refusal(client))
+        assert client.get("/v1/model").json()["checkins"] == city.checkin_count
+
+
 def test_with_no_gate_anything_sound_is_taken(city, town):
     with serving(town, policy={"gate": False}) as client:
         take_up(client, lambda: truncated(city).save(town))
