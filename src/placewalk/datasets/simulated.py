@@ -234,7 +234,7 @@ def _go_out(rng: Generator, city: _City, people: _Residents, user: np.ndarray, d
 
 
 def _first_stops(rng: Generator, city: _City, people: _Residents, user: np.ndarray) -> np.ndarray:
-    """Returns a shortlist for each outing: the user's own favourites, a friend's, or places around where the user lives."""
+    """Returns a shortlist for each outing: the user's own favourites, a friend's, or places near the user's home."""
     count, (one, other) = len(people.base), people.friendships.T
     alone = np.setdiff1d(np.arange(count), people.friendships)  # they take their own advice
     advisers = CSR.between(np.r_[one, other, alone], np.r_[other, one, alone], count)

@@ -58,8 +58,8 @@ def _hours(rng: Generator, venues: pl.DataFrame, checkins: pl.DataFrame) -> pl.S
 def simulate_feedback(checkins: pl.DataFrame, seed: int = 0) -> pl.DataFrame:
     """Returns feedback that fits a table of check-ins, for `load(feedback=...)`.
 
-    People rate some of the places where they have been, higher if they came back, and like some of their favourites. They
-    also save or dismiss a few places where only others have been.
+    People rate some of the places where they have been, higher if they came back, and like some of their favourites.
+    They also save or dismiss a few places where only others have been.
 
     Args:
         checkins: A table with the columns user, venue and time, such as `simulate_city().checkins`.

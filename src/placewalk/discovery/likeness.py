@@ -5,6 +5,7 @@ A first pass over every eligible venue compares kinds, words and visitors. A sho
 
 import json
 from collections import Counter
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -131,17 +132,17 @@ def _counted_visitors(live: Overlay, venue: int, user: int) -> Indices:
 
 def _likeness_in_detail(catalogue: Catalogue, venue: int, others: Indices) -> Floats:
     """Returns the part of the similarity that comes from categories, attributes and hours."""
-    own, *theirs = (_terms_of(catalogue, each) for each in [venue, *others.tolist()])
+    own, *theirs = (_terms_of(catalogue.listing(v)[2], catalogue.attributes(v)) for v in [venue, *others.tolist()])
     weights = WEIGHTS.category, WEIGHTS.attributes
     likeness = sum(weight * _shared_terms(own[i], [each[i] for each in theirs]) for i, weight in enumerate(weights))
     return likeness + WEIGHTS.hours * _shared_hours(catalogue, venue, others)
 
 
-def _terms_of(catalogue: Catalogue, venue: int) -> tuple[frozenset[str], ...]:
+@lru_cache(maxsize=1 << 14)
+def _terms_of(category: str | None, attribute_text: str | None) -> tuple[frozenset[str], ...]:
     """Returns the words of a venue's category, and its attributes as `key=value`."""
-    category = catalogue.listing(venue)[2]
     last_steps = " ".join(label.rpartition(":")[2] for label in labels_of(category))
-    attributes = json.loads(catalogue.attributes(venue) or "{}")
+    attributes = json.loads(attribute_text or "{}")
     values = {key: value if isinstance(value, list) else str(value).split(";") for key, value in attributes.items()}
     return (
         frozenset(words_of(last_steps)).difference(_FILLERS),
