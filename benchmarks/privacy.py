@@ -75,7 +75,7 @@ def rows(data: placewalk.Dataset, methods: list[str]) -> Iterator[list[str]]:
         for privacy in (False, True):
             model = placewalk.fit(data, method, privacy=privacy)
             gains = (f"{gain_from_history(model, surprise):+.1f}" for surprise in SURPRISES)
-            results = placewalk.evaluate(data, [method], privacy=privacy, baselines=False, fallback=False)
+            results = placewalk.evaluate(data, [method], privacy=privacy, baselines=False, forms="exact")
             accuracy = (f"{results.value(method, task, 'ndcg', 10):.3f}" for task in ("any", "new"))
             cards = map(str, sensitive_cards(model))
             yield [method, "on" if privacy else "off", *gains, *cards, homes_given_away(model), *accuracy]

@@ -14,24 +14,24 @@ _SHORT_CHORD_M = 200_000.0  # below this, three terms of the arcsine are exact i
 
 
 def points(lat: Any, lon: Any) -> Floats:
-    """Positions as rows of x, y and z, in metres from the Earth's centre."""
+    """Returns positions as rows of x, y and z, in metres from the Earth's centre."""
     lat, lon = np.radians(lat), np.radians(lon)
     return EARTH_M * np.stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)], axis=-1)
 
 
 def positions(xyz: Floats) -> tuple[Floats, Floats]:
-    """The latitudes and longitudes under points, such as means of `points`."""
+    """Returns the latitudes and longitudes under points, such as means of `points`."""
     x, y, z = np.moveaxis(xyz, -1, 0)
     return np.degrees(np.arctan2(z, np.hypot(x, y))), np.degrees(np.arctan2(y, x))
 
 
 def jittered(xyz: Floats, error_m: Any, rng: np.random.Generator) -> tuple[Floats, Floats]:
-    """Positions with a normal error on each axis. It is added in space, where poles and date line are ordinary."""
+    """Returns positions with a normal error on each axis, added in space, where poles and date line are ordinary."""
     return positions(xyz + np.reshape(error_m, (-1, 1)) * rng.standard_normal(xyz.shape))
 
 
 def distance_m(lat: Any, lon: Any, other_lat: Any, other_lon: Any) -> Floats:
-    """Great-circle distances.
+    """Returns great-circle distances.
 
     >>> round(float(distance_m(0, 179.5, 0, -179.5)))
     111195
@@ -42,35 +42,37 @@ def distance_m(lat: Any, lon: Any, other_lat: Any, other_lon: Any) -> Floats:
 
 @kernel
 def point(lat: float, lon: float) -> tuple[float, float, float]:
+    """Returns one position as `points` does."""
     lat, lon = math.radians(lat), math.radians(lon)
     return EARTH_M * math.cos(lat) * math.cos(lon), EARTH_M * math.cos(lat) * math.sin(lon), EARTH_M * math.sin(lat)
 
 
 @kernel
 def arc_m(chord: float) -> float:
+    """Returns the great-circle distance between points that are `chord` metres apart in a straight line."""
     return 2 * EARTH_M * math.asin(min(chord / (2 * EARTH_M), 1.0))
 
 
 @kernel
 def chord_m(arc: float) -> float:
-    """Infinite for a circle that holds the whole Earth."""
+    """Returns the straight line under an arc, which is infinite for a circle that holds the whole Earth."""
     return 2 * EARTH_M * math.sin(arc / (2 * EARTH_M)) if arc <= math.pi * EARTH_M else math.inf
 
 
 @kernel(inline="always")
 def squared_chord(xyz: Floats, one: int, other: int) -> float:
-    """Between two places of a SpatialIndex."""
+    """Returns the square of the straight line between two places of a SpatialIndex."""
     return (xyz[0, one] - xyz[0, other]) ** 2 + (xyz[1, one] - xyz[1, other]) ** 2 + (xyz[2, one] - xyz[2, other]) ** 2
 
 
 @kernel
 def eastward(degrees: Floats) -> Floats:
-    """A difference of longitudes, the short way round."""
+    """Returns a difference of longitudes, the short way round."""
     return degrees - 360 * np.rint(degrees / 360)
 
 
 def curve_order(lat: Floats, lon: Floats) -> np.ndarray:
-    """The stable order along a Z-shaped space-filling curve, in which neighbours mostly lie together."""
+    """Returns the stable order along a Z-shaped space-filling curve, in which neighbours mostly lie together."""
 
     def spaced_bits(degrees: Floats) -> np.ndarray:
         bits: Any = ((degrees + 180) / 360 * (2**31 - 1)).astype(np.uint64)
@@ -82,14 +84,14 @@ def curve_order(lat: Floats, lon: Floats) -> np.ndarray:
 
 
 class SpatialIndex(NamedTuple):
-    """A binary tree of boxes over consecutive places. It is three-dimensional, so poles and date line are ordinary."""
+    """Holds a binary tree of boxes over consecutive places, in space, where poles and date line are ordinary."""
 
     xyz: Floats  # (3, places)
     boxes: Floats  # (nodes, 6): lowest and highest corner; node n has the children 2n and 2n + 1
 
     @classmethod
     def over(cls, lat: Floats, lon: Floats) -> Self:
-        """Right for places in any order, and quick for those in `curve_order`."""
+        """Returns the index, which is right for places in any order, and quick for those in `curve_order`."""
         xyz = points(lat, lon)
         starts = np.arange(0, len(xyz), _LEAF)
         width = 1 << max(len(starts) - 1, 0).bit_length()
@@ -101,7 +103,7 @@ class SpatialIndex(NamedTuple):
         return cls(np.ascontiguousarray(xyz.T), np.hstack([low, high]))
 
     def within(self, lat: float, lon: float, radius_m: float) -> tuple[Indices, Scores]:
-        """The places under `radius_m` from a position, in ascending order, and their distances."""
+        """Returns the places under `radius_m` from a position, in ascending order, and their distances."""
         runs = runs_near(self, float(lat), float(lon), float(radius_m))
         places, distances = np.empty(run_length(runs), np.int32), np.empty(run_length(runs), np.float32)
         count = fill_within(self, runs, float(lat), float(lon), float(radius_m), places, distances)
@@ -110,7 +112,7 @@ class SpatialIndex(NamedTuple):
 
 @kernel
 def runs_near(index: SpatialIndex, lat: float, lon: float, radius_m: float) -> Offsets:
-    """Ascending (start, stop) ranges of places, which hold all inside the circle and some around it."""
+    """Returns ascending (start, stop) ranges of places, which hold all inside the circle and some around it."""
     boxes, width = index.boxes, len(index.boxes) // 2
     centre, limit = point(lat, lon), chord_m(radius_m) ** 2
     runs, count = np.empty((64, 2), np.int64), 0
@@ -140,6 +142,7 @@ def runs_near(index: SpatialIndex, lat: float, lon: float, radius_m: float) -> O
 
 @kernel
 def run_length(runs: Offsets) -> int:
+    """Returns how many places the ranges hold in all."""
     total = 0
     for run in range(len(runs)):
         total += runs[run, 1] - runs[run, 0]

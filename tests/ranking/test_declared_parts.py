@@ -8,7 +8,7 @@ import typer.main
 import placewalk
 from placewalk.cli.app import app
 from placewalk.methods.reasons import Reason
-from placewalk.query.options import PARTS
+from placewalk.query.parts import PARTS
 from placewalk.ranking.wording import WORDS
 
 

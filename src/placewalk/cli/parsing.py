@@ -93,7 +93,7 @@ def takes_query_parts(*names: str) -> Callable[[Command], Command]:
     names = names or tuple(PARTS)
 
     def decorate(command: Command) -> Command:
-        parameters = []
+        parameters: list[inspect.Parameter] = []
         for own in inspect.signature(command, eval_str=True).parameters.values():
             parameters += map(_flag_for, names) if own.name == "parts" else [own.replace(kind=own.KEYWORD_ONLY)]
 

@@ -22,9 +22,17 @@ Derived = TypeVar("Derived")
 def parameter(
     default: Any, meaning: str, *, search: tuple | list | None = None, log: bool = False, **bounds: Any
 ) -> Any:
-    """Declares a parameter. `bounds` are pydantic's (gt, ge, lt, le).
+    """Declares a parameter of a method.
 
-    `search` is where `tune` looks: a (low, high) tuple, on a `log` scale if asked, or a list of choices.
+    Args:
+        default: Its value unless the user gives one.
+        meaning: Its description in `placewalk methods`.
+        search: Where `tune` looks: a (low, high) tuple, or a list of choices.
+        log: Whether that range is on a logarithmic scale.
+        **bounds: Any of pydantic's gt, ge, lt and le.
+
+    Returns:
+        The value to assign to an annotated field of the method's class.
     """
     space: Any = {"choices": search} if isinstance(search, list) else search and {"range": list(search), "log": log}
     return Field(default, description=meaning, json_schema_extra=space, **bounds)
@@ -32,7 +40,7 @@ def parameter(
 
 @dataclass(frozen=True, eq=False)
 class State:
-    """What a fitted method scores from. `state["name"]` is one of the arrays that its `fit` returned."""
+    """A state is what a fitted method scores from. `state["name"]` is one of the arrays that its `fit` returned."""
 
     dataset: Dataset
     arrays: Arrays
@@ -45,11 +53,11 @@ class State:
         return self.arrays[name]
 
     def derived(self, make: Callable[["State"], Derived]) -> Derived:
-        """`make(state)`, computed on first use. For cheap views of the arrays, such as a kernel's arguments."""
+        """Returns `make(state)`, computed on first use. It suits views of the arrays, such as a kernel's arguments."""
         return self._once(make, self._shared)
 
     def scratch(self, make: Callable[["State"], Derived]) -> Derived:
-        """`make(state)`, once a thread. For world-sized work space, which a kernel must leave as it found it."""
+        """Returns `make(state)`, computed once in each thread. A kernel must leave such work space as it found it."""
         return self._once(make, self._local.__dict__)
 
     def _once(self, make: Callable[["State"], Derived], made: dict) -> Derived:
@@ -59,14 +67,14 @@ class State:
 
 
 class Scored(NamedTuple):
-    """Scores, with whatever the method learned on the way and wants back in `explain`."""
+    """Holds scores, with whatever the method learned on the way and wants back in `explain`."""
 
     scores: Scores
     evidence: Any
 
 
 class Vectors(NamedTuple):
-    """One row a user and one a venue; a row of NaN where there is no vector."""
+    """Holds a row for each user and for each venue, which is NaN where there is no vector."""
 
     users: Scores
     venues: Scores
@@ -92,6 +100,7 @@ class Method(BaseModel):
 
     @property
     def name(self) -> str:
+        """The method's name, which is that of its class in lower case."""
         return type(self).__name__.lower()
 
     @property
@@ -112,14 +121,22 @@ class Method(BaseModel):
             require_extra(*self.needs_extra, feature=f"The method {self.name}")
 
     def fit(self, dataset: Dataset, context: Context) -> Arrays:
-        """The named arrays that scoring needs. They are all that is saved."""
+        """Returns the named arrays that scoring needs. They are all that is saved.
+
+        Args:
+            dataset: The check-ins that the method may learn from. Privacy may have withheld some.
+            context: The seed, the threads, and a way to report progress.
+        """
         return {}
 
     def update(self, state: State, changes: Changes) -> None:
         """Brings what the method has derived from `state` up to date. No query is scored meanwhile."""
 
     def score(self, state: State, block: Block) -> Scores | Scored:
-        """A new float32 array with a score for each pair, NaN for none. No score depends on the other queries."""
+        """Returns a new float32 array with a score for each pair of the block, and NaN for none.
+
+        No score may depend on the block's other queries. Unless the method is live, none may depend on `eligible`.
+        """
         scores = np.full(len(block.venues), np.nan, np.float32)
         for start, query in zip(block.offsets, block.queries(), strict=False):
             if len(query.venues) and (found := self.score_query(state, query)) is not None:
@@ -127,16 +144,17 @@ class Method(BaseModel):
         return scores
 
     def score_query(self, state: State, query: Query) -> np.ndarray | None:
-        """The simple way to score: a number for each of `query.venues` (never empty), or None for no answer."""
+        """Returns a number for each of `query.venues`, which is never empty, or None. It is the simple way to score."""
         raise NotImplementedError(f"{type(self).__name__} must define score or score_query.")
 
     def explain(self, state: State, block: Block, pairs: Offsets, evidence: Any) -> Reasons | None:
-        """Why each of these pairs was listed. With None, the model states plain facts."""
+        """Returns why each of these pairs was listed, or None to have plain facts stated."""
         return None
 
     def admits(self, state: State) -> Mask | None:
-        """The only venues that may be listed, even by the fallback; None for all."""
+        """Returns the only venues that may be listed, even by the fallback, or None for all."""
         return None
 
     def vectors(self, state: State) -> Vectors | None:
+        """Returns the vectors that the method learned for users and venues, or None if it has none."""
         return None

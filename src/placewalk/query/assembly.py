@@ -147,7 +147,8 @@ def for_companions(
 @kernel
 def with_shortlist(block: Block, eligible: Mask, required: Offsets) -> Ref[Block]:
     """Returns the block with other eligible and required pairs."""
-    return Ref(Block(*(*block[:_ELIGIBLE], eligible, required, *block[_AFTER_REQUIRED:])))
+    fields = (*block[:_ELIGIBLE], eligible, required, *block[_AFTER_REQUIRED:])
+    return Ref(Block(*fields))  # type: ignore[arg-type]
 
 
 @kernel

@@ -16,7 +16,7 @@ _HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")
 
 
 def id_text(value: Any) -> str:
-    """Ids are text; an integer is taken as its text."""
+    """Returns an id as text, or raises an InputError. An integer is taken as its text."""
     if isinstance(value, str) and (value.isascii() or not _HALF_A_CHARACTER.search(value)):
         return value
     if isinstance(value, Integral) and not isinstance(value, bool):
@@ -25,6 +25,7 @@ def id_text(value: Any) -> str:
 
 
 def position_of(near: Any) -> tuple[float, float]:
+    """Returns a latitude and a longitude, or raises an InputError."""
     try:
         lat, lon = () if isinstance(near, str | bytes) else map(float, near)  # type: ignore[misc]
     except (TypeError, ValueError, OverflowError):
@@ -37,6 +38,7 @@ def position_of(near: Any) -> tuple[float, float]:
 
 
 def seconds_of(time: datetime | str, timezone: str | None) -> float:
+    """Returns a time as seconds since 1970, or raises an InputError. One with no zone is in `timezone`."""
     try:
         moment = time if isinstance(time, datetime) else datetime.fromisoformat(time)
     except (TypeError, ValueError):

@@ -82,7 +82,7 @@ def _check_factors(factors: dict[str, float]) -> None:
 
 def _check_conditions(where: dict[str, Any]) -> None:
     def is_number(value: Any) -> bool:
-        return isinstance(value, Real) and -1e300 < value < 1e300
+        return isinstance(value, Real) and value < 1e300 and -value < 1e300
 
     def is_value(value: Any) -> bool:
         return len(id_text(value)) <= LONGEST_TEXT if isinstance(value, str) else is_number(value)

@@ -15,8 +15,8 @@ class VenueIndex(NamedTuple):
 
     visited: SpatialIndex
     cold: SpatialIndex
-    count: int
-    xyz: Floats  # (3, at least `count`)
+    size: int
+    xyz: Floats  # (3, at least `size`)
     lat: Floats
     lon: Floats
 
@@ -42,7 +42,7 @@ def candidate_runs(index: VenueIndex, area: Area, lat: float, lon: float) -> Off
     if area.is_list:
         runs = np.empty((len(area.listed), 2), np.int64)
         for i, venue in enumerate(area.listed):
-            runs[i, 0], runs[i, 1] = venue, venue + (venue < index.count)
+            runs[i, 0], runs[i, 1] = venue, venue + (venue < index.size)
         return runs
     radius_m = math.inf if math.isnan(lat) else area.radius_m
     if len(area.box):
@@ -60,7 +60,7 @@ def candidate_runs(index: VenueIndex, area: Area, lat: float, lon: float) -> Off
             runs[i, end] = visited[i, end]
         for i in range(len(cold)):
             runs[len(visited) + i, end] = first_cold + cold[i, end]
-    runs[-1, 0], runs[-1, 1] = first_added, index.count
+    runs[-1, 0], runs[-1, 1] = first_added, index.size
     return runs
 
 

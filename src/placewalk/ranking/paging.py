@@ -74,7 +74,7 @@ class Cursor(NamedTuple):
         has_position = abs(self.lat) <= 90 and abs(self.lon) <= 180
         times_are_possible = not (abs(self.time) > 1e12 or abs(self.arrive) > 1e12)
         is_whole = len(self.hashes) % _HASH_BYTES == 0 and self.shown_count < DEEPEST_PAGE
-        return is_whole and times_are_possible and (has_position or np.isnan(self[:2]).all())
+        return is_whole and times_are_possible and (has_position or bool(np.isnan(self[:2]).all()))
 
 
 def options_key(options: Options) -> bytes:

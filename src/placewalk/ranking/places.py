@@ -15,7 +15,7 @@ FALLBACK = "fallback"
 
 
 class FrozenDict(dict[str, Any]):
-    """A dict that cannot be changed, so that places can share it and be hashed."""
+    """Refuses every change, so that places can share it and be hashed."""
 
     def _refuse(self, *arguments: Any, **named: Any) -> NoReturn:
         raise TypeError("A place's details cannot be changed. Copy them with dict().")
@@ -67,7 +67,7 @@ def json_text(details: dict[str, Any]) -> str | None:
 
 
 class Places(list[Place]):
-    """A list of places, best first.
+    """Holds a list of places, best first.
 
     Attributes:
         unknown_user: Whether a user was named, and answered as a newcomer.

@@ -28,7 +28,7 @@ from placewalk.query.vicinity import Area, VenueIndex
 from placewalk.ranking.explanations import Facts
 from placewalk.ranking.fitted import Fitted
 from placewalk.ranking.paging import options_key
-from placewalk.ranking.parts.base import Step, Tables
+from placewalk.ranking.parts.base import DerivedTables, Step
 from placewalk.ranking.parts.categories import CategoryTable, category_step, destination_step
 from placewalk.ranking.parts.opening import opening_step
 from placewalk.ranking.parts.search import text_step, where_step
@@ -38,7 +38,7 @@ from placewalk.ranking.scoring import Scorer, scorer_of
 from placewalk.ranking.top_k import Order
 
 # Each returns None if the options do not call for it, so a part that is not used costs nothing. Filters come first.
-STEPS: list[Callable[[Options, Tables], Step | None]] = [
+STEPS: list[Callable[[Options, DerivedTables], Step | None]] = [
     category_step,
     destination_step,
     where_step,
@@ -60,10 +60,12 @@ class Planner:
     """Makes one model's plans. An app asks with the same few options again and again, so plans are remembered."""
 
     def __init__(self, model: Fitted) -> None:
-        self.model, self.tables = model, Tables(model)
+        self.model, self.tables = model, DerivedTables(model)
         self._remembered = lru_cache(maxsize=256, typed=True)(self._plan)
         # The first argument of each changes with the catalogue, so that the result is then made afresh.
-        self.world, self.order, self.facts = map(lru_cache(maxsize=8), (self._world, self._order, self._facts))
+        self.world = lru_cache(maxsize=1)(self._world)
+        self.order = lru_cache(maxsize=8)(self._order)
+        self.facts = lru_cache(maxsize=2)(self._facts)
 
     def __reduce__(self) -> tuple:
         return type(self), (self.model,)

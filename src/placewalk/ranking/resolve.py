@@ -149,9 +149,9 @@ def _with_people(plan: Plan, rows: np.ndarray, people: list[_Person], person_of:
 
 def _people(plan: Plan, user_ids: list[str | None], first_row: int) -> tuple[list[_Person], np.ndarray]:
     """Returns the distinct people, and which of them asks each query."""
-    history, people, indices = _history(plan), [], {}
-    for user_id in dict.fromkeys(user_ids):
-        indices[user_id] = len(people)
+    history, people = _history(plan), []
+    indices = {user_id: index for index, user_id in enumerate(dict.fromkeys(user_ids))}
+    for user_id in indices:
         try:
             people.append(_person(plan, user_id, history))
         except InputError as error:
@@ -164,7 +164,7 @@ def _person(plan: Plan, user_id: str | None, history: Indices | None) -> _Person
     if plan.options.companions:
         check_friends(live, user_id, plan.options.companions)
     user, profile = (-1, None) if user_id is None else live.profile(user_id)
-    feedback = user >= 0 and live.feedback_of(user_id)
+    feedback = None if user_id is None or user < 0 else live.feedback_of(user_id)
     if history is not None:
         profile = profile or UserProfile.fitted(live.dataset, user)
         past = history[may_see_each(live.catalogue.flags, profile.venues, history)]

@@ -56,7 +56,7 @@ class _DirectScorer:
 
 
 def _ask(method: Method, state: State, ref: Ref[Block]) -> tuple[Scores, Any]:
-    block = ref if method.takes_ref else unwrap(ref)
+    block: Any = ref if method.takes_ref else unwrap(ref)
     scored = method.score(state, block)
     scores, found = scored if isinstance(scored, Scored) else (scored, None)
     scores = np.ascontiguousarray(scores, np.float32)

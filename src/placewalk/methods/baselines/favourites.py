@@ -1,3 +1,5 @@
+"""The rule that sends people back to where they go most."""
+
 import numpy as np
 
 from placewalk.arrays import Scores
@@ -11,6 +13,7 @@ class Favourites(Method):
     learns_taste = False
 
     def score(self, state: State, block: Block) -> Scores:
+        """Returns the user's check-ins at each venue, and NaN where they have none."""
         counts = block.own_counts()
         counts[counts == 0] = np.nan
         return counts

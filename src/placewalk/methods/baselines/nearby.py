@@ -28,6 +28,7 @@ class Nearby(Method):
     softening_m: float = parameter(SOFTENING_M, "Metres added to every distance", gt=0, search=(10, 3000), log=True)
 
     def score(self, state: State, block: Ref[Block]) -> Scores:  # type: ignore[override]
+        """Returns the rule's scores."""
         visitor_counts = state.dataset.venues.visitor_counts
         return nearby_scores(block, visitor_counts, _NO_POPULARITY, float(self.own_weight), float(self.softening_m))
 

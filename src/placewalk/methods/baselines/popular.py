@@ -1,3 +1,5 @@
+"""The rule that ranks venues by their crowds alone."""
+
 import numpy as np
 
 from placewalk.arrays import Scores
@@ -11,4 +13,5 @@ class Popular(Method):
     learns_taste = False
 
     def score(self, state: State, block: Block) -> Scores:
+        """Returns each venue's number of visitors."""
         return state.dataset.venues.visitor_counts.take(block.venues).astype(np.float32)

@@ -1,4 +1,4 @@
-"""What a step works on, and the tables that steps share."""
+"""What a step works on, and the tables that steps derive from a model and share."""
 
 import threading
 from collections.abc import Callable, Iterable, Sequence
@@ -82,7 +82,7 @@ class Table(Protocol):
 SomeTable = TypeVar("SomeTable", bound=Table)
 
 
-class Tables:
+class DerivedTables:
     """Holds one model's derived tables."""
 
     def __init__(self, model: Fitted) -> None:

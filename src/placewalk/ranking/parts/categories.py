@@ -13,7 +13,7 @@ from placewalk.errors import InputError, suggest
 from placewalk.query.eligibility import PRIVATE
 from placewalk.query.options import Options
 from placewalk.ranking.fitted import Fitted
-from placewalk.ranking.parts.base import Step, Tables, grown, keep_allowed
+from placewalk.ranking.parts.base import DerivedTables, Step, grown, keep_allowed
 
 _KIND_INDEX: dict[str | None, int] = {kind: index for index, kind in enumerate(KINDS)} | {None: -1}
 _IS_DESTINATION = np.array([*(TRAITS[kind].destination for kind in KINDS), True])
@@ -21,7 +21,7 @@ _IS_DESTINATION = np.array([*(TRAITS[kind].destination for kind in KINDS), True]
 _GENERAL_LABELS = set(map(words_of, [*FAMILIES, "restaurant", "shopping", "services", "arts & entertainment"]))
 
 
-def category_step(options: Options, tables: Tables) -> Step | None:
+def category_step(options: Options, tables: DerivedTables) -> Step | None:
     """Returns the step for `categories` and `exclude_categories`.
 
     Raises:
@@ -41,7 +41,7 @@ def category_step(options: Options, tables: Tables) -> Step | None:
     return lambda draft: keep_allowed(draft.ref, catalogue.category, allowed)
 
 
-def destination_step(options: Options, tables: Tables) -> Step | None:
+def destination_step(options: Options, tables: DerivedTables) -> Step | None:
     """Returns the step for `destinations_only`."""
     if not options.destinations_only:
         return None

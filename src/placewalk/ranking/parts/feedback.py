@@ -17,7 +17,7 @@ from placewalk.methods.reasons import Reason
 from placewalk.query.block import Block
 from placewalk.query.eligibility import PRIVATE, SENSITIVE
 from placewalk.ranking.fitted import Fitted
-from placewalk.ranking.parts.base import Draft, Tables, grown, pairs_of
+from placewalk.ranking.parts.base import DerivedTables, Draft, grown, pairs_of
 from placewalk.ranking.parts.categories import KindTable
 
 # Each is the log of the greatest factor, which sentiments that add up to 1 or more come close to.
@@ -52,7 +52,7 @@ class Opinions(NamedTuple):
         )
 
 
-def apply_opinions(draft: Draft, q: int, opinions: Opinions, hides: bool, tables: Tables) -> None:
+def apply_opinions(draft: Draft, q: int, opinions: Opinions, hides: bool, tables: DerivedTables) -> None:
     """Moves one query's scores by the person's opinions, and if `hides` leaves out what they dismissed."""
     catalogue, kinds = tables.model.live.catalogue, tables.get(KindTable).kinds
     if hides and len(opinions.dismissed):

@@ -15,7 +15,7 @@ from placewalk.live.catalogue import Catalogue
 from placewalk.query.block import Block
 from placewalk.query.eligibility import PRIVATE
 from placewalk.query.options import Options
-from placewalk.ranking.parts.base import Draft, Step, Tables
+from placewalk.ranking.parts.base import DerivedTables, Draft, Step
 from placewalk.ranking.parts.categories import KindTable
 
 _KIND_COUNT = len(KINDS)
@@ -23,7 +23,7 @@ _FEW_VISITORS = 10  # The check-ins of a busier venue show when it is open.
 _TONIGHT_S = 20 * 3600  # "Open until 02:00" would mislead if that were further off.
 
 
-def opening_step(options: Options, tables: Tables) -> Step | None:
+def opening_step(options: Options, tables: DerivedTables) -> Step | None:
     """Returns the step for `open`. A query with no time loses nothing to it."""
     catalogue = tables.model.live.catalogue
     if options.open == "any" or (options.open == "likely" and not catalogue.timetable.any_hours):

@@ -14,7 +14,7 @@ from placewalk.kernels.compiling import kernel, unsigned
 from placewalk.kernels.ref import Ref
 from placewalk.query.block import Block
 from placewalk.query.options import Options
-from placewalk.ranking.parts.base import Draft, Step, Tables
+from placewalk.ranking.parts.base import DerivedTables, Draft, Step
 from placewalk.ranking.parts.terms import TermTable, Value, VenueTerms, plain_words, values_of, whole_names
 
 MOST_SEARCH_WORDS = 20
@@ -38,7 +38,7 @@ class Match(IntEnum):
 Clause = list[tuple[Iterable[int | None], Match]]
 
 
-def text_step(options: Options, tables: Tables) -> Step | None:
+def text_step(options: Options, tables: DerivedTables) -> Step | None:
     """Returns the step for `text`, which keeps the venues that match, in tiers by how well they do.
 
     Raises:
@@ -59,14 +59,16 @@ def text_step(options: Options, tables: Tables) -> Step | None:
     return search
 
 
-def where_step(options: Options, tables: Tables) -> Step | None:
+def where_step(options: Options, tables: DerivedTables) -> Step | None:
     """Returns the step for `where`. A venue that lacks one of the attributes does not pass."""
     if not options.where:
         return None
     with tables.lock_of(TermTable):
         table = tables.get(TermTable)
-        passing = (_terms_that_pass(table.values.get(key.casefold(), {}), want) for key, want in options.where.items())
-        return _matcher(table, [[], *([(terms, Match.WORDS)] for terms in passing)])
+        clauses: list[Clause] = [[]]
+        for name, wanted in options.where.items():
+            clauses.append([(_terms_that_pass(table.values.get(name.casefold(), {}), wanted), Match.WORDS)])
+        return _matcher(table, clauses)
 
 
 def _word_clause(table: TermTable, word: str) -> Clause:

@@ -10,13 +10,13 @@ from placewalk.kernels.ref import Ref
 from placewalk.query.block import Block
 from placewalk.query.options import Options
 from placewalk.query.vicinity import box_width
-from placewalk.ranking.parts.base import Draft, Step, Tables
+from placewalk.ranking.parts.base import DerivedTables, Draft, Step
 
 _SIDE = 5  # The box is divided into so many rows and columns of cells.
 _RANKED = 8  # The nth best place of a cell has its score divided by n². Those after so many all count as the next.
 
 
-def spread_step(options: Options, tables: Tables) -> Step | None:
+def spread_step(options: Options, tables: DerivedTables) -> Step | None:
     """Returns the step for a `bbox`. It leaves alone any query that has a position."""
     if options.bbox is None:
         return None

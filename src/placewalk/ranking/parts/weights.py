@@ -11,12 +11,12 @@ from placewalk.methods.base import State
 from placewalk.methods.baselines.nearby import SOFTENING_M
 from placewalk.query.block import Block
 from placewalk.query.options import Options
-from placewalk.ranking.parts.base import Draft, Step, Tables, pairs_of
+from placewalk.ranking.parts.base import DerivedTables, Draft, Step, pairs_of
 
 _LEAST_FACTOR = 1e-4  # It is not 0, so that well-known venues keep their order at full surprise.
 
 
-def surprise_step(options: Options, tables: Tables) -> Step | None:
+def surprise_step(options: Options, tables: DerivedTables) -> Step | None:
     """Returns the step for `surprise`, which lowers the venues with more visitors than the average one."""
     if not options.surprise:
         return None
@@ -24,14 +24,14 @@ def surprise_step(options: Options, tables: Tables) -> Step | None:
     return lambda draft: _penalise_popular(draft.ref, log_popularity, options.surprise, draft.log_factors)
 
 
-def distance_step(options: Options, tables: Tables) -> Step | None:
+def distance_step(options: Options, tables: DerivedTables) -> Step | None:
     """Returns the step for `distance_decay`."""
     if not options.distance_decay:
         return None
     return lambda draft: _penalise_far(draft.ref, options.distance_decay, draft.log_factors)
 
 
-def boost_step(options: Options, tables: Tables) -> Step | None:
+def boost_step(options: Options, tables: DerivedTables) -> Step | None:
     """Returns the step for `boost`. It comes after the filters, which a boosted venue does not escape."""
     if not options.boost:
         return None
@@ -46,7 +46,7 @@ def boost_step(options: Options, tables: Tables) -> Step | None:
     return boost
 
 
-def boosted_venues(options: Options, tables: Tables) -> tuple[Indices, Scores]:
+def boosted_venues(options: Options, tables: DerivedTables) -> tuple[Indices, Scores]:
     """Returns the index of each boosted venue, or -1 if it is unknown, and its factor."""
     return tables.indices_of(list(options.boost)), np.array(list(options.boost.values()), np.float32)
 

@@ -20,7 +20,7 @@ Parameters = TypeVar("Parameters", bound=BaseModel)
 
 _LOST_PLUS = re.compile(r"(?<=:\d\d)(\.\d+)? (?=\d\d:?\d\d$)")  # A URL reads the + of +02:00 as a space.
 _AS_TEXT_IN_URL = {"bbox": "40.73,-74.0,40.75,-73.98", "where": '{"price":{"max":2}}', "boost": '{"v0017":2}'}
-_EXAMPLE_QUERY = {"user": "u0001", "lat": 40.742, "lon": -73.989, "text": "ramen", "open": "known", "k": 5}
+_EXAMPLE_QUERY: Any = {"user": "u0001", "lat": 40.742, "lon": -73.989, "text": "ramen", "open": "known", "k": 5}
 _EXAMPLE_PLACE = Place(
     venue="v0017",
     name="Golden Bowl",
@@ -42,7 +42,7 @@ _EXAMPLE_PLACE = Place(
 class RecommendRequest(Options, Situation):
     """Every part is optional, and null means absent. An absent option takes the model's own default, if it has one."""
 
-    model_config = ConfigDict(defer_build=False, json_schema_extra={"examples": [_EXAMPLE_QUERY]})  # type: ignore[dict-item]
+    model_config = ConfigDict(defer_build=False, json_schema_extra={"examples": [_EXAMPLE_QUERY]})
 
     user: IdText | None = Field(None, description=PARTS["user"].description)
     at: IdText | None = Field(None, description=PARTS["at"].description)
