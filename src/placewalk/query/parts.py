@@ -5,7 +5,6 @@
 
 import json
 from collections.abc import Callable, Iterable, Mapping
-from numbers import Real
 from typing import Any, Literal, NamedTuple
 
 from placewalk.query.inputs import id_text
@@ -82,7 +81,7 @@ def _check_factors(factors: dict[str, float]) -> None:
 
 def _check_conditions(where: dict[str, Any]) -> None:
     def is_number(value: Any) -> bool:
-        return isinstance(value, Real) and value < 1e300 and -value < 1e300
+        return isinstance(value, int | float) and abs(value) < 1e300
 
     def is_value(value: Any) -> bool:
         return len(id_text(value)) <= LONGEST_TEXT if isinstance(value, str) else is_number(value)
