@@ -30,8 +30,13 @@ _QUERIES_IN_PART = 2_000
 def places_for_each(plan: Plan, questions: Sequence[Question]) -> list[Places]:
     """Returns the list that `recommend` gives for each question, having ranked them all in blocks."""
     ranking = Ranking(plan, several_queries(plan, questions), with_reasons=True)
-    ranking.fill(0, len(questions))
+    _fill_in_parts(ranking, Context())
     return [places_of(ranking, row, question.user_id) for row, question in enumerate(questions)]
+
+
+def _fill_in_parts(ranking: Ranking, context: Context) -> None:
+    count = len(ranking.lists)
+    context.in_parts("Recommending", ranking.fill, count, min(max(count // (8 * context.threads), 32), 1024))
 
 
 class QueryChunk(NamedTuple):
@@ -50,9 +55,9 @@ class Batch(NamedTuple):
 
     def answer(self, part: QueryChunk, context: Context) -> pl.DataFrame:
         """Returns the places for one chunk of queries."""
-        plan, count = Plan(self.planner, self.options), len(part.queries)
+        plan = Plan(self.planner, self.options)
         ranking = Ranking(plan, many_queries(plan, part.queries, part.first_row), self.reasons)
-        context.in_parts("Recommending", ranking.fill, count, min(max(count // (8 * context.threads), 32), 1024))
+        _fill_in_parts(ranking, context)
         return frame_of(ranking, part.first_row)
 
     def to_frame(self, queries: pl.DataFrame, context: Context, cluster: Any) -> pl.DataFrame:

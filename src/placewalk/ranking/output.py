@@ -26,7 +26,7 @@ def places_of(ranking: Ranking, row: int, user_id: str | None, before: Cursor | 
     entries, places = ranking.lists[row, :length].tolist(), Places()
     for venue, code, number, score, metres, _, until, _ in entries:
         reason, reason_code, reason_values = wording_of(catalogue, code, number)
-        listing, attributes = card_of(venue)
+        listing, attributes, _ = card_of(venue)
         is_scored = score == score  # NaN differs from itself, and this test is quicker than a call.
         details = (
             metres if metres == metres else None,
@@ -55,13 +55,14 @@ def cursor_key(plan: Plan, user_id: str | None) -> bytes:
 
 
 def _cursor(plan: Plan, user_id: str | None, query: tuple, before: Cursor | None, entries: list[tuple]) -> str:
-    listing, (at, *situation) = plan.model.live.catalogue.listing, query[2:]
-    before = before or Cursor(*situation, id_hash(listing(at)[0] if at >= 0 else ""))  # type: ignore[call-arg]
-    return before.after(listing(venue)[0] for venue, *_ in entries).encoded(cursor_key(plan, user_id))
+    card_of, (_, _, at, lat, lon, time, arrive) = plan.tables.get(_CardTable).card_of, query
+    earlier = before.hashes if before else card_of(at)[2] if at >= 0 else id_hash("")
+    hashes = earlier + b"".join([card_of(entry[0])[2] for entry in entries])
+    return Cursor(lat, lon, time, arrive, hashes).encoded(cursor_key(plan, user_id))
 
 
 class _CardTable:
-    """Remembers the listings and attributes of the venues that were shown lately."""
+    """Remembers the listing, the attributes and the id's hash of the venues that were shown lately."""
 
     def __init__(self, model: Fitted) -> None:
         self._catalogue = model.live.catalogue
@@ -75,9 +76,10 @@ class _CardTable:
             if min(changed) <= self._last_read:
                 self.card_of.cache_clear()
 
-    def _read(self, venue: int) -> tuple[Listing, FrozenDict]:
+    def _read(self, venue: int) -> tuple[Listing, FrozenDict, bytes]:
         self._last_read = max(self._last_read, venue)
-        return self._catalogue.listing(venue), _parsed(self._catalogue.attributes(venue))
+        listing = self._catalogue.listing(venue)
+        return listing, _parsed(self._catalogue.attributes(venue)), id_hash(listing[0])
 
 
 @lru_cache(maxsize=1 << 14)

@@ -6,7 +6,6 @@ whatever has changed since, and is filtered afresh.
 
 import struct
 from base64 import urlsafe_b64decode, urlsafe_b64encode
-from collections.abc import Iterable
 from hashlib import blake2b
 from typing import NamedTuple
 
@@ -38,10 +37,6 @@ class Cursor(NamedTuple):
     def shown_count(self) -> int:
         """The number of places on the pages so far."""
         return len(self.hashes) // _HASH_BYTES - 1
-
-    def after(self, venue_ids: Iterable[str]) -> "Cursor":
-        """Returns the cursor once these venues have been shown too."""
-        return self._replace(hashes=self.hashes + b"".join(map(id_hash, venue_ids)))
 
     def encoded(self, query_key: bytes) -> str:
         """Returns the cursor as text that is safe in a URL."""
