@@ -48,7 +48,7 @@ def rows(folders: list[Path], method: str, count: int) -> Iterator[list[str]]:
         for typed in TYPING.values():
             found = namesakes = 0
             for venue, name, *near in zip(venues["venue"], venues["name"], lat, lon, strict=True):
-                places = model.recommend(near=near, text=typed(name, rng)[:100], k=3)
+                places = model.recommend(near=near, text=typed(name, rng)[:200], k=3)
                 found += venue in [place.venue for place in places]
                 namesakes += name in [place.name for place in places]
             cells.append(f"{found / count:.1%} ({namesakes / count:.1%})")

@@ -65,6 +65,7 @@ def street():
         ("bor", ""),
         (".*", ""),
         ("pizza rabbit", ""),
+        ("".join(map(chr, range(0x1F600, 0x1F6C8))), ""),
         ("  ", "abcdef"),
     ],
 )
@@ -258,7 +259,6 @@ def test_a_cursor_is_refused_for_another_query(street):
         ({"bbox": (40, -74, 41)}, "bbox"),
         ({"bbox": "40,-74,nan,-73"}, "bbox"),
         ({"text": "x" * 201}, "200 characters"),
-        ({"text": " ".join("abcdefghijklmnopqrstu")}, "20 is the most"),
         ({"text": 5}, "text"),
         ({"text": "\ud800"}, "text"),
         ({"where": {"price": {"under": 2}}}, "`min` and `max`"),

@@ -161,7 +161,9 @@ def test_no_route_tells_a_private_venue_from_an_unknown_one(reader):
         private, unknown = (reader.get(f"/v1/recommendations?{query.format(v)}").json() for v in ("home", "none"))
         assert str(private | {"id": None}).replace("home", "none") == str(unknown | {"id": None})
     assert len(reader.get("/v1/map/dots").json()["dots"]) == 5
-    assert reader.get("/v1/map/overview").json()["categories"] == ["Cafe", "Food", "Park"]
+    categories = reader.get("/v1/categories").text
+    assert "park" in categories
+    assert "home" not in categories.lower()
     assert "home" not in reader.get("/v1/map/subgraph", params={"user": "bob", **AT_HERE}).text
     assert visits(reader, "ann") == {"a": 2, "b": 1, "home": 1}
 

@@ -70,7 +70,8 @@ def _wording(code: int, number: int) -> Wording:
         case "times":
             value, shown = number, {1: "once", 2: "twice"}.get(number, f"{number:,} times")
         case "time":
-            value = shown = f"{number // 60:02}:{number % 60:02}"
+            value = f"{number // 60:02}:{number % 60:02}"
+            shown = value if number else "midnight"
         case "rating":
             value, shown = number / 10, f"{number / 10:.1f}"
         case _:

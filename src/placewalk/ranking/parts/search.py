@@ -9,7 +9,6 @@ import numpy as np
 from placewalk.arrays import Offsets
 from placewalk.data.categories import kind_of, kinds_wanted
 from placewalk.data.words.phrases import words_of
-from placewalk.errors import InputError
 from placewalk.kernels.compiling import kernel, unsigned
 from placewalk.kernels.ref import Ref
 from placewalk.query.block import Block
@@ -17,7 +16,7 @@ from placewalk.query.options import Options
 from placewalk.ranking.parts.base import DerivedTables, Draft, Step
 from placewalk.ranking.parts.terms import TermTable, Value, VenueTerms, plain_words, values_of, whole_names
 
-MOST_SEARCH_WORDS = 20
+_MOST_CLAUSES = 200  # A clause's number must fit in a byte. Only symbols that spell out as many words can exceed it.
 _LONG_WORD = 5  # A slip in a shorter word makes too many other words.
 _LONG_NAME = 4
 
@@ -39,16 +38,11 @@ Clause = list[tuple[Iterable[int | None], Match]]
 
 
 def text_step(options: Options, tables: DerivedTables) -> Step | None:
-    """Returns the step for `text`, which keeps the venues that match, in tiers by how well they do.
-
-    Raises:
-        InputError: The text has too many words.
-    """
+    """Returns the step for `text`, which keeps the venues that match, in tiers by how well they do."""
     if options.text is None:
         return None
     words = plain_words(options.text)
-    if len(distinct := set(words)) > MOST_SEARCH_WORDS:
-        raise InputError(f"The option text has {len(distinct)} different words, and {MOST_SEARCH_WORDS} is the most.")
+    distinct = list(dict.fromkeys(words))[:_MOST_CLAUSES]
     with tables.lock_of(TermTable):
         table = tables.get(TermTable)
         keep_matches = _matcher(table, [_name_clause(table, words), *(_word_clause(table, word) for word in distinct)])
