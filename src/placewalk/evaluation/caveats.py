@@ -22,6 +22,8 @@ def caveats(data: Dataset, test: Dataset | None, runner: Runner, entries: list[M
 def _of_the_methods(runner: Runner, labels: list[str]) -> Iterator[str]:
     if len(labels) == 1:
         yield f"Only {labels[0]} has figures, so nothing is compared."
+    if "nearest" in labels and runner.config.protocol in ("holdout", "next"):
+        yield "Queries have no position, so the method nearest has no answer."
     for task in runner.config.tasks:
         total = sum(len(cases.table) for cases in _cases_of(runner.splits, task, runner.config.main_form))
         if not total:
@@ -67,8 +69,6 @@ def _of_the_protocol(
             yield "In all folds but the first, the user's own later check-ins are in the training data too."
     if config.part == "validation" and config.folds > 1:
         yield "One fold's validation answers are another's test answers. To leave the test unseen, use one fold."
-    if config.protocol in ("holdout", "next"):
-        yield "Queries have no position, so the method nearest has no answer."
     if config.is_live:
         yield (
             "No method is refitted. The simple rules and blend follow everyone's later check-ins and venues. The other"

@@ -199,7 +199,7 @@ class Results:
         for other in other_forms:
             figures_there = {label: self.runner.figure(label, task, other) for label in self.methods}
             found = headline(figures_there, self.comparisons.filter(task=task, form=other), self.deciding)
-            yield f"When {FORMS[other]}, {found}"
+            yield f"{FORMS[other].capitalize()}, {found}"
         for sweep in self.sweeps:
             yield from self._better_points(sweep, task, figures)
 

@@ -101,6 +101,7 @@ class _Charts:
 
     def _trade_offs(self) -> Chart:
         panels = [self._scatter(self._values(self.found.methods, "unexpectedness"), self._title("unexpectedness"))]
+        panels[0].axes[0].set_xlim(left=0)
         if len(timed := self.found.timings["query_ms"].drop_nulls().to_numpy()):
             panels.append(self._scatter(self.found.timings["query_ms"].to_numpy(), "Time a query (ms)"))
             ends = 10 ** np.floor(np.log10(timed.min())), 10 ** np.ceil(np.log10(timed.max()))

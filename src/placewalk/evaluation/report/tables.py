@@ -141,9 +141,9 @@ class _TaskTables:
         rows = rows.sort("difference", maintain_order=True)
         caption = (
             f"{TASKS[self.task]}{self.asked}: {first} against each rival, in points of {self.found.deciding}. The"
-            " interval and p come from one paired t-test over users, and both have Bonferroni's correction for all"
-            f" {pair_count(len(self.found.methods))} pairs of methods. Level means that the interval holds 0 and stays"
-            f" within {LEVEL_MARGIN:.0%} of the higher figure."
+            " interval and p come from one paired t-test over users. Both have Bonferroni's correction for the pairs"
+            f" of methods, which number {pair_count(len(self.found.methods))}. Level means that the interval holds 0"
+            f" and stays within {LEVEL_MARGIN:.0%} of the higher figure."
         )
         ends = zip(*(_cells(100 * rows[end], "{:+.2f}") for end in ("low", "high")), strict=True)
         columns = {
