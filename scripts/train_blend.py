@@ -18,7 +18,7 @@ import polars as pl
 from safetensors.numpy import save_file
 
 import placewalk
-from placewalk.arrays import Arrays, Mask
+from placewalk.arrays import Mask
 from placewalk.data.building import build_dataset
 from placewalk.data.dataset import Dataset
 from placewalk.methods.blend.learning.examples import Examples, examples_of
@@ -27,8 +27,16 @@ from placewalk.methods.blend.learning.training import TrainConfig, train
 from placewalk.methods.blend.log import Log
 from placewalk.methods.blend.network import Network
 from placewalk.methods.blend.signals.columns import CONTEXT_COUNT, SIGNAL_COUNT
+from placewalk.methods.blend.signals.hours import COLUMNS
 from placewalk.methods.blend.tracker import Tracker
-from placewalk.methods.blend.weights import KIND_HOURS_FILE, KIND_NAMES, PRIOR_FILE, arrays_of, prior_kind_hours
+from placewalk.methods.blend.weights import (
+    KIND_HABITS_FILE,
+    KIND_NAMES,
+    PRIOR_FILE,
+    KindHabits,
+    arrays_of,
+    prior_kind_habits,
+)
 from placewalk.parallel.context import Context
 
 FOURSQUARE_UNTIL = datetime(2012, 11, 9, tzinfo=UTC)
@@ -55,14 +63,18 @@ def training_part(folder: Path, share: float = 0.8) -> Dataset:
     return build_dataset(tables.checkins.filter(pl.col("time") < until), tables.friends, tables.venues)
 
 
-def kind_hours(datasets: dict[str, Dataset]) -> Arrays:
-    """Returns each common kind's share of votes in each hour and on each weekday."""
-    votes = []
+def kind_habits(datasets: dict[str, Dataset]) -> KindHabits:
+    """Returns when each kind is visited, and which kind follows which."""
+    count = len(KIND_NAMES)
+    votes, moves = np.zeros((count, COLUMNS)), np.zeros((count, count))
     for dataset in datasets.values():
         stats = Tracker.after(Log.of(dataset, 0), dataset, privacy=False).stats
-        votes.append([stats.venue_hours[stats.venues["kind"] == kind].sum(axis=0) for kind in range(len(KIND_NAMES))])
-    totals = zip(KIND_NAMES[1:], np.sum(votes, axis=0)[1:], strict=True)
-    return {kind: hours / hours[-1] for kind, hours in totals if hours[-1] >= 100}
+        np.add.at(votes, stats.venues["kind"], stats.venue_hours)
+        moves += stats.kind_moves[:, :count]
+    totals = votes[:, -1:]
+    hours = np.where((totals >= 100) & (np.arange(count) > 0)[:, None], votes / np.maximum(totals, 1), 0)
+    expected = np.outer(moves.sum(axis=1), moves.sum(axis=0)) / moves.sum()
+    return KindHabits(hours.astype(np.float32), ((moves + 3) / (expected + 3)).astype(np.float32))
 
 
 def variants_of(dataset: Dataset, rng: np.random.Generator) -> Iterator[Variant]:
@@ -109,13 +121,13 @@ def examples_from(datasets: dict[str, Dataset], query_count: int, seed: int = 0)
     return Examples.joined(Context().in_parts("Replaying", replay, len(jobs), 1))
 
 
-def trained(examples: Examples, epochs: int = 4, learning_rate: float = 0.002, seed: int = 0) -> Network:
+def trained(examples: Examples, epochs: int = 6, learning_rate: float = 0.002, seed: int = 0) -> Network:
     """Returns a network trained from random weights."""
     rng, start = np.random.default_rng(seed), Network.zeros(SIGNAL_COUNT, CONTEXT_COUNT, len(KIND_NAMES))
     for weights, deviation in ((start.by_signal, 0.08), (start.by_first, 0.12), (start.output, 0.05)):
         weights[:] = rng.normal(0, deviation, weights.shape)
     masks = np.ones(SIGNAL_COUNT, bool), np.ones(CONTEXT_COUNT, bool)
-    return train(start, examples, TrainConfig(epochs, learning_rate, 300.0, *masks), Context(seed))
+    return train(start, examples, TrainConfig(epochs, learning_rate, 200.0, *masks), Context(seed))
 
 
 def main() -> None:
@@ -125,8 +137,8 @@ def main() -> None:
     parser.add_argument("--without", choices=SHARES, help="leave one set out, to see how the weights carry over")
     arguments = parser.parse_args()
     datasets = {name: training_part(arguments.data / name) for name in SHARES if name != arguments.without}
-    save_file(kind_hours(datasets), KIND_HOURS_FILE)
-    prior_kind_hours.cache_clear()
+    save_file(kind_habits(datasets).arrays(), KIND_HABITS_FILE)
+    prior_kind_habits.cache_clear()
     save_file(arrays_of(trained(examples_from(datasets, arguments.queries))), PRIOR_FILE)
 
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from placewalk.data.categories import kind_of
 from placewalk.geo import distance_m
-from placewalk.methods.blend.weights import prior_kind_hours
+from placewalk.methods.blend.weights import KIND_NAMES, prior_kind_habits
 
 ZONE = ZoneInfo("America/New_York")
 
@@ -66,6 +66,13 @@ class Twin:
             self.standing[user] = max(self.standing[user], standing)
         self.now = self.log[-1].time
 
+    def kind(self, venue):
+        return KIND_NAMES.index(kind_of(self.category[venue]))
+
+    def credibility(self):
+        standings = [self.standing[c.user] for c in self.log if c.venue == self.venue and not c.earlier]
+        return min(1, (2 * standings.count(1) + 0.05) / sum(standings))
+
     def metres(self, one, other):
         return float(distance_m(*self.where[one], *self.where[other]))
 
@@ -95,9 +102,9 @@ class Twin:
 
         visitors, arrived = self.total(firsts, lambda c: 1), self.total(arrivals, lambda c: c.vote)
         log_hops = self.total(arrivals, lambda c: c.vote * math.log(c.hop + 50))
-        return {
+        trust, novices = self.credibility(), self.total(firsts, lambda c: 10 / (10 + c.own_venues))
+        votes = {
             "visitors": visitors,
-            "accounts": min(len(firsts), 3 * len(established)),
             "votes": self.total(here, lambda c: c.vote),
             "returners": self.total(here, lambda c: c.earlier == 1),
             "regulars": self.total(here, lambda c: c.earlier == 4),
@@ -107,10 +114,13 @@ class Twin:
             "votes_150d": decayed(here, 150),
             "newcomers_7d": 2 * decayed(firsts, 7),
             "newcomers_30d": decayed(firsts, 30),
-            "age": 1000 / (days(self.now, established[0].time) + 1) if established else 0,
-            "novices": 20 * (self.total(firsts, lambda c: 10 / (10 + c.own_venues)) + 0.5) / (visitors + 2),
             "arrivals": arrived,
             "arrivals_30d": 2 * decayed(arrivals, 30),
+        }
+        return {name: trust * value for name, value in votes.items()} | {
+            "accounts": min(len(firsts), 3 * len(established)),
+            "age": 1000 / (days(self.now, established[0].time) + 1) if established else 0,
+            "novices": 20 * (trust * novices + 0.5) / (trust * visitors + 2),
             "arrival_hop": math.exp((log_hops + 6) / (arrived + 1)) / 100,
             "is_sensitive": 0,
         }
@@ -128,7 +138,7 @@ class Twin:
             return (np.array(votes) + 4 * prior) / (self.total(checkins, lambda c: c.vote) + 4)
 
         here = [c for c in self.log if c.venue == self.venue]
-        shipped = prior_kind_hours().get(kind_of(self.category[self.venue]), [])
+        shipped = prior_kind_habits().hours[self.kind(self.venue)]
         seeds = [
             SimpleNamespace(user=None, vote=40 * share, quarter=4 * (column % 24), weekday=5 * (column // 24))
             for column, share in enumerate(shipped[:48])
@@ -143,7 +153,7 @@ class Twin:
             "busy_on_weekday": 14
             * (self.total(here, lambda c: c.vote * (c.weekday == self.weekday)) + 1)
             / (votes + 7),
-            "votes_at_hour": own[1] * votes / 8,
+            "votes_at_hour": own[1] * self.credibility() * votes / 8,
         }
 
     def habit(self):
@@ -205,6 +215,7 @@ class Twin:
         kind_share = (self.total(self.log, lambda c: not c.earlier and is_akin(c.venue)) + 3) / (votes + 100)
         moves = [c for c in self.log if c.hop is not None and is_akin(c.before.venue, self.at)]
         venues, alike = {c.venue for c in own}, [c for c in own if is_alike(c.venue)]
+        usual = prior_kind_habits().move_lifts[self.kind(self.at), self.kind(self.venue)]
         others = sum(map(is_alike, venues - {self.venue}))
         after = [c for c in alike if c.before and self.category[c.before.venue] == self.category[self.at]]
         return {
@@ -214,8 +225,8 @@ class Twin:
             / (visitors + 5),
             "same_category": is_alike(self.at),
             "kind_after_origin": 2
-            * (self.total(moves, lambda c: c.vote * is_akin(c.venue)) / kind_share + 20)
-            / (self.total(moves, lambda c: c.vote) + 20),
+            * (self.total(moves, lambda c: c.vote * is_akin(c.venue)) / kind_share + 100 * usual)
+            / (self.total(moves, lambda c: c.vote) + 100),
             "category_liking": 2 * (others / share + 20) / (len(venues) + 20),
             "kind_liking": 2 * (sum(map(is_akin, venues)) / kind_share + 20) / (len(venues) + 20),
             "category_venues": others,

@@ -39,6 +39,7 @@ class Candidates(NamedTuple):
     kinds: Indices
     signals: Scores
     facts: Indices
+    log_priors: Scores  # added to the network's scores
 
 
 @kernel
@@ -61,6 +62,7 @@ def find_candidates(stats_ref: Ref[Stats], workspace_ref: Ref[Workspace], block_
         np.zeros(room, np.int32),
         signals.view(np.float32).reshape(room, SIGNAL_COUNT),
         np.zeros((room, _REASON_COUNT), np.int32),
+        np.zeros(room, np.float32),
     )
     next_required, blank = 0, np.zeros(1, SUPPORT)
     for q in range(count):
@@ -103,6 +105,7 @@ def find_candidates(stats_ref: Ref[Stats], workspace_ref: Ref[Workspace], block_
         kinds.compute(stats, view, workspace, shortlist)
         sequence.compute(workspace, shortlist)
         people.compute(workspace, shortlist, context)
+        crowd.set_log_priors(stats, shortlist, context, found.log_priors[first:])
         _take_logs(found.signals[first : first + len(slots)].reshape(-1))
         _take_logs(found.context[q])
         context.constant = 1

@@ -23,7 +23,7 @@ from placewalk.methods.changes import Changes
 from placewalk.methods.reasons import Reasons
 from placewalk.parallel.context import Context
 
-_LEARNING_RATE = 0.001
+_LEARNING_RATE = 0.0003
 
 
 class Blend(Method):
@@ -32,7 +32,7 @@ class Blend(Method):
     takes_ref: ClassVar[bool] = True
     scores_are_chances: ClassVar[bool] = True
 
-    lessons: int = parameter(50_000, "Most training queries to replay; 0 keeps the shipped weights", ge=0, le=10**7)
+    lessons: int = parameter(40_000, "Most training queries to replay; 0 keeps the shipped weights", ge=0, le=10**7)
     passes: int = parameter(2, "Passes over the training queries", ge=1, le=1000, search=(1, 6))
     shrinkage: float = parameter(
         300.0, "Pull toward the shipped weights, in examples", ge=0, search=(30, 3000), log=True

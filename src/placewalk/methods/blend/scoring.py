@@ -55,7 +55,8 @@ def score_candidates(ranker: Ref[Ranker], candidates: Ref[Candidates]) -> Scores
         chances = forward(network, found.context[q], found.origin_kinds[q], signals, kinds).scores[:size]
         pairs, retrieved = found.pairs[first : first + size], np.empty(size, np.float32)
         for row in range(size):
-            chances[row] = np.exp(min(max(chances[row], -_LARGEST_LOGIT), _LARGEST_LOGIT))
+            logit = chances[row] + found.log_priors[first + row]
+            chances[row] = np.exp(min(max(logit, -_LARGEST_LOGIT), _LARGEST_LOGIT))
             retrieved[row] = scores[pairs[row]]
         middle = (size + 1) // 2
         scale = f32(0.5) * nth_largest(chances.copy(), middle) / nth_largest(retrieved, middle)

@@ -81,9 +81,10 @@ class Stats(NamedTuple):
     crowd: np.ndarray  # by venue; see `signals/crowd.py`
     venue_hours: Scores  # see `signals/hours.py`, like the next
     category_hours: Scores
-    categories: np.ndarray  # see `signals/kinds.py`, like the next two
+    categories: np.ndarray  # see `signals/kinds.py`, like the rest
     kinds: np.ndarray
     kind_moves: Scores
+    usual_move_lifts: Scores
 
 
 @kernel(allocates=False)

@@ -20,7 +20,7 @@ from placewalk.methods.blend.rows import Rows, enlarged
 from placewalk.methods.blend.signals import crowd, hours, kinds, sequence
 from placewalk.methods.blend.signals.query import SUPPORT, Workspace
 from placewalk.methods.blend.stats import CHECKIN, CITY, USER, VENUE, VISIT, VISITOR, Stats
-from placewalk.methods.blend.weights import KIND_NAMES, prior_kind_hours
+from placewalk.methods.blend.weights import KIND_NAMES, prior_kind_habits
 from placewalk.methods.changes import Changes, VenueChange
 
 _KIND_INDEX = {name or None: index for index, name in enumerate(KIND_NAMES)}
@@ -35,7 +35,7 @@ class Tracker:
     def __init__(self, dataset: Dataset, has_time_of_day: bool, privacy: bool) -> None:
         self._privacy, self._local = privacy, threading.local()
         self._categories: dict[str | None, int] = {None: 0}
-        self._unseeded: list[tuple[int, str]] = []  # new categories and their kinds
+        self._unseeded: list[tuple[int, int]] = []  # new categories and their kinds
         self._zones: dict[str, int] = {}
         venues = np.concatenate([self._records_of(dataset.venues), self._records_of(dataset.cold_venues)])
         city, clock = np.zeros(1, CITY), np.zeros(1, CLOCK)
@@ -59,6 +59,7 @@ class Tracker:
             categories=np.zeros(0, kinds.TOTALS),
             kinds=np.zeros(len(KIND_NAMES), kinds.TOTALS),
             kind_moves=np.zeros((len(KIND_NAMES), len(KIND_NAMES) + 1), np.float32),
+            usual_move_lifts=prior_kind_habits().move_lifts,
         )
         self._entry_count = self._entry_room = 0
         self._make_room(dataset.user_count + len(dataset.inactive_user_ids), len(dataset.checkins.time))
@@ -117,13 +118,13 @@ class Tracker:
         kind = kind_of(category, None if category else name)
         if (index := self._categories.get(category or kind)) is None:
             index = self._categories[category or kind] = len(self._categories)
-            self._unseeded.append((index, kind or ""))
+            self._unseeded.append((index, _KIND_INDEX[kind]))
         return index, _KIND_INDEX[kind]
 
     def _seed_hours(self) -> None:
         """Starts each new category with the usual hours of its kind, which its own check-ins soon outweigh."""
         for category, kind in self._unseeded:
-            self.stats.category_hours[category] = hours.KIND_VOTES * prior_kind_hours().get(kind, 0)
+            self.stats.category_hours[category] = hours.KIND_VOTES * prior_kind_habits().hours[kind]
         self._unseeded.clear()
 
     def _set_venues(self, changes: Sequence[VenueChange]) -> None:

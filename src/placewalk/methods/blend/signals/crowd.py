@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from placewalk.arrays import Scores
 from placewalk.kernels.compiling import f32, kernel
 from placewalk.methods.blend.signals.query import QueryView, Shortlist
 from placewalk.methods.blend.stats import Stats, record
@@ -124,23 +125,43 @@ def popularity_weight(stats: Stats) -> float:
 
 
 @kernel(allocates=False)
+def credibility(crowd: Any) -> float:
+    """Returns how much of a venue's votes count. New accounts add no more than its established visitors give."""
+    believable = f32(2 * crowd.people) + f32(0.05)
+    return believable / crowd.visitors if crowd.visitors > believable else f32(1)
+
+
+@kernel(allocates=False)
+def set_log_priors(stats: Stats, shortlist: Shortlist, context: Any, log_priors: Scores) -> None:
+    """Lowers the venues that nobody vouches for, by more where the others around them have many visitors.
+
+    The network cannot learn this, since every venue of its training data is visited sooner or later.
+    """
+    log_prior = -math.log1p(context.crowd_nearby / context.vicinity_size)
+    for row, venue in enumerate(shortlist.venues):
+        signals = shortlist.signals[row]
+        if stats.crowd[venue].people == 0 and stats.venues[venue].popularity == 0:
+            log_priors[row] = log_prior * (signals.own_visits + signals.friends == 0)
+
+
+@kernel(allocates=False)
 def compute(stats: Stats, query: QueryView, shortlist: Shortlist, context: Any) -> None:
-    by_2d, by_7d, by_30d, by_150d = decays(query.now - stats.city[0].epoch)
-    by_popularity = popularity_weight(stats)
+    left, by_popularity = decays(query.now - stats.city[0].epoch), popularity_weight(stats)
     for row, venue in enumerate(shortlist.venues):
         crowd, signals, facts = stats.crowd[venue], shortlist.signals[row], shortlist.facts[row]
         reputed = by_popularity * stats.venues[venue].popularity
-        signals.visitors, signals.votes = crowd.visitors + reputed, crowd.votes + reputed
-        # New accounts count only in proportion to established visitors, so they cannot make a venue by themselves.
+        trust = credibility(crowd)
+        signals.visitors, signals.votes = trust * crowd.visitors + reputed, trust * crowd.votes + reputed
         signals.accounts = min(crowd.accounts, 3 * crowd.people) + reputed
-        signals.returners, signals.regulars = crowd.returners, crowd.regulars
+        signals.returners, signals.regulars = trust * crowd.returners, trust * crowd.regulars
+        by_2d, by_7d, by_30d, by_150d = trust * left[0], trust * left[1], trust * left[2], trust * left[3]
         signals.votes_2d, signals.votes_7d = 3 * by_2d * crowd.votes_2d, 2 * by_7d * crowd.votes_7d
         signals.votes_30d, signals.votes_150d = by_30d * crowd.votes_30d, by_150d * crowd.votes_150d
         signals.newcomers_7d, signals.newcomers_30d = 2 * by_7d * crowd.newcomers_7d, by_30d * crowd.newcomers_30d
-        signals.arrivals, signals.arrivals_30d = crowd.arrivals, 2 * by_30d * crowd.arrivals_30d
-        signals.novices = 20 * (crowd.novices + f32(0.5)) / (crowd.visitors + f32(2))
-        signals.age = 1000 * (crowd.people > 0) / (query.now - _NEVER - crowd.earliest_newcomer + 1)
+        signals.arrivals, signals.arrivals_30d = trust * crowd.arrivals, 2 * by_30d * crowd.arrivals_30d
         signals.arrival_hop = np.exp(f32((crowd.log_hops + _USUAL_LOG_HOP) / (crowd.arrivals + 1))) / 100
+        signals.novices = 20 * (trust * crowd.novices + f32(0.5)) / (trust * crowd.visitors + f32(2))
+        signals.age = 1000 * (crowd.people > 0) / (query.now - _NEVER - crowd.earliest_newcomer + 1)
         signals.is_sensitive = stats.venues[venue].sensitive
 
         facts[Reason.VISITORS.value] = crowd.people

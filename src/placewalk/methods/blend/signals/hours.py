@@ -6,6 +6,7 @@ from typing import Any
 from placewalk.arrays import Scores
 from placewalk.kernels.compiling import f32, kernel
 from placewalk.methods.blend.clock import DAY_BEGINS_H, NO_QUARTER, local_time
+from placewalk.methods.blend.signals.crowd import credibility
 from placewalk.methods.blend.signals.query import QueryView, Shortlist
 from placewalk.methods.blend.stats import Stats
 from placewalk.methods.reasons import Reason
@@ -86,7 +87,7 @@ def compute(stats: Stats, query: QueryView, shortlist: Shortlist) -> None:
         signals.busy_earlier, signals.busy, signals.busy_later = 3 * earlier, 3 * then, 3 * later
         signals.busy_on_such_days = 3 * on_such_days
         signals.busy_on_weekday = 14 * (hours[_WEEKDAYS + weekday] + f32(1)) / (hours[_TOTAL] + f32(7))
-        signals.votes_at_hour = then * hours[_TOTAL] / 8
+        signals.votes_at_hour = then * credibility(stats.crowd[index]) * hours[_TOTAL] / 8
         signals.category_busy, signals.category_busy_later = 3 * usual[1], 3 * usual[2]
         signals.category_busy_on_such_days = 3 * usual[3]
 

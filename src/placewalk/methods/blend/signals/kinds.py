@@ -35,6 +35,7 @@ TASTE = record(
     favourite_visits="i4",
 )
 _RECENT_CHECKINS = 192
+_USUAL_MOVES = f32(100)  # The shipped habits count as much as so many of the city's own moves from a kind.
 
 
 @kernel(allocates=False)
@@ -82,7 +83,8 @@ def compute(stats: Stats, query: QueryView, workspace: Workspace, shortlist: Sho
         if i > 0 and venues[checkins[i - 1].venue].category == origin_category:
             taste.after_origin += checkin.time - checkins[i - 1].time < SESSION_DAYS * DAY_S
 
-    votes, moves = f32(stats.city[0].votes), stats.kind_moves[venues[max(query.origin, 0)].kind]
+    votes, origin_kind = f32(stats.city[0].votes), venues[max(query.origin, 0)].kind
+    moves, usual_lifts = stats.kind_moves[origin_kind], stats.usual_move_lifts[origin_kind]
     for row, index in enumerate(shortlist.venues):
         venue, signals = venues[index], shortlist.signals[row]
         if venue.category == 0:
@@ -94,7 +96,8 @@ def compute(stats: Stats, query: QueryView, workspace: Workspace, shortlist: Sho
         signals.category_return_rate = 10 * (category.returners + f32(1)) / (category.visitors + f32(5))
         signals.same_category = venue.category == origin_category
         if query.origin >= 0 and venue.kind:
-            signals.kind_after_origin = 2 * (moves[venue.kind] / kind_share + f32(20)) / (moves[-1] + f32(20))
+            lifted = moves[venue.kind] / kind_share + _USUAL_MOVES * usual_lifts[venue.kind]
+            signals.kind_after_origin = 2 * lifted / (moves[-1] + _USUAL_MOVES)
         if venue.sensitive:  # It is ranked as it would be for anyone.
             signals.category_liking = signals.kind_liking = 2
             continue

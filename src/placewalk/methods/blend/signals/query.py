@@ -22,10 +22,8 @@ SUPPORT = record(
     **dict.fromkeys(("move", "next", "later", "back", "move_at_hour", "move_lately"), "f4"),
     **dict.fromkeys(("near", "near_at_hour", "trail"), "f4"),
     **dict.fromkeys(("origin_people", "near_people", "trail_people"), "u4"),
-    **dict.fromkeys(
-        ("neighbours", "neighbours_lately", "close_neighbours", "loyal_neighbours"), "f4"),
-    **dict.fromkeys(("covisits", "neighbour_count"), "f4"
-    ),
+    **dict.fromkeys(("neighbours", "neighbours_lately", "close_neighbours", "loyal_neighbours"), "f4"),
+    **dict.fromkeys(("covisits", "neighbour_count"), "f4"),
     **dict.fromkeys(("friends", "friends_lately", "close_friends"), "f4"),
     reach="f4",  # how much of all this counts at the venue's distance
     is_touched="u4",

@@ -49,8 +49,9 @@ def score_by_crowd(stats: Stats, query: QueryView, config: RetrievalConfig, scor
     visitors = lately = total = f32(0)
     for slot, venue in enumerate(query.venues):
         counts = stats.crowd[np.uint32(venue)]
-        ever = f32(0.5) * (counts.visitors + f32(min(counts.accounts, 3 * counts.people)))
-        recent = f32(1.6) * by_30d * counts.votes_30d + f32(3) * by_7d * counts.votes_7d
+        most = f32(3 * counts.people)  # This bounds what new accounts can add.
+        ever = f32(0.5) * (min(counts.visitors, most) + min(f32(counts.accounts), most))
+        recent = min(f32(1.6) * by_30d * counts.votes_30d + f32(3) * by_7d * counts.votes_7d, f32(5) * most)
         scores[slot], visitors, lately = ever + recent + f32(2), visitors + ever, lately + recent
     context.vicinity_size, context.crowd_nearby, context.crowd_nearby_lately = len(scores), visitors, lately
     if stats.city[0].popularity > 0:
