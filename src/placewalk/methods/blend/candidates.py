@@ -74,7 +74,8 @@ def find_candidates(stats_ref: Ref[Stats], workspace_ref: Ref[Workspace], block_
             workspace.slot_plus_one[np.uint32(venue)] = slot + 1
         view, context, scores = _view_of(stats, block, q), contexts[q], found.retrieval_scores[start:stop]
         is_voter = 0 <= view.user < len(stats.users) and stats.users[view.user].standing >= 1
-        config = retrieval.config_for(view.has_position, view.origin >= 0)
+        is_on_the_move = view.origin >= 0 or (view.has_position and (view.at >= 0 or not math.isnan(view.time)))
+        config = retrieval.config_for(view.has_position, is_on_the_move)
 
         touched = sequence.gather(stats, view, workspace, 0, context)
         touched = people.gather_friends(stats, view, workspace, touched, context)

@@ -10,7 +10,7 @@ from placewalk.methods.blend.clock import DAY_S
 from placewalk.methods.blend.log import Log
 from placewalk.methods.blend.stats import record
 
-MOST_LABELS = 12
+MOST_LABELS = 16
 TRAINING_QUERY = record(
     known="i8",  # how many entries of the log the model has seen
     lat="f8",
@@ -49,13 +49,13 @@ class TrainingQueries:
         is_hop = is_near & (self._venue[rows] != self._venue[self._next[rows]]) & self._has_time_of_day
         is_move = is_hop & (gap_s >= SHORTEST_GAP_S) & (gap_s <= LONGEST_GAP_S)
         anywhere = min(count, 2 * _PAIRS_ANYWHERE // max(len(self._xyz), 1))
-        horizon_share = 0.07 if self._has_time_of_day else 0.35
+        horizon_share = 0.11 if self._has_time_of_day else 0.35
         # The order of undated check-ins is made up, so only the end of it looks like the data that will be served.
         late = rows[~np.isnan(self._time[rows]) | (rows > 0.55 * len(self._time))]
         parts = [
-            self.next_stops(self._sample(rows[is_move], 0.45 * count)),
-            self.next_stops(self._sample(rows[is_hop & ~is_move & (gap_s < 2 * DAY_S)], 0.12 * count)),
-            self.next_anywhere(self._sample(rows[(gap_s < DAY_S) & self._has_time_of_day], 0.29 * anywhere, 0.3)),
+            self.next_stops(self._sample(rows[is_move], 0.42 * count)),
+            self.next_stops(self._sample(rows[is_hop & ~is_move & (gap_s < 2 * DAY_S)], 0.1 * count)),
+            self.next_anywhere(self._sample(rows[(gap_s < DAY_S) & self._has_time_of_day], 0.26 * anywhere, 0.3)),
             self.horizons(self._sample(late, horizon_share * count), has_position=True),
             self.horizons(self._sample(late, horizon_share * anywhere), has_position=False),
         ]
@@ -77,7 +77,7 @@ class TrainingQueries:
         self._place(queries, rows, by_phone * self._rng.uniform(0.2, 1.5, len(rows)) * PHONE_ERROR_M)
         queries["known"] -= self._chance(0.45, rows)  # The check-in there has not been recorded yet.
         queries["arrive"] = np.where(self._chance(0.15, rows), self._time[self._next[rows]], np.nan)
-        queries["time"][self._chance(0.07, rows)] = np.nan
+        queries["time"][self._chance(0.08, rows) & ~by_phone] = np.nan
         queries["new_only"] = self._chance(0.3, rows)
         self._leave_stale(queries, 0.25)
         return queries
@@ -97,20 +97,21 @@ class TrainingQueries:
         """Returns queries that are not about the very next stop, for any of the places that the person went on to."""
         queries, later = self.plain(rows), self._next[rows]
         queries["time"], queries["new_only"] = np.nan, self._chance(0.7, rows)
-        centres = later
+        # Some plan ahead: they say when they will be there, and only that visit is a label.
+        plans = self._chance(0.2 * self._has_time_of_day, rows)
+        centres = np.where(plans | self._chance(0.4, rows), later, rows)
         if has_position:
             at_centre = self._chance(0 if self._has_time_of_day else 0.3, rows)
             queries["at"] = np.where(at_centre, self._venue[centres], -1)
-            self._place(queries, centres, ~at_centre * self._rng.uniform(100, 700, len(rows)))
+            self._place(queries, centres, ~at_centre * self._rng.uniform(150, 900, len(rows)))
         for column in range(1, MOST_LABELS):
             later = np.where(later >= 0, self._next[later], -1)
             queries["labels"][:, column] = np.where(later >= 0, self._venue[later], -1)
-        # Some plan ahead: they say when they will be there, and only that visit is a label.
-        plans = self._chance(0.35 * self._has_time_of_day, rows)
         queries["arrive"][plans], queries["labels"][plans, 1:] = self._time[centres[plans]], -1
         asks_at = plans & self._chance(0.7, rows)
         lead_s = self._rng.uniform(0.1, 4, asks_at.sum()) * DAY_S
         queries["time"][asks_at] = np.fmax(queries["arrive"][asks_at] - lead_s, self._time[rows[asks_at]])
+        self._leave_stale(queries, 0.3)
         return queries
 
     def plain(self, rows: Offsets) -> np.ndarray:

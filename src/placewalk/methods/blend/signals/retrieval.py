@@ -27,14 +27,18 @@ class RetrievalConfig(NamedTuple):
     habit: float
 
 
-_NEARBY = RetrievalConfig(64, 16, softening_m=48.0, far_share=0.12, friends=0.1, neighbours=0.08, habit=0.06)
+_NEXT_NEARBY = RetrievalConfig(64, 16, softening_m=48.0, far_share=0.12, friends=0.1, neighbours=0.08, habit=0.06)
+_AREA = RetrievalConfig(64, 64, softening_m=500.0, far_share=0.5, friends=0.3, neighbours=1.5, habit=0.1)
 _NEXT_ANYWHERE = RetrievalConfig(128, 32, softening_m=130.0, far_share=0.25, friends=0.15, neighbours=0.17, habit=0.1)
 _ANYWHERE = RetrievalConfig(128, 160, softening_m=700.0, far_share=1.0, friends=0.3, neighbours=12.0, habit=0.15)
 
 
 @kernel(allocates=False)
 def config_for(has_position: bool, is_on_the_move: bool) -> RetrievalConfig:
-    return _NEARBY if has_position else _NEXT_ANYWHERE if is_on_the_move else _ANYWHERE
+    """Returns the settings for a query about the very next stop, or else about places to go to some day."""
+    if has_position:
+        return _NEXT_NEARBY if is_on_the_move else _AREA
+    return _NEXT_ANYWHERE if is_on_the_move else _ANYWHERE
 
 
 @kernel(allocates=False)
