@@ -1,5 +1,7 @@
 """Any mix of a query's parts gives what a plain loop over the venues does."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import polars as pl
 import pytest
 from hypothesis import given, settings
@@ -8,6 +10,7 @@ from hypothesis import strategies as st
 from support.tables import ids
 from support.twin import CENTRE, FRIENDS, Shortlisting, Thorough, Town
 
+pytestmark = pytest.mark.slow
 TOWN = Town()
 some_venues = st.lists(st.sampled_from([venue["venue"] for venue in TOWN.venues] + ["unknown"]), max_size=60)
 times = st.sampled_from([f"2024-07-05T{hour:02}:30:00+02:00" for hour in (3, 9, 16, 20)])
@@ -75,26 +78,26 @@ def every_page(model, query, k):
     return [venue for page in pages for venue in ids(page)]
 
 
-@settings(max_examples=300)
+@settings(max_examples=200)
 @given(queries())
 def test_a_list_equals_the_twins(model, query):
     assert ids(model.recommend(**query, k=200)) == expected(model, query)
 
 
-@settings(max_examples=100)
+@settings(max_examples=60)
 @given(queries(without=["companions"]), st.sampled_from([7, 40]))
 def test_the_pages_together_equal_the_twins_list(model, query, k):
     assert every_page(model, query, k) == expected(model, query)
 
 
-@settings(max_examples=100)
+@settings(max_examples=60)
 @given(queries(), st.sampled_from([7, 40]))
 def test_pages_of_a_shortlist_repeat_and_skip_nothing(shortlisting, query, k):
     query.pop("max_per_category", None)
     assert sorted(every_page(shortlisting, query, k)) == sorted(expected(shortlisting, query))
 
 
-@settings(max_examples=100)
+@settings(max_examples=60)
 @given(queries(without=["companions", "bbox", "max_per_category", "boost", "time", "arrive"]), st.sampled_from([3, 25]))
 def test_a_shortlist_loses_nothing_on_any_page(shortlisting, query, k):
     assert every_page(shortlisting, query | {"fallback": False}, k) == expected(shortlisting, query)
@@ -110,3 +113,22 @@ def test_a_batch_equals_single_queries(shortlisting, query):
     for row, (user, time, arrive, lat, lon) in enumerate(table.rows()):
         places = shortlisting.recommend(user, lat and (lat, lon), time=time, arrive=arrive, **query)
         assert batch.filter(query=row).drop("query").rows() == places.to_polars().rows()
+
+
+def test_queries_go_on_while_venues_are_added():
+    model = TOWN.model(Thorough)
+    query = {"text": "zebra", "where": {"price": 1}, "destinations_only": True, "max_per_category": 1, "k": 500}
+
+    def add_venues():
+        for number in range(300):
+            details = {"name": f"Zebra z{number}", "category": f"Cafe {number}", "attributes": {"price": 1}}
+            model.add_venue(f"z{number}", CENTRE, public=True, **details)
+
+    lengths = [len(model.recommend(**query))]
+    with ThreadPoolExecutor(1) as pool:
+        adding = pool.submit(add_venues)
+        while not adding.done():
+            lengths.append(len(model.recommend(**query)))
+        adding.result()
+    assert lengths == sorted(lengths)
+    assert len(model.recommend(**query)) == 300

@@ -7,15 +7,12 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, create_model
 
 from placewalk.errors import validating
-from placewalk.query.parts import (  # noqa: F401
+from placewalk.query.parts import (
     IMPLIED,
-    LONGEST_LIST,
-    LONGEST_TEXT,
     OPTION_NAMES,
     PARTS,
     SITUATION_NAMES,
     TYPES,
-    WHOLE_EARTH_M,
     OptionParts,
     SituationParts,
 )
