@@ -120,3 +120,53 @@ def test_a_dataset_may_lose_everyone():
     model = placewalk.fit(build_dataset(pl.DataFrame({"user": ["ann"], "venue": "a"}), venues=CAFES), "nearby")
     model.erase_user("ann")
     assert len(model.refit().dataset.cold_venues) == 3
+
+
+def test_feedback_from_a_fast_clock_does_not_escape_an_erasure(carried):
+    model, soon = fitted(), datetime.now(UTC) + timedelta(hours=3)
+    model.feedback("ann", "a", "like", time=soon)
+    model = carried(model)
+    model.erase_user("ann")
+    assert model.feedback("ann", "a", "like", time=soon).recorded == 0
+    assert opinions(model, "ann") == opinions(model.refit(), "ann") == {}
+
+
+def test_a_friendship_from_a_fast_clock_does_not_escape_an_erasure():
+    checkins = pl.DataFrame({"user": ["ann", "bob"], "venue": "a", "time": at(0)})
+    pair = pl.DataFrame({"user": ["ann"], "friend": "bob", "time": datetime.now(UTC) + timedelta(hours=3)})
+    model = placewalk.fit(build_dataset(checkins, pair, CAFES), "nearby")
+    model.erase_user("ann")
+    assert not model.live.are_friends("ann", "bob")
+    assert model.refit().live.people.find("ann") == -1
+
+
+def test_a_home_is_erased_though_its_check_ins_were_removed_first(model):
+    model.add_venue("flat", HERE, category="Home")
+    model.check_in("ann", "flat", id="1")
+    assert model.remove_check_in("ann", id="1")
+    assert model.remove_check_in("ann", "home")
+    model.erase_user("ann")
+    refitted = model.refit()
+    assert venue_row(refitted, "home") is venue_row(refitted, "flat") is None
+
+
+def test_a_stranger_who_removes_a_check_in_takes_no_home_with_them(model):
+    model.remove_check_in("ann", "home")
+    model.check_in("bob", "home", id="1")
+    model.remove_check_in("bob", id="1")
+    model.erase_user("bob")
+    assert venue_row(model.refit(), "home") is not None
+
+
+def test_a_second_erasure_spares_a_new_venue_that_has_the_id_of_the_old_home(model):
+    model.erase_user("ann")
+    model.add_venue("home", HERE, category="Cafe")
+    model.erase_user("ann")
+    assert venue_row(model.refit(), "home")["category"] == "Cafe"
+
+
+def test_a_model_of_another_method_does_not_bring_the_person_back(model):
+    model.erase_user("ann")
+    other = model.fit_another("popular")
+    assert other.recommend("ann").unknown_user
+    assert venue_row(other, "home") is None

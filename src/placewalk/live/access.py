@@ -62,10 +62,18 @@ def visitors_of(live: Overlay, venue: int) -> set[int]:
 
 
 def private_venues_of(live: Overlay, user: int) -> list[int]:
-    """Returns the private venues of which the person is a visitor."""
-    recorded = live.recorded.rows["venue"][live.recorded.of_user(user)]
-    venues = np.unique(np.r_[live.fitted.of(user).venue, recorded[recorded >= 0]])
-    return [venue for venue in venues[live.catalogue.private[venues]].tolist() if user in visitors_of(live, venue)]
+    """Returns the private venues of which the person is a visitor, or was until they removed their check-ins."""
+    catalogue = live.catalogue
+    fitted = live.dataset.checkins.venue[live.fitted.rows_of(user)]
+    recorded = live.recorded.rows.take(live.recorded.by_user.get(user, []))
+    recorded = recorded[recorded["venue"] >= 0]
+    was_visitor = {*fitted.tolist(), *recorded["venue"][recorded["is_void"] & ~recorded["is_later"]].tolist()}
+    venues = np.union1d(fitted, recorded["venue"])
+    return [
+        venue
+        for venue in venues[catalogue.private[venues]].tolist()
+        if venue not in catalogue.forgotten and (venue in was_visitor or user in visitors_of(live, venue))
+    ]
 
 
 def _fitted_visitors(live: Overlay, venue: int) -> Indices:

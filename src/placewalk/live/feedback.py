@@ -42,6 +42,11 @@ class LiveFeedback:
             if opinion and venue >= 0 and venue not in self._catalogue.forgotten:
                 yield venue, kind, opinion.value
 
+    def times_of(self, user: int) -> list[float]:
+        """Returns when the person gave their feedback, fitted and recorded."""
+        opinions = (*self._fitted_of(user).values(), *self.changes.get(user, {}).values())
+        return [opinion.time for opinion in opinions if opinion]
+
     def get(self, user: int, subject: Subject) -> Opinion | None:
         """Returns the person's present feedback of one kind on one venue."""
         if subject in (changes := self.changes.get(user, {})):

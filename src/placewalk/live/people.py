@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from placewalk.arrays import CSR, Floats, Mask
+from placewalk.arrays import CSR, Floats, Indices, Mask
 from placewalk.data.dataset import Dataset, datetimes
 from placewalk.data.sorting import group_rows
 from placewalk.live.events import CLOCK_ERROR_S, SAME_VISIT_S, Event, digest, now
@@ -78,10 +78,18 @@ class People:
 
     def friends_of(self, user: int) -> set[int]:
         """Returns the person's present friends."""
-        fitted = self._fitted_friends[0].row(user).tolist() if user < self._first_newcomer else ()
+        fitted = self.fitted_friendships(user)[0].tolist()
         changes = self._friendships.get(user, {})
         made = {friend for friend, since in changes.items() if since is not None}
         return made.union(friend for friend in fitted if friend not in changes)
+
+    def fitted_friendships(self, user: int) -> tuple[Indices, Floats]:
+        """Returns the person's friends at the fit, and when each friendship was made."""
+        if not 0 <= user < self._first_newcomer:
+            return np.empty(0, np.int32), np.empty(0)
+        friends, since = self._fitted_friends
+        own = slice(*friends.offsets[user : user + 2])
+        return friends.targets[own], since[own]
 
     def set_friendship(self, one: int, other: int, since: float | None) -> None:
         """Makes a friendship, or ends it if `since` is None."""
@@ -92,11 +100,8 @@ class People:
         """Notes an erasure, and ends the friendships from before it. Returns the former friends."""
         self.erasures[user_id] = erasure
         user = self.enrol(user_id)
-        former = list(self._friendships.get(user, ()))
-        if user < self._first_newcomer:
-            friends, since = self._fitted_friends
-            own = slice(*friends.offsets[user : user + 2])
-            former += friends.targets[own][erasure.voids(since[own])].tolist()
+        fitted, since = self.fitted_friendships(user)
+        former = [*self._friendships.get(user, ()), *fitted[erasure.voids(since)].tolist()]
         for friend in former:
             self.set_friendship(user, friend, None)
         return former

@@ -84,7 +84,7 @@ class Model(Discovering, LiveWrites):
     def fit_another(
         self, method: AnyMethod, *, threads: int | None = None, progress: Progress = no_progress
     ) -> "Model":
-        """Returns a model of another method, with this one's data and settings as they were at its fit.
+        """Returns a model of another method, with this one's settings, data and writes.
 
         Args:
             method: A name, or a method with its parameters.
@@ -94,7 +94,9 @@ class Model(Discovering, LiveWrites):
         Raises:
             InputError: If the method is unknown, or cannot be fitted to the data.
         """
-        return self._fit_again(self.dataset, self.live.ledger, make_method(method, {}), threads, progress)
+        chosen = make_method(method, {})
+        dataset, ledger = merge(self.live) if self.live.is_changed else (self.dataset, self.live.ledger)
+        return self._fit_again(dataset, ledger, chosen, threads, progress)
 
     def save(self, path: str | PathLike[str], *, replacing_id: str | None = None) -> None:
         """Writes the model to one file, all or nothing. The file holds the check-ins, so it is personal data.

@@ -10,7 +10,7 @@ from placewalk.live.access import private_venues_of, visitors_of
 from placewalk.live.events import CLOCK_ERROR_S, Event, digest
 from placewalk.live.overlay import Overlay
 from placewalk.live.people import Erasure
-from placewalk.live.schemas import IdText
+from placewalk.live.schemas import IdText, example
 from placewalk.live.writes.base import Commit, Write
 
 
@@ -29,6 +29,7 @@ class Friendship(_Friendship):
     """Makes two people each other's friend."""
 
     type, route = "add_friendship", "POST /v1/friendships"
+    model_config = example(user="u0001", friend="u0002")
 
     @classmethod
     def apply(cls, live: Overlay, event: Event) -> None:
@@ -63,8 +64,13 @@ class EraseUser(Write):
         """Returns the event, dated no earlier than any possible time that is known of the person."""
         with live.lock:
             user, earlier = live.people.find(self.user), live.people.erasure_of(self.user)
-            recorded = live.recorded.rows["time"][live.recorded.of_user(user)]
-            times = np.r_[live.fitted.of(user).time, recorded, earlier.until if earlier else present]
+            times = np.r_[
+                live.fitted.of(user).time,
+                live.recorded.rows["time"][live.recorded.of_user(user)],
+                live.feedback.times_of(user),
+                live.people.fitted_friendships(user)[1],
+                earlier.until if earlier else present,
+            ]
         until = times.max(initial=present, where=times <= present + CLOCK_ERROR_S)
         return Event(self.type, float(until), self.user, recorded=present)
 
@@ -94,7 +100,7 @@ class EraseUser(Write):
         [erasure] = cls.events(rows, live)
         with live.lock:
             user = live.people.find(erasure.user)
-            homes = [venue for venue in private_venues_of(live, user) if visitors_of(live, venue) == {user}]
+            homes = [venue for venue in private_venues_of(live, user) if visitors_of(live, venue) <= {user}]
             markers = [ForgetVenue.marker(live.catalogue.listing(venue)[0], erasure.recorded) for venue in homes]
         commit([erasure, *markers])
 
