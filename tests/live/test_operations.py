@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 
 from placewalk import InputError
+from placewalk.live.replay import WRITE_TYPES
 
 from support.tables import HERE, ids
 from support.writes import friends, visits
@@ -160,3 +161,20 @@ def test_threads_write_and_ask_at_once(model):
     for thread in threads:
         thread.join()
     assert seen == [True] * 45
+
+
+@pytest.mark.parametrize("form", [pl.DataFrame, pl.LazyFrame])
+def test_a_frame_may_be_lazy_and_have_nan_for_no_position(model, form):
+    checkins = form({"user": "zed", "venue": ["a", "b"], "lat": [40.0, float("nan")], "lon": [-74.0, float("nan")]})
+    assert model.check_in_many(checkins).recorded == 2
+
+
+def test_true_is_not_taken_for_a_rating_of_one(model):
+    with pytest.raises(InputError, match="value"):
+        model.feedback("ann", "a", "rating", True)
+
+
+@pytest.mark.parametrize("write", [write for write in WRITE_TYPES.values() if "POST" in (write.route or "")])
+def test_the_example_in_the_reference_is_accepted(model, write):
+    model.perform(write, write.model_json_schema()["examples"])
+    assert model.live.is_changed

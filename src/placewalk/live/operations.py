@@ -238,8 +238,10 @@ class LiveWrites:
 
 
 def _rows(given: Rows, plural: str, call_for_one: str) -> list[Any]:
+    if isinstance(given, pl.LazyFrame):
+        given = given.collect()
     if hasattr(given, "columns"):
-        return pl.DataFrame(given).rows(named=True)
+        return pl.DataFrame(given).fill_nan(None).rows(named=True)
     if isinstance(given, Mapping | str) or not isinstance(given, Iterable):
         raise InputError(f"Give a list of {plural} or a data frame, not {given!r:.80}. For one, use {call_for_one}.")
     return list(given)

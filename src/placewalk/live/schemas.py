@@ -20,6 +20,11 @@ Longitude = Annotated[float, Field(ge=-180, le=180)]
 TimeText = Annotated[str, BeforeValidator(lambda time: time.isoformat() if isinstance(time, datetime) else time)]
 
 
+def example(**fields: Any) -> ConfigDict:
+    """Returns a schema's configuration, with the example that the service's reference offers to send."""
+    return ConfigDict(json_schema_extra={"examples": [fields]})
+
+
 def whole_position(form: Any) -> Any:
     """Checks that a schema with `lat` and `lon` has both or neither, and returns it."""
     if (form.lat is None) != (form.lon is None):

@@ -12,7 +12,7 @@ from placewalk.live.access import comes_later
 from placewalk.live.checkins import LATER
 from placewalk.live.events import SAME_VISIT_S, Event, digest
 from placewalk.live.overlay import Overlay
-from placewalk.live.schemas import IdText, Latitude, Longitude, TimeText, real_position
+from placewalk.live.schemas import IdText, Latitude, Longitude, TimeText, example, real_position
 from placewalk.live.writes.base import Commit, Receipt, Write, past_seconds, receipt_for
 
 
@@ -25,6 +25,7 @@ class CheckIn(Write):
     """Records one check-in, or all or none of an array. Give each an `id`, and it is safe to send again."""
 
     type, route, noun, is_dated = "check_in", "POST /v1/checkins", "Check-in", True
+    model_config = example(user="u0001", venue="v0002", id="order-81")
 
     user: IdText
     venue: IdText

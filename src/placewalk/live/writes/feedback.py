@@ -4,13 +4,13 @@ import math
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from placewalk.data.feedback import FEEDBACK_KINDS, check_feedback
 from placewalk.live.events import Event, UnknownEventType
 from placewalk.live.feedback import Opinion, Subject
 from placewalk.live.overlay import Overlay
-from placewalk.live.schemas import IdText, TimeText
+from placewalk.live.schemas import IdText, TimeText, example
 from placewalk.live.writes.base import Commit, Receipt, Write, past_seconds, receipt_for
 
 Kind: Any = Literal[tuple(FEEDBACK_KINDS)]
@@ -20,13 +20,22 @@ class GiveFeedback(Write):
     """Records feedback, or all or none of an array. It replaces the person's earlier feedback of that kind there."""
 
     type, route, noun, is_dated = "feedback", "POST /v1/feedback", "Feedback", True
+    model_config = example(user="u0001", venue="v0002", kind="rating", value=4)
 
     user: IdText
     venue: IdText
     kind: Kind
     value: float | None = Field(None, description="From 1 to 5, for a rating only")
-    id: IdText | None = Field(None, description="A user's feedback with the same id counts once")
+    id: IdText | None = Field(None, description="A user's feedback of one kind with the same id counts once")
     time: TimeText | None = Field(None, description="ISO 8601; now if absent")
+
+    @field_validator("value", mode="before")
+    @classmethod
+    def _no_truth_value(cls, value: Any) -> Any:
+        """Refuses true, which would count as 1, the worst rating."""
+        if isinstance(value, bool):
+            raise ValueError("it should be a number")
+        return value
 
     def event(self, live: Overlay, present: float) -> Event:
         """Returns the event. Dated feedback with no id is known by its contents, so that a retry counts once."""

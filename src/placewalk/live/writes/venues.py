@@ -14,7 +14,7 @@ from placewalk.data.loading.venues.hours import hours_text
 from placewalk.live.catalogue import Details, privacy_class_of
 from placewalk.live.events import Event
 from placewalk.live.overlay import Overlay
-from placewalk.live.schemas import IdText, Latitude, Longitude, Text, real_position
+from placewalk.live.schemas import IdText, Latitude, Longitude, Text, example, real_position
 from placewalk.live.writes.base import Commit, Write
 from placewalk.query.eligibility import PRIVATE
 
@@ -49,6 +49,7 @@ class NewVenue(Write):
     """Adds a venue, changes its details or reopens it; or all or none of an array. Details left out stay."""
 
     type, route, noun, withdraws = "add_venue", "POST /v1/venues", "Venue", True
+    model_config = example(venue="loaf", lat=40.742, lon=-73.989, name="Loaf", category="Food:Bakery")
 
     venue: IdText
     lat: Latitude
