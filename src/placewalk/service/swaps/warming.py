@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 
 from placewalk.errors import InputError
+from placewalk.methods.base import State
+from placewalk.methods.registry import make_method
 from placewalk.model.model import Model
 from placewalk.query.eligibility import CLOSED, PRIVATE
 from placewalk.service.model_version import ModelVersion
@@ -49,7 +51,8 @@ def warm(version: ModelVersion) -> None:
 
 def _warm_after_writes(model: Model, venue: str, near: tuple[float, float], time: datetime) -> None:
     """Loads the kernels that only feedback and companions reach, with writes to a model that is then thrown away."""
-    scratch, dataset = model.fit_another("popular"), model.dataset
+    dataset = model.dataset
+    scratch = Model(make_method("popular", {}), State(dataset, {}), model.privacy, {})  # This method learns nothing.
     raters = [dataset.user_ids[user] for user in np.flatnonzero(dataset.established)[:_RATERS].tolist()]
     for user in ("one", "other", *raters):
         scratch.check_in(user, venue)
