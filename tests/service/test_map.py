@@ -11,6 +11,7 @@ import pytest
 from playwright.sync_api import expect
 
 import placewalk
+from placewalk.service.quality.experiment import Experiment
 
 from support import tiles
 from support.browser import MARKUP, TRADES, launched, town
@@ -47,7 +48,7 @@ def own_file(town_file, tmp_path):
 @pytest.fixture(scope="module")
 def service(town_file, tmp_path_factory):
     path = shutil.copy(town_file, tmp_path_factory.mktemp("served") / town_file.name)
-    with serving(path, compare=["nearby"], policy={"measure_s": 86_400}) as client:
+    with serving(path, compare=["nearby"], policy={"experiment": Experiment.parse(["plain=nearby:25%"])}) as client:
         yield client
 
 
@@ -410,19 +411,19 @@ class TestOtherPages:
         page = visit(relay.url, "status")
         expect(page.locator("#model")).to_contain_text(service.get("/v1/model").json()["id"])
         expect(page.locator("#quality")).to_contain_text("Led to a check-in")
-        expect(page.locator("#experiments")).to_contain_text("No experiment")
+        expect(page.locator("#experiments tr").last).to_contain_text("plaintoo early to tell25.0%")
         relay.cut()
-        page.clock.fast_forward(5000)
+        page.clock.fast_forward(10_000)
         expect(page.locator("#model > div")).to_have_text(re.compile("^The service cannot be reached"))
         relay.mend()
-        page.clock.fast_forward(5000)
+        page.clock.fast_forward(10_000)
         expect(page.locator("#model")).to_contain_text("Freshness")
 
     def test_the_reference_shows_every_route_and_can_call_one(self, visit, service):
         routes = [route for route, verbs in service.get("/openapi.json").json()["paths"].items() for _ in verbs]
         page = visit(path="docs")
         expect(page.locator(".opblock")).to_have_count(len(routes))
-        page.locator(".opblock-summary-path[data-path='/v1/model']").click()
+        page.locator(".opblock-summary-path[data-path='/v1/recommendations']").first.click()
         button(page, "Try it out").click()
         button(page, "Execute").click()
-        expect(page.locator(".live-responses-table")).to_contain_text("town.placewalk")
+        expect(page.locator(".live-responses-table")).to_contain_text('"places"')

@@ -74,9 +74,9 @@ class Person(BaseModel):
 
 
 class _Located(BaseModel):
-    venue: str
-    name: str | None
-    category: str | None
+    venue: str = Field(description="The venue's id")
+    name: str | None = Field(description="Its name, if it has one")
+    category: str | None = Field(description="Its category, if it has one")
     lat: float
     lon: float
 
@@ -117,9 +117,6 @@ def map_routes(manager: ModelManager, tiles: str | None, tiles_credit: str) -> A
     _add_city_routes(routes, manager, streets_from(tiles, tiles_credit))
     _add_people_routes(routes, manager)
     return routes
-
-
-console_routes = map_routes
 
 
 def _add_city_routes(routes: APIRouter, manager: ModelManager, streets: Streets) -> None:

@@ -20,6 +20,7 @@ export function highlighting(node, venue) {
 /** Returns the card of the place at a `rank`. `alsoIn` is its place in the other list, if it is in both. */
 export function card(place, { rank, alsoIn, screen, guide }) {
   const className = place.source === "fallback" ? "place fallback" : "place";
+  const hasReason = place.reason && place.reason_code !== "open_until"; // The facts say that already.
   const node = element(
     "li",
     { className, tabIndex: -1 },
@@ -33,7 +34,7 @@ export function card(place, { rank, alsoIn, screen, guide }) {
       alsoIn && bothBadge(alsoIn),
     ),
     element("p", { className: "facts" }, ...facts(place, screen)),
-    place.reason && element("p", { className: "reason" }, asSentence(place.reason)),
+    hasReason && element("p", { className: "reason" }, asSentence(place.reason)),
     element("div", { className: "foot" }, mapLink(place), ...buttons(place, screen.person, guide)),
   );
   return highlighting(node, place.venue);

@@ -38,7 +38,7 @@ export function showUser(user) {
 
 /** Says what the service knows of the person. */
 export function showPerson({ user, known, checkins, venues, friends }) {
-  let text = "Check in somewhere to make the list personal.";
+  let text = "Check in to make it personal.";
   if (known)
     text = [counted(checkins, "check-in"), counted(venues, "venue"), counted(friends.length, "friend")].join(", ");
   else if (user) text = "Nobody has this id.";

@@ -128,7 +128,10 @@ async function itinerary(context) {
   const title = "Your itinerary";
   try {
     const { stops, minutes, walk_m } = await post("itineraries", query);
-    const length = `${Math.floor(Math.round(minutes) / 60)} h ${Math.round(minutes) % 60} min`;
+    const length = `${Math.floor(Math.round(minutes) / 60)} h ${Math.round(minutes) % 60} min`.replace(
+      /^0 h | 0 min$/,
+      "",
+    );
     return { lists: [{ title, note: `${length}, ${distance(walk_m)} on foot`, places: stops }], route: stops };
   } catch (error) {
     if (error.status !== 422) throw error;

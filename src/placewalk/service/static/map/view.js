@@ -9,7 +9,7 @@ import { Position } from "./position.js";
 import { addStreets } from "./streets.js";
 
 const ZOOMS = { minZoom: 2, maxZoom: 19, zoomSnap: 0.5 };
-const CLOSEST_FRAME = 17;
+const CLOSEST_FRAME = 18;
 // Places are framed inside these margins, in pixels, which leave room for the pins' heads and the controls.
 const TOP_LEFT = L.point(30, 72);
 const BOTTOM_RIGHT = L.point(56, 44);

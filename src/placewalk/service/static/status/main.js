@@ -6,17 +6,20 @@ import { experimentSection, modelSection, qualitySection } from "./sections.js";
 
 // The reports on lists are counted in the database, so they are asked for less often.
 const SECTIONS = {
-  model: { draw: modelSection, everyMs: 5000 },
-  quality: { draw: qualitySection, everyMs: 30_000 },
-  experiments: { draw: experimentSection, everyMs: 30_000 },
+  model: { routes: ["model", "map/overview"], draw: modelSection, everyMs: 10_000 },
+  quality: { routes: ["quality"], draw: qualitySection, everyMs: 30_000 },
+  experiments: { routes: ["experiments"], draw: experimentSection, everyMs: 30_000 },
 };
 const RETRY_MS = 3000;
 
-async function keepShowing(route, { draw, everyMs }) {
-  const body = byId(route).lastElementChild;
+async function keepShowing(id, { routes, draw, everyMs }) {
+  const body = byId(id).lastElementChild;
   for (;;) {
     try {
-      if (!document.hidden) body.replaceChildren(...draw(await get(route)).filter(Boolean));
+      if (!document.hidden) {
+        const answers = await Promise.all(routes.map((route) => get(route)));
+        body.replaceChildren(...draw(...answers).filter(Boolean));
+      }
       await pause(document.hidden ? RETRY_MS : everyMs);
     } catch (error) {
       if (!(error instanceof ServiceError)) throw error;
@@ -28,4 +31,4 @@ async function keepShowing(route, { draw, everyMs }) {
   }
 }
 
-for (const [route, section] of Object.entries(SECTIONS)) keepShowing(route, section);
+for (const [id, section] of Object.entries(SECTIONS)) keepShowing(id, section);

@@ -14,8 +14,8 @@ const warning = (text) => element("p", { className: "warning" }, text);
 const note = (...parts) => element("p", { className: "note" }, ...parts);
 const code = (text) => element("code", {}, text);
 
-/** Returns the nodes for the answer of /v1/model. */
-export function modelSection(model) {
+/** Returns the nodes for the answers of /v1/model and /v1/map/overview. */
+export function modelSection(model, { latest_checkin }) {
   const { refused, weights } = model;
   const refusals = [model, ...Object.values(model.variants)].filter((each) => each.refused);
   return [
@@ -36,9 +36,9 @@ export function modelSection(model) {
       ["Refits", model.refit_every_s ? `every ${duration(model.refit_every_s)}` : "not scheduled"],
       ["Followed tables", model.follow_lag_s === null ? "none" : `read ${duration(model.follow_lag_s)} ago`],
       [
-        "Last write",
-        model.last_write ? `number ${number(model.last_write)}` : "none yet",
-        `database ${model.database_up ? "up" : "down"}`,
+        "Latest check-in",
+        latest_checkin ? ago(latest_checkin) : "none",
+        `${counted(model.last_write, "write")} applied`,
       ],
     ]),
     weights && note(weightsText(weights)),
