@@ -135,8 +135,9 @@ class TestScreens:
         expect(names(page)).to_have_text(["Cellar"])
 
     def test_trending_itineraries_and_friends(self, visit):
-        page = visit(user="u00", time="2024-05-03T19:05")
+        page = visit(user="u00", time="2024-05-04T10:00")
         page.get_by_label("Trending").check()
+        button(page, "Find an earlier busy time").click()
         expect(names(page)).to_have_text(["Corner Bar"])
         expect(page.locator(".reason")).to_contain_text("16 people in three hours")
 

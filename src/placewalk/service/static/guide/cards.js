@@ -50,17 +50,16 @@ const stay = ({ arrive, leave }, { clock }) =>
 
 function facts(place, { clock, time }) {
   const { cuisine, price } = place.attributes ?? {};
+  const category = categoryOf(place);
+  const cuisines = [cuisine ?? []].flat().map((each) => asWords(`${each}`));
   const texts = [
-    place.name && categoryOf(place),
-    ...[cuisine ?? []]
-      .flat()
-      .slice(0, 2)
-      .map((each) => asWords(`${each}`)),
+    place.name && category,
+    ...cuisines.filter((each) => !category.toLowerCase().includes(each.toLowerCase())).slice(0, 2),
     [1, 2, 3, 4].includes(price) && "$".repeat(price),
     !place.arrive && Number.isFinite(place.distance_m) && distance(place.distance_m),
     place.source === "fallback" && "fallback",
   ];
-  const nodes = [...new Set(texts.filter(Boolean))].map((text) => element("span", {}, text));
+  const nodes = texts.filter(Boolean).map((text) => element("span", {}, text));
   const until = place.open_until && `Open until ${clock.hourOf(place.open_until, time)}`;
   return [...nodes, until && element("span", { className: "open" }, until)];
 }

@@ -68,6 +68,21 @@ export class Guide {
     return this.#refresh();
   }
 
+  /** Makes the changes that the async function `find` returns, unless the person has moved on by then. */
+  async changeOnceFound(find) {
+    const { screen } = this;
+    toast("Looking…");
+    try {
+      const changes = await find();
+      if (screen !== this.screen) return;
+      if (changes) this.change(changes);
+      else toast("None was found.");
+    } catch (error) {
+      if (!(error instanceof ServiceError)) throw error;
+      toast(error.message, { isBad: true });
+    }
+  }
+
   #set(changes, isStep) {
     this.state = { ...this.state, ...changes };
     writeState(this.state, this.#overview, isStep);

@@ -85,7 +85,10 @@ function column(list, screen, guide) {
   );
   const shared = list.places.filter(placeInOther).length;
   const note = screen.isComparison ? `${shared} in both` : list.note;
-  const offers = (list.offers ?? []).map(({ label, changes }) => ({ label, onclick: () => guide.change(changes) }));
+  const offers = (list.offers ?? []).map(({ label, changes, find }) => ({
+    label,
+    onclick: () => (find ? guide.changeOnceFound(find) : guide.change(changes)),
+  }));
   return element(
     "div",
     { className: `list ${list.side}` },

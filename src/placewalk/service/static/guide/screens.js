@@ -7,7 +7,8 @@ import { Clock } from "./clock.js";
 export const PAGE = 10;
 const LONGEST_LIST = 1000; // the service's limit
 const MOST_TRENDING = 20;
-const HOUR_MS = 3_600_000;
+const TRENDING_WINDOW_MS = 3 * 3_600_000;
+const WEEK_MS = 7 * 86_400_000;
 const SIDES = ["first", "second"];
 const SCREENS = { places, trending, itinerary, saved, similar };
 
@@ -93,23 +94,29 @@ async function places(context) {
 }
 
 async function trending(context) {
-  const { state, overview, clock, time } = context;
-  const answer = await get("trending", { ...context.query, ...filters(context), k: MOST_TRENDING });
+  const query = { ...context.query, ...filters(context), k: MOST_TRENDING };
+  const answer = await get("trending", query);
   const reasonFor = ({ people, usual }) =>
     `${people} people in three hours; usually ${usual < 1 ? "under one" : Math.round(usual)}`;
-  const latest = overview.latest_checkin;
-  const isPastTheData = latest && time - new Date(latest) > 3 * HOUR_MS;
-  const goBack = isPastTheData && {
-    label: `Go to the last check-in, ${clock.dateOf(latest)}`,
-    changes: { time: clock.localOf(latest) },
-  };
+  const earlier = { label: "Find an earlier busy time", find: () => earlierBusyTime(query, context) };
   const list = {
     title: "Busier than usual",
     places: answer.places.map((place) => ({ ...place, reason: reasonFor(place) })),
     empty: "No place here is busier than usual at this time.",
-    offers: goBack ? [goBack] : loosenings(state),
+    offers: [...(context.overview.latest_checkin ? [earlier] : []), ...loosenings(context.state)],
   };
   return { lists: [list] };
+}
+
+/** Returns the change to the latest time at which something was trending, or null if a week of check-ins has none. */
+async function earlierBusyTime(query, { overview, clock, time }) {
+  const end = Math.min(time, new Date(overview.latest_checkin));
+  for (let back = 0; back < WEEK_MS; back += TRENDING_WINDOW_MS) {
+    const local = clock.localOf(end - back);
+    const { places } = await get("trending", { ...query, time: clock.instantOf(local).toISOString() });
+    if (places.length) return { time: local };
+  }
+  return null;
 }
 
 async function itinerary(context) {
