@@ -110,7 +110,9 @@ def flock(model, users, start):
     return evening + timedelta(days=3)
 
 
-def test_a_new_bar_that_established_people_try_rises_with_no_refit(model, town, end):
+@pytest.mark.slow
+def test_a_new_bar_that_established_people_try_rises_with_no_refit(town, end):
+    model = placewalk.fit(town)
     assert share_of_lists(model, town, "new-bar", flock(model, established(town)[:100], end)) >= 0.5
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from placewalk.arrays import Indices, Offsets, Scores
 from placewalk.kernels.compiling import f32, kernel, signed
 from placewalk.kernels.matmul import padded
+from placewalk.kernels.prefetch import prefetch_item
 from placewalk.kernels.ref import Ref
 from placewalk.methods.blend.clock import DAY_S, UNDATED, local_time, stamp_of
 from placewalk.methods.blend.rows import latest, whole
@@ -95,6 +96,9 @@ def find_candidates(stats_ref: Ref[Stats], workspace_ref: Ref[Workspace], block_
         for row, slot in enumerate(slots):
             venues[row], row_plus_one[slot + 1] = view.venues[slot], row + 1
             found.pairs[first + row], found.kinds[first + row] = start + slot, stats.venues[venues[row]].kind
+        for venue in venues:
+            for column in range(0, hours.COLUMNS, 16):
+                prefetch_item(stats.venue_hours, venue * hours.COLUMNS + column)
         shortlist = Shortlist(slots, venues, row_plus_one, signals[first:], found.facts[first:])
 
         query.compute(stats, view, context)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from placewalk.kernels.compiling import kernel
+from placewalk.kernels.prefetch import prefetch_item
 
 _SPAN = np.dtype([("start", "i8"), ("length", "i4"), ("room", "i4")])
 _FIRST_ROOM = 2
@@ -48,6 +49,14 @@ def whole(rows: Rows, row: int) -> np.ndarray:
     """Returns all the entries of a row."""
     span = rows.spans[row]
     return rows.entries[span.start : span.start + span.length]
+
+
+@kernel(allocates=False)
+def prefetch(rows: Rows, row: int, most: int) -> None:
+    """Starts to bring the last entries of a row into the processor's cache."""
+    span = rows.spans[row]
+    for entry in range(span.start + max(span.length - most, 0), span.start + span.length, 64 // rows.entries.itemsize):
+        prefetch_item(rows.entries, entry)
 
 
 @kernel(allocates=False)

@@ -22,6 +22,7 @@ _FACT_OFFSET = np.array([reason in (Reason.LIKE_OWN_VENUE, Reason.KIND_FOR_HOUR)
 # Nearly every listed venue is close and popular, so a more particular reason wins with less lift.
 _INTEREST_BY_REASON = {Reason.PLAIN: 0, Reason.CLOSE: 0.2, Reason.VISITORS: 0.3, Reason.LIKE_OWN_VENUE: 2}
 _INTEREST = np.array([_INTEREST_BY_REASON.get(reason, 1) for reason in Reason])
+_WITH_REASON = np.flatnonzero(REASON_OF_SIGNAL)
 _REPEATED = 0.6  # A reason is less interesting each time that a list gives it.
 _LEAST_LIFT = 0.01
 _LARGEST_LOGIT = f32(40)  # This keeps scores well inside the range of float32.
@@ -114,7 +115,7 @@ def _lifts(ranker: Ranker, found: Candidates, q: int, listed: Offsets) -> tuple[
     slopes, lifts = np.zeros((count, SIGNAL_COUNT), np.float32), np.zeros((len(listed), len(_INTEREST)), np.float32)
     add_product(slopes, at_first, ranker.by_signal_t)
     for i in range(len(listed)):
-        for column in range(SIGNAL_COUNT):
+        for column in _WITH_REASON:
             slope = slopes[i, column] + activations.query[LINEAR + column]
             lifts[i, REASON_OF_SIGNAL[column]] += slope * (signals[i, column] - mean[column])
     return rows, lifts

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -24,7 +25,6 @@ from placewalk.methods.blend.weights import KIND_NAMES, prior_kind_habits
 from placewalk.methods.changes import Changes, VenueChange
 
 _KIND_INDEX = {name or None: index for index, name in enumerate(KIND_NAMES)}
-_POPULARITY_POWER = 0.6  # This brings counts of reviews or of page views into the range of counts of visitors.
 
 
 class Tracker:
@@ -109,7 +109,7 @@ class Tracker:
         records["category"], records["kind"] = np.array(described, np.int32).reshape(-1, 2)[rows.to_numpy()].T
         zones = [self._zones.setdefault(name, len(self._zones)) for name in venues.zones.series]
         records["zone"] = np.array(zones, np.int32)[venues.zone]
-        records["popularity"] = np.nan_to_num(venues.popularity).clip(0) ** _POPULARITY_POWER
+        records["popularity"] = _as_visitors(np.nan_to_num(venues.popularity))
         records["sensitive"] = venues.sensitive & self._privacy
         return records
 
@@ -134,7 +134,7 @@ class Tracker:
                 *point(change.lat, change.lon),
                 *self._category_and_kind(change.category, change.name),
                 self._zones.setdefault(zone_name(change.lat, change.lon), len(self._zones)),
-                max(change.popularity or 0, 0) ** _POPULARITY_POWER,
+                _as_visitors(change.popularity) if change.popularity else 0,
                 change.sensitive and self._privacy,
             )
             for change in changes
@@ -149,7 +149,7 @@ class Tracker:
         for change, venue in zip(changes, records, strict=True):
             self.stats.venues[change.venue] = venue
             if change.popularity:
-                city["popularity"] = max(city["popularity"][0], change.popularity)
+                city["popularity"] = max(city["popularity"][0], _as_visitors(change.popularity))
 
     def _make_room(self, user_count: int, entry_count: int) -> None:
         stats = self.stats
@@ -170,6 +170,11 @@ class Tracker:
             categories=enlarged(stats.categories, categories),
         )
         self.ref = wrap(self.stats)
+
+
+def _as_visitors(popularity: Any) -> Any:
+    """Brings counts of reviews or of page views into the range of counts of visitors."""
+    return np.clip(popularity, 0, 1e9) ** 0.6
 
 
 def _room_for(needed: int, room: int) -> int:

@@ -6,7 +6,7 @@ import numpy as np
 
 from placewalk.kernels.compiling import f32, kernel
 from placewalk.kernels.top_k import top_k
-from placewalk.methods.blend.rows import latest, whole
+from placewalk.methods.blend.rows import latest, prefetch, whole
 from placewalk.methods.blend.signals.query import QueryView, Shortlist, Workspace, fading, is_evidence, touch
 from placewalk.methods.blend.stats import Stats
 from placewalk.methods.reasons import Reason
@@ -81,11 +81,15 @@ def gather_neighbours(
     for i, visit in enumerate(query.visits):
         if is_evidence(stats, visit.venue, own_people):
             rarity = f32(1) / np.sqrt(f32(stats.crowd[visit.venue].accounts + 3))
-            weights[i] = rarity * (f32(0.5) + fading(query.now - visit.last, 40)) * f32(min(visit.count, 4) ** 0.25)
+            weights[i] = (
+                rarity * (f32(0.5) + fading(query.now - visit.last, 40)) * np.sqrt(np.sqrt(f32(min(visit.count, 4))))
+            )
 
     until, similarity, covisitor = _visible_until(stats), workspace.similarity, workspace.covisitor
     sources, depth = top_k(weights, breadth), 32 + breadth
     found, count = np.empty((len(sources) + 2) * depth + 1, np.int32), 0
+    for i in sources:
+        prefetch(stats.visitors, query.visits[i].venue, depth)
     for i in sources:
         for visitor in latest(stats.visitors, query.visits[i].venue, depth):
             user = np.uint32(visitor.user)
@@ -109,7 +113,8 @@ def gather_neighbours(
     neighbours, greatest = top_k(likeness, breadth), f32(1e-6)
     for i in neighbours:
         greatest = max(greatest, likeness[i])
-    sharpness = greatest**-1.5
+        prefetch(stats.visits, found[i], 64)
+    sharpness = f32(1) / (greatest * np.sqrt(greatest))
     for i in neighbours:
         user, weight = found[i], likeness[i]
         is_established, shares_origin = f32(stats.users[user].standing >= 1), covisitor[user]

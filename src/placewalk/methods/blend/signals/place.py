@@ -60,7 +60,7 @@ def compute(
         visit = query.visits[i]
         own, weight, recency = (
             stats.venues[visit.venue],
-            f32(min(visit.count, 9) ** 0.5),
+            np.sqrt(f32(min(visit.count, 9))),
             fading(query.now - visit.last, 8),
         )
         own_x, own_y, own_z = own.x, own.y, own.z

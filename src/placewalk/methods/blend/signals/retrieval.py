@@ -50,14 +50,17 @@ def _closeness(query: QueryView, slot: int, softening_m: float) -> float:
 def score_by_crowd(stats: Stats, query: QueryView, config: RetrievalConfig, scores: Scores, context: Any) -> None:
     """Fills `scores` with each venue's share of the crowd, weighed by closeness."""
     by_7d, by_30d = crowd.decays(query.now - stats.city[0].epoch)[1:3]
-    visitors = lately = total = f32(0)
+    # A loop that stores is vectorised or not by where its arrays lie, so a sum of floats in one would not be repeatable.
+    visitors = lately = 0
     for slot, venue in enumerate(query.venues):
         counts = stats.crowd[np.uint32(venue)]
         most = f32(3 * counts.people)  # This bounds what new accounts can add.
         ever = f32(0.5) * (min(counts.visitors, most) + min(f32(counts.accounts), most))
         recent = min(f32(1.6) * by_30d * counts.votes_30d + f32(3) * by_7d * counts.votes_7d, f32(5) * most)
-        scores[slot], visitors, lately = ever + recent + f32(2), visitors + ever, lately + recent
-    context.vicinity_size, context.crowd_nearby, context.crowd_nearby_lately = len(scores), visitors, lately
+        scores[slot] = ever + recent + f32(2)
+        visitors += np.int32(f32(16) * ever)
+        lately += np.int32(f32(16) * recent)
+    context.vicinity_size, context.crowd_nearby, context.crowd_nearby_lately = len(scores), visitors / 16, lately / 16
     if stats.city[0].popularity > 0:
         by_popularity = crowd.popularity_weight(stats)
         for slot, venue in enumerate(query.venues):
@@ -65,6 +68,8 @@ def score_by_crowd(stats: Stats, query: QueryView, config: RetrievalConfig, scor
     for slot in range(len(scores)):
         closeness = _closeness(query, slot, config.softening_m)
         scores[slot] *= closeness * (f32(1) + closeness)
+    total = f32(0)
+    for slot in range(len(scores)):
         total += scores[slot]
     for slot in range(len(scores)):
         scores[slot] *= f32(1) / total

@@ -7,7 +7,7 @@ import numpy as np
 from placewalk.kernels.compiling import f32, kernel
 from placewalk.kernels.top_k import top_k
 from placewalk.methods.blend.clock import DAY_S
-from placewalk.methods.blend.rows import append, latest, whole
+from placewalk.methods.blend.rows import append, latest, prefetch, whole
 from placewalk.methods.blend.signals.query import (
     SAME_PART_OF_DAY,
     SESSION_DAYS,
@@ -122,6 +122,7 @@ def gather(stats: Stats, query: QueryView, workspace: Workspace, touched: int, c
     sources, total = top_k(chances, _NEAR_VENUES), f32(0)
     for slot in sources:
         total += chances[slot]
+        prefetch(stats.links, query.venues[slot], 16)
     budget = _NEAR_LINKS // 2 if query.origin >= 0 else _NEAR_LINKS
     for slot in sources:
         links = latest(stats.links, query.venues[slot], int(budget * chances[slot] / total) + 4)
