@@ -13,6 +13,8 @@ from placewalk.methods.blend.network import FIRST_UNITS, LINEAR, SECOND_UNITS, N
 from placewalk.parallel.context import Context
 
 _BATCH_SIZE = 128
+# The compiler may not reorder this arithmetic, or the result would depend on where the arrays happen to lie.
+_IN_ORDER = {"contract"}
 _WARM_UP_STEPS = 50
 _MOMENTUM, _SQUARE_MOMENTUM = 0.9, 0.99
 
@@ -81,7 +83,7 @@ def _views(flat: Scores, like: Network) -> Network:
     return Network(*(part.reshape(weights.shape) for part, weights in zip(parts, like, strict=True)))
 
 
-@kernel(allocates=False)
+@kernel(allocates=False, fastmath=_IN_ORDER)
 def _adam_step(values: Scores, gradient: Scores, prior: Scores, m: Scores, v: Scores, rate: float, l2: float) -> None:
     for i in range(len(values)):
         slope = gradient[i] * f32(1 / _BATCH_SIZE) + f32(l2) * (values[i] - prior[i])
@@ -93,7 +95,7 @@ def _adam_step(values: Scores, gradient: Scores, prior: Scores, m: Scores, v: Sc
         gradient[i] = 0
 
 
-@kernel
+@kernel(fastmath=_IN_ORDER)
 def _add_gradients(
     network: Network, by_first_t: Scores, gradients: Network, examples: Examples, centring: _Centring, batch: Offsets
 ) -> None:
@@ -126,13 +128,13 @@ def _add_gradients(
             _add_scaled(gradients.by_context[i], at_query, context[i])
 
 
-@kernel(allocates=False)
+@kernel(allocates=False, fastmath=_IN_ORDER)
 def _add_scaled(total: Scores, values: Scores, scale: float) -> None:
     for i in range(len(total)):
         total[i] += scale * values[i]
 
 
-@kernel
+@kernel(fastmath=_IN_ORDER)
 def _loss_slopes(scores: Scores, is_positive: Mask) -> Scores:
     """Returns the loss's slope at each score, and 0 for padding. Each further positive of a query counts for less."""
     slopes, top, total, positives = np.zeros(len(scores), np.float32), scores[0], f32(0), 0
