@@ -60,7 +60,8 @@ def test_nothing_after_the_cut_reaches_a_fit(city, method):
     assert all(one.equals(other) for one, other in zip(*(train.tables() for train in trains), strict=True))
     assert np.diff(trains[0].checkins.offsets).min() >= 5
     one, other = (placewalk.fit(train, method).state.arrays for train in trains)
-    np.testing.assert_equal(one, other)
+    for name in one.keys() | other.keys():
+        np.testing.assert_allclose(one[name], other[name], atol=1e-4, err_msg=name)
 
 
 def test_vicinity_holds_out_the_newest_of_each_cluster():

@@ -50,9 +50,7 @@ def test_replay_averages_within_users_first(city):
     for case in found.case_table.iter_rows(named=True):
         listed = [
             place.venue
-            for place in model.recommend(
-                case["user"], at=case["at"], near=(case["lat"], case["lon"]), time=case["time"], fallback=False
-            )
+            for place in model.recommend(case["user"], at=case["at"], near=(case["lat"], case["lon"]), fallback=False)
         ]
         gain = 1 / np.log2(listed.index(case["answers"][0]) + 2) if case["answers"][0] in listed else 0
         gains.setdefault((case["user"], case["history"] > 0), []).append(gain)

@@ -15,8 +15,7 @@ def town(city):
 
 
 def test_a_rule_counts_every_check_in_before_the_case_and_none_after(town):
-    rule = {"method": "popular", "open": "any"}
-    found = placewalk.evaluate(town, rule, protocol="next", privacy=False, baselines=False, cutoffs=1000)
+    found = placewalk.evaluate(town, "popular", protocol="next", privacy=False, baselines=False, cutoffs=1000)
     (split,) = found.runner.splits
     fitted, later = (
         split.train.tables().checkins.select("user", "venue").rows(),

@@ -160,7 +160,8 @@ def entry_of(given: Mapping[str, Any], config: EvaluationConfig) -> MethodSpec:
             raise InputError(f"Cannot evaluate {given!r:.80}. Give a `method`, or only a `label` and its `lists`.")
         return MethodSpec(label, lists=settings["lists"])
     method = make_method(evaluated_class(chosen) if isinstance(chosen, str) else chosen, {})
-    entry = MethodSpec(label, method, {"fallback": config.fallback}).varied(label, settings)
+    # Opening hours would re-rank the lists, and a figure should be the method's own.
+    entry = MethodSpec(label, method, {"fallback": config.fallback, "open": "any"}).varied(label, settings)
     assert entry.method is not None
     changed = entry.method.model_dump(exclude_defaults=True) | settings
     return replace(entry, label=label or entry.method.name + (f" ({_worded(changed)})" if changed else ""))

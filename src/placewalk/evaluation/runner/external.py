@@ -123,7 +123,7 @@ def _write_split(split: Split, privacy: bool, folder: Path) -> None:
 
 def _blocks(model: Model, cases: Cases) -> Iterator[tuple[np.ndarray, Block]]:
     """Yields the cases' vicinities as the ranking path sees them, with the row of each pair's case."""
-    options = Options(visited=VISITED[cases.task])  # type: ignore[arg-type]
+    options = Options(visited=VISITED[cases.task], open="any")  # type: ignore[arg-type]
     for first_row, block in eligible_blocks(model, cases.queries(), options):
         yield first_row + block.query_numbers(), block
 
