@@ -55,9 +55,9 @@ class _UnitVectors:
 
     def __init__(self, model: Fitted) -> None:
         vectors = vectors_of(model.method, model.state)
-        self.rows = np.empty((0, 1), np.float32) if vectors is None else vectors.venues
-        lengths = np.linalg.norm(self.rows, axis=1, keepdims=True)
-        self.rows = self.rows / np.where(lengths > 0, lengths, np.float32(np.nan))
+        rows = np.empty((0, 1), np.float32) if vectors is None else vectors.venues
+        lengths = np.linalg.norm(rows, axis=1, keepdims=True)
+        self.rows: Scores = (rows / np.where(lengths > 0, lengths, np.float32(np.nan))).astype(np.float32)
 
     def refresh(self) -> None:
         """Does nothing, since vectors change only at a fit."""

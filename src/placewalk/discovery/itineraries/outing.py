@@ -1,6 +1,7 @@
 """One request for an itinerary in the model's indices, and the questions that it puts to the ranking path."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -98,7 +99,7 @@ class Outing(NamedTuple):
         for test in tests:
             plan = Plan(self.planner, options)
             if test:
-                plan.steps.insert(0, lambda draft, test=test: _keep(draft, test))
+                plan.steps.insert(0, partial(_keep, test))
             ranking = self._ranking(plan, *zip(*moments, strict=True))
             lists.append(np.where(_is_listed(ranking), ranking.lists["venue"], -1))
         by_rank = np.vstack(lists).T.ravel().tolist()
@@ -145,7 +146,7 @@ class Outing(NamedTuple):
         return ranking
 
 
-def _keep(draft: Draft, test: VenueTest) -> None:
+def _keep(test: VenueTest, draft: Draft) -> None:
     draft.block.eligible[:] &= test(draft.block.venues)
 
 

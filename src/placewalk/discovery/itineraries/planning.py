@@ -53,7 +53,7 @@ def outing_of(
     checked = options_of(defaults, {"open": model.defaults.get("open", "likely")} | given)
     row = one_query(Plan(planner, checked), user_id, near, at, None, None).rows[0]
     start = Spot(int(row["at"]), float(row["lat"]), float(row["lon"]))
-    time_s = np.nan if time is None else seconds_of(time, model.dataset.timezone)
+    time_s = np.nan if time is None else np.ceil(seconds_of(time, model.dataset.timezone))
     if time is not None and not 0 <= time_s < _YEAR_3000_S:
         raise InputError(f"An itinerary cannot start at {time!r:.80}. Give a time between 1970 and 3000.")
     outing = Outing(planner, checked, user_id, start, None, time_s)
@@ -217,7 +217,7 @@ def _worded(outing: Outing, setting: Setting, chosen: list[int]) -> Itinerary | 
             return None
         times_s = outing.time_s + 60 * (leave[i] - stay[i]), outing.time_s + 60 * leave[i]
         times = [None if np.isnan(time_s) else local_time(catalogue, venue, float(time_s)) for time_s in times_s]
-        own = dict(zip(("arrive", "leave"), times, strict=True))
+        own: dict[str, Any] = dict(zip(("arrive", "leave"), times, strict=True))
         own |= {"stay_minutes": stay.item(i), "walk_m": walk_m.item(i), "walk_minutes": walk_minutes.item(i)}
         trip.append(Stop(**{field: own[field] if field in own else getattr(place, field) for field in Stop._fields}))
     trip.minutes, trip.walk_m = float(leave[-1] + walk_minutes[-1]), float(walk_m.sum())

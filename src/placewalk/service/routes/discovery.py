@@ -47,7 +47,9 @@ class _Parameters(BaseModel):
 
 def _parameters(name: str, shared: Iterable[str], **own: Any) -> Any:
     """Returns a schema with these parameters of a recommendation, and some of its own."""
-    fields = {part: (UrlRequest.model_fields[part].annotation, UrlRequest.model_fields[part]) for part in shared}
+    fields: dict[str, Any] = {
+        part: (UrlRequest.model_fields[part].annotation, UrlRequest.model_fields[part]) for part in shared
+    }
     return create_model(name, __base__=_Parameters, **fields | own)
 
 
@@ -74,6 +76,11 @@ ItineraryRequest = _parameters(
     destinations_only=(bool, Field(True, description=Options.model_fields["destinations_only"].description)),
     **{name: (field.annotation, field) for name, field in Shape.model_fields.items()},
 )
+ItineraryRequest.model_config["json_schema_extra"] = {
+    "examples": [
+        {"user": "u0001", "lat": 40.742, "lon": -73.989, "time": "2024-09-27T18:00", "kinds": ["food", "bar", None]}
+    ]
+}
 
 VenueResponse: Any = create_model("Venue", __doc__="One venue.", **get_type_hints(VenueDetails, include_extras=True))
 StopSchema: Any = create_model("Stop", __doc__="One stop of an itinerary.", **get_type_hints(Stop, include_extras=True))
@@ -205,12 +212,17 @@ def _given(query: BaseModel) -> dict[str, Any]:
     return given
 
 
+def _now_unless(given: dict[str, Any]) -> dict[str, Any]:
+    """Returns the parameters with the present time, unless they have one."""
+    return {"time": datetime.now(UTC)} | given
+
+
 def _model(manager: ModelManager, given: dict[str, Any]) -> Model:
     return manager.choose(given.get("user"), given.pop("method", None)).model
 
 
 def _venue(manager: ModelManager, given: dict[str, Any], venue: str) -> Response:
-    return json_response(_model(manager, given).venue(venue, **{"time": datetime.now(UTC)} | given)._asdict())
+    return json_response(_model(manager, given).venue(venue, **_now_unless(given))._asdict())
 
 
 def _similar(manager: ModelManager, given: dict[str, Any], venue: str) -> Response:
@@ -220,7 +232,7 @@ def _similar(manager: ModelManager, given: dict[str, Any], venue: str) -> Respon
 
 def _trending(manager: ModelManager, given: dict[str, Any]) -> Response:
     format = given.pop("format", "json")
-    return _places(_model(manager, given).trending(**{"time": datetime.now(UTC)} | given), format)
+    return _places(_model(manager, given).trending(**_now_unless(given)), format)
 
 
 def _categories(manager: ModelManager, given: dict[str, Any]) -> Response:
@@ -235,7 +247,7 @@ def _places(places: pl.DataFrame, format: Format) -> Response:
 
 def _itinerary(manager: ModelManager, given: dict[str, Any]) -> Response:
     format, model = given.pop("format", "json"), _model(manager, given)
-    trip: Itinerary = model.itinerary(**{"time": datetime.now(UTC).replace(microsecond=0)} | given)
+    trip: Itinerary = model.itinerary(**_now_unless(given))
     fields = {"minutes": trip.minutes, "walk_m": trip.walk_m, "method": model.method.name}
     fields["unknown_user"] = trip.unknown_user
     if format == "json":
