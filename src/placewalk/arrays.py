@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-Indices = NDArray[np.int32]  # the numbers of users and venues; -1 is "none"
+Indices = NDArray[np.int32]  # the indices of users and venues; -1 is "none"
 Offsets = NDArray[np.int64]
 Scores = NDArray[np.float32]  # NaN is "no score"
 Floats = NDArray[np.float64]
@@ -14,7 +14,8 @@ Arrays = dict[str, np.ndarray]
 
 
 def offsets_of(lengths: Any) -> Offsets:
-    """
+    """Returns where each row begins, and where the last one ends, for rows of these lengths.
+
     >>> offsets_of([2, 0, 1])
     array([0, 2, 2, 3])
     """
@@ -24,7 +25,8 @@ def offsets_of(lengths: Any) -> Offsets:
 
 
 def row_numbers(offsets: Offsets) -> Indices:
-    """
+    """Returns the row that each entry belongs to.
+
     >>> row_numbers(np.array([0, 2, 2, 3])).tolist()
     [0, 0, 2]
     """
@@ -32,7 +34,7 @@ def row_numbers(offsets: Offsets) -> Indices:
 
 
 def pair_keys(first: Any, second: Any) -> Offsets:
-    """One number for each pair of numbers, in the order of the pairs. With a -1 in a pair, its key is negative.
+    """Returns one key for each pair of indices, which sorts as the pairs do. A pair with a -1 gets a negative key.
 
     >>> divmod(pair_keys(np.array([3]), np.array([7])).item(), 2**32)
     (3, 7)
@@ -41,27 +43,28 @@ def pair_keys(first: Any, second: Any) -> Offsets:
 
 
 class CSR(NamedTuple):
-    """A 0/1 sparse matrix: row r links to `targets[offsets[r] : offsets[r + 1]]`, in ascending order."""
+    """Holds a 0/1 sparse matrix. Row r links to `targets[offsets[r] : offsets[r + 1]]`, in ascending order."""
 
     offsets: Offsets
     targets: Indices
 
     @classmethod
     def between(cls, sources: np.ndarray, targets: np.ndarray, row_count: int) -> Self:
-        """From pairs in any order; a repeated pair counts once."""
+        """Returns the matrix of pairs in any order; a repeated pair counts once."""
         pairs = np.sort(pair_keys(sources, targets))
         pairs = pairs[np.diff(pairs, prepend=-1) != 0]
         return cls(offsets_of(np.bincount(pairs >> 32, minlength=row_count)), pairs.astype(np.int32))
 
     def row(self, row: int) -> Indices:
+        """Returns one row's targets, as a view."""
         return self.targets[self.offsets[row] : self.offsets[row + 1]]
 
     def pairs(self) -> tuple[Indices, Indices]:
-        """Each link's source and target."""
+        """Returns each link's source and target."""
         return row_numbers(self.offsets), self.targets
 
     def matrix(self, column_count: int, values: np.ndarray | None = None) -> Any:
-        """A copy as a float32 SciPy CSR array."""
+        """Returns a copy as a float32 SciPy CSR array."""
         from scipy.sparse import csr_array
 
         values = np.ones(len(self.targets)) if values is None else values

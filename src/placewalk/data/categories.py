@@ -25,7 +25,7 @@ class KindTraits(NamedTuple):
     usual_hours: Sequence[Sequence[float]] = ()  # spans of local hours in which people arrive; empty if any will do
 
 
-class _Match(NamedTuple):
+class _KindMatch(NamedTuple):
     kind: str
     specific: bool
 
@@ -44,9 +44,9 @@ FAMILIES = tuple(_LIST["kinds"])
 FAMILY_INDICES = np.array([*(FAMILIES.index(traits.family) for traits in TRAITS.values()), -1])
 
 
-def _phrases(*lists: str) -> Phrases[_Match]:
+def _phrases(*lists: str) -> Phrases[_KindMatch]:
     return Phrases(
-        (phrase, _Match(kind, specific=name == "words"))
+        (phrase, _KindMatch(kind, specific=name == "words"))
         for name in lists
         for kind, entry in _ENTRIES.items()
         for phrase in entry.get(name, "").split(",")
@@ -104,12 +104,12 @@ def kinds_of(category: str | None) -> tuple[str, ...]:
 
 
 @lru_cache(maxsize=1 << 16)
-def _match_of_label(label: str) -> _Match | None:
+def _match_of_label(label: str) -> _KindMatch | None:
     """Returns the match of the last step that has one, since a path runs from the general to the particular."""
     return next(filter(None, (_best(_IN_CATEGORIES.find(step)) for step in reversed(steps_of(label)))), None)
 
 
-def _best(found: Iterator[_Match]) -> _Match | None:
+def _best(found: Iterator[_KindMatch]) -> _KindMatch | None:
     """Returns the last specific match, or else the last general one: a Hotel Bar is a bar, a Tea Shop a cafe."""
     return max(found, key=lambda match: match.specific, default=None)
 

@@ -10,13 +10,13 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from functools import lru_cache
 from threading import Lock
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 from opening_hours import OpeningHours, State, validate
 
 from placewalk.arrays import Floats, Indices
-from placewalk.data.ids import StringArray
+from placewalk.data.venues import Venues
 from placewalk.data.zones import ZoneOffsets, utc_offset_s, zone_name
 from placewalk.kernels.compiling import kernel
 
@@ -43,17 +43,6 @@ class Opening(NamedTuple):
     until: Floats
 
 
-class HasHours(Protocol):
-    """Describes a table of venues, as far as their hours go."""
-
-    @property
-    def hours(self) -> StringArray: ...
-    @property
-    def lat(self) -> Floats: ...
-    @property
-    def lon(self) -> Floats: ...
-
-
 class _Schedule(NamedTuple):
     """Identifies the venues that open and shut together."""
 
@@ -62,7 +51,7 @@ class _Schedule(NamedTuple):
     position: tuple[float, float] | None  # None unless the text depends on the date, and so on country and sun
 
 
-class _Rows(NamedTuple):
+class _WeekRows(NamedTuple):
     """Holds the row that is loaded for each schedule."""
 
     zone: Indices
@@ -83,7 +72,7 @@ def is_readable(text: str) -> bool:
 class Timetable:
     """Answers for the hours of many venues at once. Any number of threads may ask."""
 
-    def __init__(self, tables: Sequence[HasHours]) -> None:
+    def __init__(self, tables: Sequence[Venues]) -> None:
         """Indexes the venues of the tables one after another, as a catalogue does. It reads no text yet."""
         self._tables = tables
         has_hours = np.concatenate([np.diff(table.hours.offsets) > 0 for table in tables])
@@ -94,7 +83,7 @@ class Timetable:
         self._zones: dict[str, int] = {}
         self._offsets = ZoneOffsets.of([])
         empty = np.empty(0, np.int32)
-        self._rows = _Rows(empty, empty, np.empty((0, _CHANGES), np.int16), np.empty((0, _CHANGES), np.int8))
+        self._rows = _WeekRows(empty, empty, np.empty((0, _CHANGES), np.int16), np.empty((0, _CHANGES), np.int8))
         self._lock = Lock()
 
     def set(self, venue: int, text: str | None, lat: float, lon: float) -> None:
@@ -145,7 +134,7 @@ class Timetable:
             self._offsets = ZoneOffsets.of(self._zones)
         index = len(self._schedules)
         self._schedules.append(schedule)
-        self._rows = _Rows._make(_grown(column, index + 1, _NO_WEEK) for column in self._rows)
+        self._rows = _WeekRows._make(_grown(column, index + 1, _NO_WEEK) for column in self._rows)
         self._rows.zone[index] = self._zones[schedule.zone]
         return index
 
@@ -181,7 +170,7 @@ def _row(text: str, position: tuple[float, float] | None, week: int) -> tuple[np
 
 @kernel
 def _look_up(
-    rows: _Rows, zones: ZoneOffsets, schedules: Indices, times: Floats, waiting: np.ndarray, opening: Opening
+    rows: _WeekRows, zones: ZoneOffsets, schedules: Indices, times: Floats, waiting: np.ndarray, opening: Opening
 ) -> tuple[np.ndarray, Indices]:
     """Answers the waiting entries whose rows are loaded, and returns the others with the weeks that they need."""
     left, weeks, count = np.empty_like(waiting), np.empty(len(waiting), np.int32), 0

@@ -15,13 +15,14 @@ from placewalk.kernels.compiling import kernel
 
 @dataclass(frozen=True, eq=False)
 class StringArray:
-    """Text number i is `utf8[offsets[i] : offsets[i + 1]]`. Empty stands for absent."""
+    """Holds texts as bytes. Text i is `utf8[offsets[i] : offsets[i + 1]]`, and an empty one is absent."""
 
     utf8: np.ndarray
     offsets: Offsets
 
     @classmethod
     def of(cls, texts: pl.Series | Iterable[str | None]) -> Self:
+        """Returns the array of these texts."""
         series = pl.Series(texts if isinstance(texts, pl.Series) else list(texts)).cast(pl.String).fill_null("")
         joined = bytearray(series.str.join("").cast(pl.Binary).item())
         return cls(np.frombuffer(joined, np.uint8), offsets_of(series.str.len_bytes().to_numpy()))
@@ -34,12 +35,13 @@ class StringArray:
 
     @cached_property
     def series(self) -> pl.Series:
-        """All the texts, null where absent."""
+        """Returns all the texts, null where absent."""
         utf8, offsets = self.utf8.tobytes(), self.offsets.tolist()
         pieces = [utf8[start:stop] or None for start, stop in pairwise(offsets)]
         return pl.Series(pieces, dtype=pl.Binary).cast(pl.String)
 
     def take(self, numbers: np.ndarray) -> pl.Series:
+        """Returns the texts at these indices, null where absent. For a few, it decodes no others."""
         if "series" not in self.__dict__ and 10 * len(numbers) < len(self):
             return pl.Series([self[number] or None for number in numbers], dtype=pl.String)
         return self.series.gather(numbers)
@@ -47,27 +49,28 @@ class StringArray:
 
 @dataclass(frozen=True, eq=False)
 class Vocabulary(StringArray):
-    """Distinct texts that can be looked up.
+    """Holds distinct texts that can be looked up.
 
     >>> ids = Vocabulary.of(["b", "007", "a"])
     >>> ids.find("007"), ids.find("7"), ids[2]
     (1, -1, 'a')
     """
 
-    order: Indices  # the numbers, in the byte order of their ids
+    order: Indices  # the indices, in the byte order of their texts
 
     @classmethod
     def of(cls, texts: pl.Series | Iterable[str | None], order: Indices | None = None) -> Self:
-        """The `order` is worked out unless it is given."""
+        """Returns the vocabulary of these texts. Their `order` is worked out unless it is given."""
         series = pl.Series(texts if isinstance(texts, pl.Series) else list(texts)).cast(pl.String)
         plain = StringArray.of(series)
         return cls(plain.utf8, plain.offsets, series.arg_sort().to_numpy().astype(np.int32) if order is None else order)
 
     def find(self, text: str) -> int:
-        """The id's number, or -1."""
+        """Returns the text's index, or -1."""
         return _find(self.utf8, self.offsets, self.order, text.encode("utf-8", "surrogatepass"))
 
     def find_all(self, texts: pl.Series | Iterable[str | None]) -> Indices:
+        """Returns each text's index, or -1."""
         wanted = StringArray.of(texts)
         return _find_all(self.utf8, self.offsets, self.order, wanted.utf8, wanted.offsets)
 

@@ -12,7 +12,7 @@ _PART = 1 << 17
 
 
 def factorize(ids: pl.Series) -> tuple[pl.Series, Indices]:
-    """The distinct ids in byte order, and each row's number among them.
+    """Returns the distinct ids in byte order, and each row's index among them.
 
     >>> distinct, numbers = factorize(pl.Series(["b", "a", "b"]))
     >>> distinct.to_list(), numbers.tolist()
@@ -59,7 +59,7 @@ def _slot(wanted: int, hashes: np.ndarray, slots: Indices, size: int) -> int:
 
 
 def take(values: np.ndarray, rows: Indices) -> np.ndarray:
-    """`values[rows]`, without the 64-bit copy of `rows` that NumPy makes."""
+    """Returns `values[rows]`, without the 64-bit copy of `rows` that NumPy makes."""
     result = np.empty(len(rows), values.dtype)
     _take(values, rows, result)
     return result
@@ -72,14 +72,14 @@ def _take(values: np.ndarray, rows: Indices, result: np.ndarray) -> None:
 
 
 def inverse(order: np.ndarray) -> Indices:
-    """Where each number stands in `order`."""
+    """Returns where each index stands in `order`."""
     places = np.empty(len(order), np.int32)
     places[order] = np.arange(len(order), dtype=np.int32)
     return places
 
 
 def group_rows(keys: Indices, key_count: int, rows: Indices | None = None) -> tuple[Offsets, Indices]:
-    """Where each key's rows begin, and the rows by key. Within a key they keep their order.
+    """Returns where each key's rows begin, and the rows by key. Within a key they keep their order.
 
     >>> [part.tolist() for part in group_rows(np.int32([2, 0, 2]), 3)]
     [[0, 1, 1, 3], [1, 0, 2]]
@@ -103,7 +103,7 @@ def _counting_sort(keys: Indices, rows: Indices, offsets: Offsets, order: Indice
 
 @kernel(allocates=False)
 def sort_groups(offsets: Offsets, order: Indices, time: Floats, ties: tuple[Indices, Floats, Floats, Indices]) -> None:
-    """Shell's sort of each group's rows, by time and then by the `ties`."""
+    """Sorts each group's rows in place by Shell's method, by time and then by the `ties`."""
     venue, lat, lon, counts = ties
     for group in range(len(offsets) - 1):
         start, stop = offsets[group], offsets[group + 1]
