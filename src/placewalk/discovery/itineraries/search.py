@@ -77,7 +77,7 @@ def _search(problem: RouteProblem, width: int, quickest: bool) -> Solution:
         promise = -(minutes + minutes_ahead[stop, venue]) if quickest else gain + gain_ahead[stop, venue]
         likeliest = _top(promise, 3 * width)
         stops = np.column_stack([plans.stops[before[likeliest]], venue[likeliest]])
-        kept = _distinct(stops, minutes[likeliest])[:width]
+        kept = _distinct_first(stops, minutes[likeliest])[:width]
         plans = Plans(stops[kept], gain[likeliest[kept]], minutes[likeliest[kept]])
     return Solution(best, float(np.exp(best_log_worth)))
 
@@ -135,12 +135,12 @@ def _top(values: Floats, most: int) -> np.ndarray:
     return chosen[np.argsort(-values[chosen], kind="stable")[:most]]
 
 
-def _distinct(stops: np.ndarray, minutes: Floats) -> np.ndarray:
-    """Returns the first of the plans that would go on alike: the same stops, the same last one, about the same time."""
+def _distinct_first(stops: np.ndarray, minutes: Floats) -> np.ndarray:
+    """Returns the plans in order, but with those last that repeat a better one's stops, last stop and rough time."""
     keys = np.stack([(1 << stops).sum(axis=1), stops[:, -1], (minutes // 10).astype(np.int64)])
     order = np.lexsort(keys)
     is_first = np.append(True, np.diff(keys[:, order]).any(axis=0))
-    return np.sort(order[is_first])
+    return order[np.lexsort((order, ~is_first))]
 
 
 def _log_worth(problem: RouteProblem, length: int, last: np.ndarray, gain: Floats, minutes: Floats) -> Floats:
