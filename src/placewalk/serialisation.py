@@ -11,7 +11,7 @@ Record = TypeVar("Record")
 
 
 def flatten(record: Any, path: str) -> Arrays:
-    """Returns a record's arrays by dotted name, under `path`. Fields that are neither arrays nor records are left out."""
+    """Returns a record's arrays by dotted name, under `path`. Fields that hold no array are left out."""
     if isinstance(record, np.ndarray):
         return {path: np.ascontiguousarray(record)}
     parts = (flatten(getattr(record, name), f"{path}.{name}") for name in _field_names(type(record)))

@@ -25,7 +25,8 @@ def test_a_model_opens_whole(folder, method):
     expected = json.loads((folder / "expected.json").read_text())
     assert model.method.name == method
     assert [len(table) for table in model.dataset.tables()[:3]] == expected["rows"]
-    fresh = placewalk.fit(build_dataset(*model.dataset.tables()[:3], model.dataset.timezone), model.method, defaults=model.defaults)
+    data = build_dataset(*model.dataset.tables()[:3], model.dataset.timezone)
+    fresh = placewalk.fit(data, model.method, defaults=model.defaults)
     for query, released in zip(expected["queries"], expected[method], strict=True):
         assert scores(model.recommend(**query)) == scores(fresh.recommend(**query))
         assert len(model.recommend(**query)) == len(released)

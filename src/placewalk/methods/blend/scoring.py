@@ -115,7 +115,7 @@ def _lifts(ranker: Ranker, found: Candidates, q: int, listed: Offsets) -> tuple[
     slopes, lifts = np.zeros((count, SIGNAL_COUNT), np.float32), np.zeros((len(listed), len(_INTEREST)), np.float32)
     add_product(slopes, at_first, ranker.by_signal_t)
     for i in range(len(listed)):
-        for column in _WITH_REASON:
-            slope = slopes[i, column] + activations.query[LINEAR + column]
-            lifts[i, REASON_OF_SIGNAL[column]] += slope * (signals[i, column] - mean[column])
+        for signal in _WITH_REASON:
+            slope = slopes[i, signal] + activations.query[LINEAR + signal]
+            lifts[i, REASON_OF_SIGNAL[signal]] += slope * (signals[i, signal] - mean[signal])
     return rows, lifts

@@ -50,8 +50,8 @@ def _closeness(query: QueryView, slot: int, softening_m: float) -> float:
 def score_by_crowd(stats: Stats, query: QueryView, config: RetrievalConfig, scores: Scores, context: Any) -> None:
     """Fills `scores` with each venue's share of the crowd, weighed by closeness."""
     by_7d, by_30d = crowd.decays(query.now - stats.city[0].epoch)[1:3]
-    # A loop that stores is vectorised or not by where its arrays lie, so a sum of floats in one would not be repeatable.
-    visitors = lately = 0
+    # Whether a loop that stores is vectorised depends on where its arrays lie. Integers sum alike either way.
+    visitors = lately = np.int64(0)
     for slot, venue in enumerate(query.venues):
         counts = stats.crowd[np.uint32(venue)]
         most = f32(3 * counts.people)  # This bounds what new accounts can add.
