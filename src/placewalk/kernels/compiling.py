@@ -46,7 +46,7 @@ class _Kernel(CPUDispatcher):
 
     def __init__(self, function: Callable, options: dict[str, Any]) -> None:
         super().__init__(function, targetoptions=options)
-        self._twin = CPUDispatcher(function, targetoptions=options | {"no_cpython_wrapper": True})
+        self._twin: Any = CPUDispatcher(function, targetoptions=options | {"no_cpython_wrapper": True})
         self._cache, self._twin._cache = KernelCache(function, "python"), KernelCache(function, "kernel")
 
     @property
