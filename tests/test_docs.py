@@ -33,9 +33,9 @@ def demo(tmp_path_factory):
     return folder, run("sh", "placewalk demo", folder)
 
 
-def test_the_demo_shows_two_full_lists_and_calls_its_city_simulated(demo):
+def test_the_demo_shows_three_full_lists_and_calls_its_city_simulated(demo):
     _, done = demo
-    assert len(re.findall(r"^ ?\d+ +v\d+ .* m  \w", done.stdout, re.MULTILINE)) == 20
+    assert len(re.findall(r"^ ?\d+ +v\d+ .* m  \w", done.stdout, re.MULTILINE)) == 15
     assert "Simulating" in done.stderr
 
 

@@ -61,7 +61,7 @@ def test_nothing_after_the_cut_reaches_a_fit(city, method):
     assert np.diff(trains[0].checkins.offsets).min() >= 5
     one, other = (placewalk.fit(train, method).state.arrays for train in trains)
     for name in one.keys() | other.keys():
-        np.testing.assert_allclose(one[name], other[name], atol=1e-4, err_msg=name)
+        np.testing.assert_array_equal(one[name], other[name], err_msg=name)
 
 
 def test_vicinity_holds_out_the_newest_of_each_cluster():

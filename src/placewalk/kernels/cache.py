@@ -30,7 +30,7 @@ log = logging.getLogger("placewalk")
 
 _SOURCES = Path(__file__).parents[2]
 _IMPORT = re.compile(r"^from (placewalk[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
-_COMPILED = re.compile("@kernel|@intrinsic|NamedTuple")
+_COMPILED = re.compile("@kernel|@intrinsic|@register_jitable|NamedTuple")
 
 # numba tells the symbols of compiled functions apart by a counter. If every process began it at 1, code that two
 # processes had cached could use one symbol for two functions, and crash when linked together.

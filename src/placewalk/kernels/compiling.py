@@ -46,8 +46,9 @@ class _Kernel(CPUDispatcher):
 
     def __init__(self, function: Callable, options: dict[str, Any]) -> None:
         super().__init__(function, targetoptions=options)
-        self._twin: Any = CPUDispatcher(function, targetoptions=options | {"no_cpython_wrapper": True})
-        self._cache, self._twin._cache = KernelCache(function, "python"), KernelCache(function, "kernel")
+        self._cache = KernelCache(function, "python")
+        self._twin = CPUDispatcher(function, targetoptions=options | {"no_cpython_wrapper": True})
+        self._twin._cache = KernelCache(function, "kernel")  # type: ignore[attr-defined]
 
     @property
     def _numba_type_(self) -> Any:

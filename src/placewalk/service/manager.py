@@ -80,7 +80,7 @@ class ModelManager(LiveWrites):
         }
         self.watched = [self.served, *self.variants.values()]
         self._jobs = JobStore(self.store)
-        self._lists = ListRecorder(self.store, self.policy.keep_lists_s, experiment.id if experiment else None)
+        self.lists = ListRecorder(self.store, self.policy.keep_lists_s, experiment.id if experiment else None)
 
         self.why_not_ready: str | None = _STARTING
         self.followed_until = now()  # The followed tables' rows up to this time have been recorded.
@@ -139,7 +139,7 @@ class ModelManager(LiveWrites):
         for watched in self.watched:
             watched.close()
         with suppress(Unavailable):
-            self._lists.flush()
+            self.lists.flush()
         self.store.close()
 
     def choose(self, user: str | None, method: str | None) -> Choice:
@@ -161,7 +161,7 @@ class ModelManager(LiveWrites):
         """Counts an answer, keeps it if measuring is on, and returns the fields that identify it."""
         answer_id = secrets.token_hex(16)
         self.metrics.answers[answer_kind(places)].inc()
-        self._lists.add(answer_id, choice.model_id, choice.variant, user, places, first_rank)
+        self.lists.add(answer_id, choice.model_id, choice.variant, user, places, first_rank)
         return {"id": answer_id, "model": choice.model_id, "variant": choice.variant}
 
     def commit(self, events: Sequence[Event]) -> int:
@@ -249,7 +249,7 @@ class ModelManager(LiveWrites):
             log.info("The database is back")
         self._database_is_up = True
         with suppress(Unavailable):  # A full disk fails these, and reads go on all the same.
-            self._lists.flush()
+            self.lists.flush()
             self._probe_writes()
 
     def _poll_database(self) -> None:

@@ -119,7 +119,8 @@ class ListStore:
             rows = connection.execute(counts.where(LISTS.c.experiment == experiment, LISTS.c.expires > now()))
             for variant, lists, successful in rows:
                 by_variant[variant].append((lists, successful))
-        return by_variant
+        # The database gives the rows in any order, which would show in the last digits of their sums.
+        return {variant: sorted(rows) for variant, rows in by_variant.items()}
 
     def _save_ranks(self, ranks: list[tuple[str, sa.Column, int]]) -> None:
         if not ranks:

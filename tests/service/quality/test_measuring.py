@@ -82,6 +82,7 @@ def test_replicas_agree_on_variants_and_a_planted_gain_is_found(path, database, 
             for number, (query, answer) in enumerate(zip(queries, answers, strict=True))
             if number % (2 if answer["variant"] == "good" else 10) == 0
         ]
+        eventually(lambda: quality(one)["lists"] == 1201)
         one.post("/v1/checkins", json=visits)
         eventually(lambda: (quality(one)["checkin_rate"] or 0) == pytest.approx(len(visits) / 1201))
         report = two.get("/v1/experiments").json()

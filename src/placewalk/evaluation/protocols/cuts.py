@@ -82,7 +82,7 @@ def _training_part(data: Dataset, held_out: Mask, cut: float | None = None) -> D
     if cut is not None:
         kept |= feedback.time < cut
     offsets = offsets_of(np.bincount(feedback.user[kept], minlength=len(feedback.offsets) - 1))
-    feedback = Feedback(offsets, *(column[kept] for column in feedback[1:]))
+    feedback = Feedback._make([offsets, *(column[kept] for column in feedback[1:])])
     return subset(replace(data, feedback=feedback), ~held_out, until=cut)
 
 

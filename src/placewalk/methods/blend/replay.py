@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from placewalk.data.moves import LONGEST_GAP_S, LONGEST_HOP_M, SHORTEST_GAP_S
+from placewalk.data.moves import is_move
 from placewalk.data.standing import ENOUGH_EXPERIENCE, SHARE_OF_TYPICAL
 from placewalk.kernels.compiling import f32, kernel
 from placewalk.kernels.ref import Ref
@@ -71,8 +71,7 @@ def _add_checkin(stats: Stats, entry: Any, checkin: Any) -> None:
     if len(checkins) > 1 and city.has_time_of_day:
         before = checkins[-2]
         metres = metres_between(stats.venues[before.venue], stats.venues[entry.venue])
-        is_timely = SHORTEST_GAP_S <= entry.time - before.time <= LONGEST_GAP_S
-        if is_timely and metres < LONGEST_HOP_M and before.venue != entry.venue:
+        if is_move(entry.time - before.time, metres) and before.venue != entry.venue:
             checkin.hop_m = metres
         sequence.update(stats, entry.user)
     if checkin.earlier == 0:

@@ -22,6 +22,7 @@ class OutcomeTracker:
         self._lists.expire()
         if not self._manager.policy.keep_lists_s:
             return
+        self._manager.lists.flush()  # This worker's own lists then never depend on that timing.
         store = self._manager.store
         settled, self._settled = self._settled, self._manager.version.last
         saved = self._jobs.state(_JOB)

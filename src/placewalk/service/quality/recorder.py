@@ -1,5 +1,6 @@
 """Collecting served lists in memory, so that no answer waits for the database."""
 
+import threading
 from collections import deque
 from itertools import islice
 
@@ -19,6 +20,7 @@ class ListRecorder:
     def __init__(self, store: EventStore, keep_s: float | None, experiment: str | None) -> None:
         self._lists, self._keep_s, self._experiment = ListStore(store), keep_s, experiment
         self._waiting = deque[ServedList](maxlen=_MAX_WAITING)
+        self._flushing = threading.Lock()
 
     def add(self, id: str, model: str, variant: str | None, user: str | None, places: Places, first_rank: int) -> None:
         """Keeps a list, if measuring is on and it has a user whose visits could follow."""
@@ -32,9 +34,10 @@ class ListRecorder:
 
     def flush(self) -> None:
         """Stores the waiting lists. They go on waiting if it raises `Unavailable`."""
-        lists = [self._waiting.popleft() for _ in range(len(self._waiting))]
-        try:
-            self._lists.add(lists)
-        except Unavailable:
-            self._waiting.extendleft(reversed(lists))
-            raise
+        with self._flushing:
+            lists = [self._waiting.popleft() for _ in range(len(self._waiting))]
+            try:
+                self._lists.add(lists)
+            except Unavailable:
+                self._waiting.extendleft(reversed(lists))
+                raise

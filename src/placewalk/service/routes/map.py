@@ -46,7 +46,7 @@ class Zone(BaseModel):
 class Dots(BaseModel):
     """Holds the positions of public venues."""
 
-    dots: list[tuple[float, float, int]] = Field(description="Each is a latitude, a longitude and a count of visitors")
+    dots: list[list[float]] = Field(description="Each is a latitude, a longitude and a count of visitors")
 
 
 class UserMatch(BaseModel):

@@ -4,7 +4,7 @@ import numpy as np
 
 from placewalk.arrays import Floats, Offsets
 from placewalk.data.dataset import Dataset
-from placewalk.data.moves import LONGEST_GAP_S, LONGEST_HOP_M, PHONE_ERROR_M, SHORTEST_GAP_S
+from placewalk.data.moves import LONGEST_GAP_S, LONGEST_HOP_M, PHONE_ERROR_M, SHORTEST_GAP_S, is_move
 from placewalk.geo import jittered, points
 from placewalk.methods.blend.clock import DAY_S
 from placewalk.methods.blend.log import Log
@@ -45,16 +45,16 @@ class TrainingQueries:
         """Returns about `count` queries of all forms, or fewer from a short log, in the order of their `known`."""
         rows = np.flatnonzero(self._next >= 0)
         gap_s = self._time[self._next[rows]] - self._time[rows]
-        is_near = self._metres(rows, self._next[rows]) < LONGEST_HOP_M
-        is_hop = is_near & (self._venue[rows] != self._venue[self._next[rows]]) & self._has_time_of_day
-        is_move = is_hop & (gap_s >= SHORTEST_GAP_S) & (gap_s <= LONGEST_GAP_S)
+        hop_m = self._metres(rows, self._next[rows])
+        is_hop = (hop_m < LONGEST_HOP_M) & (self._venue[rows] != self._venue[self._next[rows]]) & self._has_time_of_day
+        moved = is_hop & is_move(gap_s, hop_m)
         anywhere = min(count, 2 * _PAIRS_ANYWHERE // max(len(self._xyz), 1))
         horizon_share = 0.11 if self._has_time_of_day else 0.35
         # The order of undated check-ins is made up, so only the end of it looks like the data that will be served.
         late = rows[~np.isnan(self._time[rows]) | (rows > 0.55 * len(self._time))]
         parts = [
-            self.next_stops(self._sample(rows[is_move], 0.42 * count)),
-            self.next_stops(self._sample(rows[is_hop & ~is_move & (gap_s < 2 * DAY_S)], 0.1 * count)),
+            self.next_stops(self._sample(rows[moved], 0.42 * count)),
+            self.next_stops(self._sample(rows[is_hop & ~moved & (gap_s < 2 * DAY_S)], 0.1 * count)),
             self.next_anywhere(self._sample(rows[(gap_s < DAY_S) & self._has_time_of_day], 0.26 * anywhere, 0.3)),
             self.horizons(self._sample(late, horizon_share * count), has_position=True),
             self.horizons(self._sample(late, horizon_share * anywhere), has_position=False),
