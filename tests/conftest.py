@@ -10,6 +10,19 @@ settings.register_profile("quick", max_examples=40, deadline=None, derandomize=T
 settings.load_profile("quick")
 
 
+# These start servers, processes or databases, or train for seconds. Other slow tests carry the mark themselves.
+SLOW_FOLDERS = [
+    Path(__file__).parent / name for name in ("service", "storage", "parallel", "cli", "learning/embedding")
+]
+SLOW_FIXTURES = {"real_data", "chromium", "postgres_url"}
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if SLOW_FIXTURES & set(getattr(item, "fixturenames", ())) or set(SLOW_FOLDERS) & set(item.path.parents):
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     """`.ci/run` provides everything, so there a skip is a failure."""

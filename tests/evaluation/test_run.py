@@ -158,7 +158,9 @@ def test_outside_lists_must_be_for_these_cases(city, tmp_path):
 
 
 def test_a_grid_grows_past_a_best_edge(city):
-    found = placewalk.evaluate(city, {"method": Within, "sweep": {"reach": [2, 3]}, "extend": 9}, **QUICK)
+    found = placewalk.evaluate(
+        city, {"method": Within, "sweep": {"reach": [2, 3]}, "extend": 9}, privacy=False, **QUICK
+    )
     assert found.sweeps[0].grid == {"reach": [2, 3, 4, 5, 6]}
 
 

@@ -6,7 +6,7 @@ import socket
 import sys
 import threading
 from collections.abc import Callable, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -90,7 +90,7 @@ def _serve(
 ) -> None:
     """Runs this process's server, model manager and background jobs."""
     manager = ModelManager(service.path, service.database, service.compare, service.policy, peers)
-    with closing(manager), closing(Jobs(manager)) as jobs:
+    with ExitStack() as handlers, closing(manager), closing(Jobs(manager)) as jobs:
         server = uvicorn.Server(_config(service, manager))
         failures: list[Exception] = []
         may_listen = threading.Event()
@@ -117,7 +117,7 @@ def _serve(
         # A query lets go of the interpreter in every kernel, and by default waits 5 ms for it when a write has it.
         sys.setswitchinterval(0.0003)
         for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, stop)
+            handlers.callback(signal.signal, number, signal.signal(number, stop))
         threading.Thread(target=warm_up, daemon=True).start()
         if answers_while_warming:
             listener.listen(limits.CONNECTIONS)

@@ -42,6 +42,7 @@ def recent_queries(checkins, count):
         yield user, venue, checkins["time"].max() + HOUR / 6
 
 
+@pytest.mark.slow
 def test_each_signal_matches_its_plain_twin(tables):
     dataset = build_dataset(*tables)
     model, twin, alive = observed(dataset, privacy=False), Twin(dataset), set()

@@ -23,7 +23,8 @@ from placewalk.methods.changes import Changes
 from placewalk.methods.reasons import Reasons
 from placewalk.parallel.context import Context
 
-_LEARNING_RATE = 0.0003
+# The shipped weights learned mostly from timed check-ins, so on other data they have further to go.
+_LEARNING_RATE, _LEARNING_RATE_UNTIMED = 0.0003, 0.002
 
 
 class Blend(Method):
@@ -51,7 +52,8 @@ class Blend(Method):
         queries = TrainingQueries(dataset, log, np.random.default_rng(context.seed)).draw(self.lessons)
         ignored = [name for family in self.without for name in (*FAMILIES[family].SIGNALS, *FAMILIES[family].CONTEXT)]
         masks = (~np.isin(names, ignored) for names in (SIGNAL_NAMES, CONTEXT_NAMES))
-        config = TrainConfig(self.passes, _LEARNING_RATE, self.shrinkage, *masks)
+        learning_rate = _LEARNING_RATE if log.has_time_of_day else _LEARNING_RATE_UNTIMED
+        config = TrainConfig(self.passes, learning_rate, self.shrinkage, *masks)
         return arrays_of(train(prior_network(), examples_of(dataset, log, queries, context), config, context))
 
     def update(self, state: State, changes: Changes) -> None:
