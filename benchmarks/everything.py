@@ -255,7 +255,7 @@ def http(subject: Subject) -> Rows:
         ("DELETE /v1/users/{id}", "", [{"id": user} for user in dict.fromkeys(q["user"] for q in questions)]),
     ]
     path, started, empty_s = subject.path, perf_counter(), None
-    with running(path, f"--database={subject.scratch / 'http-writes.sqlite'}") as service:
+    with running(path, f"--database={subject.scratch / 'http-writes.sqlite'}", "--start-afresh") as service:
         yield ["From start to ready", duration(perf_counter() - started)]
         for route, remark, requests in routes:
             seconds = request_s(service.client, route, requests)
