@@ -12,6 +12,7 @@ _INT32 = ir.IntType(32)
 
 
 def emit_prefetch(builder: Any, address: Any) -> None:
+    """Emits the instruction that starts to bring an address into the cache."""
     kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT32, _INT32, _INT32])
     fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
     to_read, keep_close, as_data = _INT32(0), _INT32(2), _INT32(1)

@@ -9,6 +9,7 @@ _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 @kernel
 def scramble(bits: np.uint64) -> np.uint64:
+    """Mixes the bits, so that neighbouring inputs give unrelated outputs."""
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return bits ^ (bits >> np.uint64(31))
@@ -22,6 +23,7 @@ def stream(seed: int, job: int) -> np.ndarray:
 
 @kernel(inline="always")
 def random_bits(rng: np.ndarray) -> np.uint64:
+    """Advances the stream, and returns its next 64 bits."""
     rng[0] += _GOLDEN
     return scramble(rng[0])
 
@@ -34,4 +36,5 @@ def below(rng: np.ndarray, count: int) -> int:
 
 @kernel(inline="always")
 def uniform(rng: np.ndarray) -> float:
+    """Returns a uniform number from 0 up to 1."""
     return float(random_bits(rng) >> np.uint64(11)) * 2.0**-53

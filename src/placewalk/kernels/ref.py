@@ -31,9 +31,11 @@ structref.define_proxy(Ref, _RefType, ["contents"])
 
 @kernel
 def wrap(contents: Any) -> Ref:
+    """Returns a reference to a record."""
     return Ref(contents)
 
 
 @kernel
 def unwrap(ref: Ref) -> Any:
+    """Returns the record behind a reference. Its arrays are not copied."""
     return ref.contents

@@ -31,6 +31,7 @@ PROBLEMS: dict[int | str, dict[str, Any]] = {
 
 
 def json_response(content: Any, media_type: str = "application/json") -> Response:
+    """Returns a response with the content as JSON, in which NaN becomes null."""
     return Response(to_json(content, inf_nan_mode="null"), media_type=media_type)
 
 

@@ -13,6 +13,8 @@ _MIDNIGHTS = 4  # Bare dates have at most this many times of day in UTC, across 
 
 
 class Log(NamedTuple):
+    """Holds the entries that `replay` takes, and whether their times tell the time of day."""
+
     entries: np.ndarray
     has_time_of_day: bool
 

@@ -99,6 +99,7 @@ def _relu(values: Scores) -> None:
 
 @kernel(allocates=False)
 def dot(one: Scores, other: Scores) -> float:
+    """Returns the dot product of two rows."""
     total = f32(0)
     for i in range(len(one)):
         total += one[i] * other[i]

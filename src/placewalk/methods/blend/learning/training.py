@@ -20,6 +20,8 @@ _MOMENTUM, _SQUARE_MOMENTUM = 0.9, 0.99
 
 
 class TrainConfig(NamedTuple):
+    """Holds the settings of one training."""
+
     epochs: int
     learning_rate: float
     regularisation: float  # the weight of the squared distance from the starting weights, in examples

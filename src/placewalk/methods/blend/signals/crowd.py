@@ -146,6 +146,7 @@ def set_log_priors(stats: Stats, shortlist: Shortlist, context: Any, log_priors:
 
 @kernel(allocates=False)
 def compute(stats: Stats, query: QueryView, shortlist: Shortlist, context: Any) -> None:
+    """Fills in each shortlisted venue's crowd figures, as of the log's clock."""
     left, by_popularity = decays(query.now - stats.city[0].epoch), popularity_weight(stats)
     for row, venue in enumerate(shortlist.venues):
         crowd, signals, facts = stats.crowd[venue], shortlist.signals[row], shortlist.facts[row]

@@ -40,6 +40,7 @@ CONTEXT = (
 
 @kernel(allocates=False)
 def compute(stats: Stats, query: QueryView, workspace: Workspace, shortlist: Shortlist, context: Any) -> None:
+    """Fills in what the user's own check-ins say of each shortlisted venue, and of the user."""
     for visit in query.visits:
         row = shortlist.row_plus_one[workspace.slot_plus_one[visit.venue]] - 1
         if row >= 0:

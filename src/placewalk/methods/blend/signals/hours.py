@@ -33,6 +33,7 @@ _PRIOR_VOTES = f32(4)
 
 @kernel(allocates=False)
 def update(stats: Stats, checkin: Any, weight: float) -> None:
+    """Adds a check-in with this weight to the hours of its venue and of its category."""
     if checkin.quarter == NO_QUARTER:
         return
     venue, vote = stats.venues[checkin.venue], weight * checkin.vote
@@ -73,6 +74,7 @@ def _lifts(hours: Scores, quarter: int, weekday: int, prior: tuple) -> tuple[flo
 
 @kernel(allocates=False)
 def compute(stats: Stats, query: QueryView, shortlist: Shortlist) -> None:
+    """Fills in how busy each shortlisted venue is around the arrival."""
     if query.arrival_quarter == NO_QUARTER:
         return
     arrival = query.time + USUAL_LEAD_S if math.isnan(query.arrive) else query.arrive

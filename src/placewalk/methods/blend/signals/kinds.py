@@ -56,6 +56,7 @@ def update(stats: Stats, checkin: Any, weight: float, origin: int) -> None:
 
 @kernel
 def compute(stats: Stats, query: QueryView, workspace: Workspace, shortlist: Shortlist) -> None:
+    """Fills in the signals of each shortlisted venue's category. The signals of habit must be filled in first."""
     venues, tastes = stats.venues, workspace.tastes
     own_kinds, kinds_today, own_total = (
         np.zeros(len(stats.kinds), np.float32),

@@ -149,6 +149,7 @@ def screen(support: Any, least_people: int) -> None:
 
 @kernel(allocates=False)
 def compute(workspace: Workspace, shortlist: Shortlist, context: Any) -> None:
+    """Fills in the screened support of friends and neighbours for each shortlisted venue."""
     scale = 1000 / (context.similarity + 1)
     for row, slot in enumerate(shortlist.slots):
         support, signals = workspace.support[slot + 1], shortlist.signals[row]

@@ -28,6 +28,7 @@ _FAR_M = f32(100_000)
 def compute(
     stats: Stats, query: QueryView, workspace: Workspace, shortlist: Shortlist, own_people: int, context: Any
 ) -> None:
+    """Fills in each shortlisted venue's distances. `own_people` is 1 if the user counts among established visitors."""
     size = len(shortlist.venues)
     x, y, z = np.empty(size, np.float32), np.empty(size, np.float32), np.empty(size, np.float32)
     for row, index in enumerate(shortlist.venues):

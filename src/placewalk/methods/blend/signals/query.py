@@ -42,6 +42,8 @@ class Workspace(NamedTuple):
 
 
 class QueryView(NamedTuple):
+    """Holds one query, with the user's own history and whereabouts."""
+
     user: int  # -1 if anonymous
     at: int
     origin: int  # the ordinary venue that the user is leaving, or -1
@@ -65,6 +67,8 @@ class QueryView(NamedTuple):
 
 
 class Shortlist(NamedTuple):
+    """Holds one query's shortlisted venues, and the signals that the families fill in."""
+
     slots: Indices
     venues: Indices
     row_plus_one: Indices  # by slot plus one: the venue's place in this list, or 0
@@ -131,6 +135,7 @@ def is_evidence(stats: Stats, venue: int, own_people: int) -> bool:
 
 @kernel(allocates=False)
 def compute(stats: Stats, query: QueryView, context: Any) -> None:
+    """Fills in which parts the query has, and its time of day."""
     context.has_position, context.has_distance = query.has_position, query.has_distance
     context.at_given, context.has_origin = query.at >= 0, query.origin >= 0
     context.has_time, context.has_arrive = not math.isnan(query.time), not math.isnan(query.arrive)

@@ -143,5 +143,6 @@ def choose(scores: Scores, eligible: Mask, required: Offsets, size: int) -> np.n
 
 @kernel(allocates=False)
 def compute(scores: Scores, shortlist: Shortlist) -> None:
+    """Passes each shortlisted venue's retrieval score on to the network."""
     for row, slot in enumerate(shortlist.slots):
         shortlist.signals[row].retrieval_score = 2000 * scores[slot]

@@ -157,6 +157,7 @@ def _has_enough(bits: np.uint32, least_people: int) -> bool:
 
 @kernel(allocates=False)
 def compute(workspace: Workspace, shortlist: Shortlist) -> None:
+    """Fills in the screened links to each shortlisted venue."""
     for row, slot in enumerate(shortlist.slots):
         support, signals = workspace.support[slot + 1], shortlist.signals[row]
         signals.moves, signals.next_stops = 2 * support.move, 2 * support.next
