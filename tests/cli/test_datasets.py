@@ -43,7 +43,7 @@ def test_a_city_is_fetched_once(fetch, served):
     assert fetch("gowalla", "--city", "nyc").stdout.splitlines() == paths
 
 
-@pytest.mark.parametrize("content", [CHECKINS[:-10], b"<html>Please log in</html>", b""])
+@pytest.mark.parametrize("content", [CHECKINS[:-10], b"<html>Please log in</html>", b""], ids=["cut", "page", "empty"])
 def test_a_broken_download_leaves_nothing(fetch, served, tmp_path, content):
     served["/loc-gowalla_totalCheckins.txt.gz"] = content
     with pytest.raises(InputError, match="Cannot download"):
