@@ -107,4 +107,5 @@ def test_experience_is_the_fewer_of_venues_and_days(rows):
     dataset = build_dataset(rows.with_columns(pl.col("time") + pl.duration(days=pl.int_range(pl.len()) % 4)))
     days = pl.col("time").drop_nulls().dt.date().n_unique() + pl.col("time").null_count()
     expected = dataset.tables().checkins.group_by("user").agg(n=pl.min_horizontal(pl.col("venue").n_unique(), days))
-    assert experience_of(dataset.checkins, dataset.visits).tolist() == expected.sort("user")["n"].to_list()
+    experience = experience_of(dataset.checkins, dataset.visits, dataset.venues.sensitive)
+    assert experience.tolist() == expected.sort("user")["n"].to_list()

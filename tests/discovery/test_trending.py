@@ -94,3 +94,12 @@ def test_a_new_city_has_nothing_until_people_come():
     assert trending(model, time=None) == []
     arrive(model, "bar", REGULARS[:3])
     assert trending(model, time=None) == [("bar", 3, 0)]
+
+
+@pytest.mark.parametrize("is_fitted", [True, False])
+def test_visits_to_a_church_do_not_make_new_accounts_count(is_fitted):
+    past = [(user, venue, NOON - timedelta(days=days)) for user in "xyz" for venue, days in (("gym", 1), ("church", 2))]
+    rows = [(user, venue, time.isoformat()) for user, venue, time in past + [(user, "bar", NOON) for user in "xyz"]]
+    model = town(*rows * is_fitted)
+    model.check_in_many([{"user": user, "venue": venue, "time": time} for user, venue, time in rows * (not is_fitted)])
+    assert trending(model) == []

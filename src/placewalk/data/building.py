@@ -12,7 +12,7 @@ from placewalk.arrays import CSR, Floats, Indices, Mask, Offsets, row_numbers
 from placewalk.data.dataset import INSTANT, Checkins, Dataset, Friendships, Visits, seconds
 from placewalk.data.feedback import FEEDBACK_KINDS, Feedback
 from placewalk.data.ids import Vocabulary
-from placewalk.data.privacy import with_own_words_declared
+from placewalk.data.privacy import privacy_classes, with_own_words_declared
 from placewalk.data.sorting import factorize, group_rows, inverse, sort_groups, take
 from placewalk.data.standing import established_by, established_visitors, experience_of
 from placewalk.data.venues import VENUE_SCHEMA, Venues
@@ -123,8 +123,11 @@ def _assembled(parts: _Parts, *rows: Any) -> Dataset:
         unknown = np.isnan(degrees)
         degrees[unknown] = take(of_venues.to_numpy(writable=True), venue[unknown])
     checkins = Checkins(offsets, row_numbers(offsets), venue, time, lat, lon, counts)
-    visits = _sum_visits(checkins.user, venue, counts, time, user_count)
-    established = established_by(experience_of(checkins, visits))
+    visits, (_, sensitive) = _together(
+        lambda: _sum_visits(checkins.user, venue, counts, time, user_count),
+        lambda: privacy_classes(visited.with_columns(established_visitors=0)),  # Visitors make no venue sensitive.
+    )
+    established = established_by(experience_of(checkins, visits, sensitive))
 
     starts, by_venue = group_rows(visits.venues, len(visited))
     visited = visited.with_columns(

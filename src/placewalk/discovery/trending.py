@@ -77,10 +77,11 @@ class _Arrivals:
         with live.lock:
             rows = live.recorded.rows
             rows = rows[rows["counted"] > 0]
+        rows = rows[self._is_not_sensitive(rows["venue"])]
         first_fitted_s = self._times[0] if len(self._times) else np.inf
         self.first_s = min(first_fitted_s, rows["time"].min(initial=np.inf))
         self._least = state.derived(_least_experience) if state.dataset.user_count else _least_among(rows)
-        rows = rows[(rows["venue"] >= 0) & (rows["venue"] < len(counted))]
+        rows = rows[rows["venue"] < len(counted)]
         self._recorded = rows[counted[rows["venue"]]]
         self._is_established: dict[int, bool] = {}
 
@@ -103,9 +104,13 @@ class _Arrivals:
         if user not in live.recorded.by_user and user not in live.fitted.changed_users:
             return user < live.dataset.user_count and bool(live.dataset.established[user])
         if user not in self._is_established:
-            history = live.checkins_of(live.user_id(user))
-            self._is_established[user] = experience_in(history.venue, history.time) >= self._least
+            venues, times, _ = live.checkins_of(live.user_id(user))
+            kept = self._is_not_sensitive(venues)
+            self._is_established[user] = experience_in(venues[kept], times[kept]) >= self._least
         return self._is_established[user]
+
+    def _is_not_sensitive(self, venues: Indices) -> Mask:
+        return self._live.catalogue.flags[venues] & SENSITIVE == 0
 
 
 def _in_time_order(state: State) -> tuple[Indices, Floats]:
@@ -116,7 +121,8 @@ def _in_time_order(state: State) -> tuple[Indices, Floats]:
 
 
 def _least_experience(state: State) -> float:
-    return least_experience(experience_of(state.dataset.checkins, state.dataset.visits))
+    dataset = state.dataset
+    return least_experience(experience_of(dataset.checkins, dataset.visits, dataset.venues.sensitive))
 
 
 def _least_among(recorded: np.ndarray) -> float:

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import numpy as np
 import polars as pl
 
 from placewalk.arrays import Arrays, Indices
@@ -29,10 +28,10 @@ def _from_version_1(stored: StoredModel) -> StoredModel:
     data = {".".join(renamed.get(part, part) for part in name.split(".")): value for name, value in stored.data.items()}
 
     checkins, visits = restore(Checkins, "dataset.checkins", data), restore(Visits, "dataset.visits", data)
-    established = established_by(experience_of(checkins, visits))
-    visitors = established_visitors(visits, established, len(data["dataset.venues.lat"]))
-    venues = _venues_of_version_1(data, "dataset.venues", visitors)
-    cold_venues = _venues_of_version_1(data, "dataset.cold_venues", np.zeros_like(data["dataset.cold_venues.category"]))
+    sensitive = _venues_of_version_1(data, "dataset.venues").sensitive
+    established = established_by(experience_of(checkins, visits, sensitive))
+    venues = _venues_of_version_1(data, "dataset.venues", established_visitors(visits, established, len(sensitive)))
+    cold_venues = _venues_of_version_1(data, "dataset.cold_venues")
     people = len(established) + len(data["dataset.inactive_user_ids.order"])
     no_feedback = Feedback.of(pl.DataFrame(schema=dict.fromkeys(Feedback._fields[1:], pl.Float64)), people)
 
@@ -46,7 +45,7 @@ def _from_version_1(stored: StoredModel) -> StoredModel:
     return stored._replace(data=data)
 
 
-def _venues_of_version_1(data: dict[str, Any], path: str, established_counts: Indices) -> Venues:
+def _venues_of_version_1(data: dict[str, Any], path: str, established_counts: Indices | None = None) -> Venues:
     ids, categories = (restore(Vocabulary, f"{path}.{field}", data) for field in ("ids", "categories"))
     table = pl.DataFrame(
         {

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from placewalk.data.standing import DAY_S
 from placewalk.data.zones import ZoneOffsets, utc_offset_s
 from placewalk.kernels.compiling import kernel
 
-DAY_S = 86_400.0
 UNDATED = -1000.0  # An undated check-in is stamped as this long before the log began.
 QUARTERS = 96  # Times of day are counted in quarters of an hour.
 NO_QUARTER = 3 * QUARTERS

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from placewalk.data.moves import is_move
-from placewalk.data.standing import ENOUGH_EXPERIENCE, SHARE_OF_TYPICAL
+from placewalk.data.standing import DAY_S, enough_experience
 from placewalk.kernels.compiling import f32, kernel
 from placewalk.kernels.ref import Ref
-from placewalk.methods.blend.clock import DAY_S, NO_QUARTER, advance, local_time, stamp_of
+from placewalk.methods.blend.clock import NO_QUARTER, advance, local_time, stamp_of
 from placewalk.methods.blend.rows import append, whole
 from placewalk.methods.blend.signals import crowd, hours, kinds, sequence
 from placewalk.methods.blend.signals.people import DELAY_DAYS, first_from
@@ -125,7 +125,7 @@ def _set_experience(city: Any, user: Any, experience: int) -> None:
 def _standing(stats: Stats, user: Any) -> float:
     """Returns the weight of a user's votes, which never falls. It is 1 once they are established."""
     city = stats.city[0]
-    enough = min(ENOUGH_EXPERIENCE, SHARE_OF_TYPICAL * city.experience_squared / city.experience)
+    enough = enough_experience(city.experience, city.experience_squared)
     standing = 1.0 if user.experience >= enough else min(((user.experience - 0.6) / (enough - 0.6)) ** 3, 0.5)
     return max(f32(standing), user.standing)
 
