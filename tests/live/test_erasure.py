@@ -170,3 +170,27 @@ def test_a_model_of_another_method_does_not_bring_the_person_back(model):
     other = model.fit_another("popular")
     assert other.recommend("ann").unknown_user
     assert venue_row(other, "home") is None
+
+
+def test_a_home_is_erased_though_its_check_ins_were_removed_before_an_earlier_refit(model, carried):
+    model.add_venue("flat", HERE, category="Home")
+    model.check_in("ann", "flat", id="1")
+    model.remove_check_in("ann", id="1")
+    model.remove_check_in("ann", "home")
+    model = carried(carried(model).refit())
+    model.erase_user("bob")
+    assert None not in (venue_row(model.refit(), "home"), venue_row(model.refit(), "flat"))
+    model.erase_user("ann")
+    refitted = model.refit()
+    assert venue_row(refitted, "home") is venue_row(refitted, "flat") is None
+    assert refitted.live.ledger.former_homes == {}
+
+
+def test_a_home_is_erased_though_the_nightly_table_has_lost_its_removed_check_ins(model):
+    log = recording(model)
+    model.remove_check_in("ann", "home")
+    venues = [{"venue": "a", "category": "Cafe"}, {"venue": "home", "category": "Home"}]
+    nightly = placewalk.fit(dataset_of({"ann": "a"}, venues=venues), "nearby")
+    nightly.commit(log)
+    nightly.erase_user("ann")
+    assert venue_row(nightly.refit(), "home") is None

@@ -1,8 +1,11 @@
+import polars as pl
 import pytest
 
+import placewalk
 from placewalk import InputError
+from placewalk.data.building import build_dataset
 
-from support.writes import at, fitted, recording, visits
+from support.writes import CAFES, at, fitted, recording, visits
 
 
 def test_a_check_in_is_removed_by_its_id_before_or_after_it_is_fitted(model, carried):
@@ -62,3 +65,56 @@ def test_removing_the_only_visit_to_a_home_ends_the_access(model):
 def test_a_check_in_is_named_one_way(model, named):
     with pytest.raises(InputError, match="either by its id"):
         model.remove_check_in("ann", **named)
+
+
+def summed(times, shape):
+    """A model of ann's visits to one venue, from a table that has lost their own times."""
+    rows = {
+        "undated": [{}] * len(times),
+        "undated count": [{"count": len(times)}],
+        "count": [{"count": len(times), "time": at(max(times))}],
+    }[shape]
+    table = pl.DataFrame([{"user": "ann", "venue": "a"} | row for row in rows])
+    return placewalk.fit(build_dataset(table, venues=CAFES), "nearby")
+
+
+SHAPES = pytest.mark.parametrize("shape", ["undated", "undated count", "count"])
+TIMES = [0, 1000, 2000, 3000]
+
+
+@SHAPES
+@pytest.mark.parametrize("table", [TIMES, TIMES[1:], TIMES[2:]], ids=["still there", "one deleted", "both deleted"])
+@pytest.mark.parametrize("was_fitted", [True, False])
+def test_a_table_without_the_times_brings_back_no_removed_check_in_and_loses_no_other(shape, table, was_fitted):
+    log = recording(model := fitted(*(("ann", "a", seconds) for seconds in TIMES if was_fitted)))
+    model.check_in_many([{"user": "ann", "venue": "a", "time": at(seconds)} for seconds in TIMES if not was_fitted])
+    assert all(model.remove_check_in("ann", "a", time=at(seconds)) for seconds in TIMES[:2])
+    nightly = summed(table, shape)
+    nightly.commit(log)
+    refitted = nightly.refit()
+    refitted.commit(log)
+    assert visits(nightly, "ann") == visits(refitted, "ann") == {"a": 2}
+
+
+def test_an_undated_table_brings_back_no_venue_whose_only_visit_was_removed():
+    log = recording(model := fitted(("ann", "a", 0)))
+    model.remove_check_in("ann", "a", time=at(0))
+    nightly = summed([0], "undated")
+    nightly.commit(log)
+    assert visits(nightly, "ann") == {}
+
+
+@SHAPES
+def test_a_removal_that_found_nothing_takes_nothing_from_a_count(shape):
+    log = recording(model := fitted(*(("ann", "a", seconds) for seconds in TIMES)))
+    assert not model.remove_check_in("ann", "a", time=at(500))
+    nightly = summed(TIMES, shape)
+    nightly.commit(log)
+    assert visits(nightly, "ann") == {"a": 4}
+
+
+@SHAPES
+def test_one_of_the_visits_in_a_count_is_removed_by_its_time(shape):
+    model = summed(TIMES, shape)
+    assert [model.remove_check_in("ann", "a", time=at(s)) for s in (3000, 0, 0, 1000)] == [True, True, False, True]
+    assert visits(model, "ann") == {"a": 1}

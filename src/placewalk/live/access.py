@@ -6,6 +6,7 @@ import numpy as np
 
 from placewalk.arrays import Floats, Indices, Mask, pair_keys
 from placewalk.geo import distance_m
+from placewalk.live.events import digest
 from placewalk.live.overlay import Overlay
 
 NEAR_M = 200.0
@@ -63,12 +64,15 @@ def visitors_of(live: Overlay, venue: int) -> set[int]:
 
 def private_venues_of(live: Overlay, user: int) -> list[int]:
     """Returns the private venues of which the person is a visitor, or was until they removed their check-ins."""
+    if user < 0:
+        return []
     catalogue = live.catalogue
     fitted = live.dataset.checkins.venue[live.fitted.rows_of(user)]
     recorded = live.recorded.rows.take(live.recorded.by_user.get(user, []))
     recorded = recorded[recorded["venue"] >= 0]
-    was_visitor = {*fitted.tolist(), *recorded["venue"][recorded["is_void"] & ~recorded["is_later"]].tolist()}
-    venues = np.union1d(fitted, recorded["venue"])
+    former = map(catalogue.find_digest, live.people.former_homes.get(digest(live.user_id(user)), ()))
+    was_visitor = {*fitted.tolist(), *recorded["venue"][recorded["is_void"] & ~recorded["is_later"]].tolist(), *former}
+    venues = np.union1d(np.fromiter(was_visitor - {-1}, np.int32), recorded["venue"])
     return [
         venue
         for venue in venues[catalogue.private[venues]].tolist()

@@ -85,11 +85,14 @@ class FittedCheckins:
         """Notes that a row stands for one more recorded check-in."""
         self._claims[row] += 1
 
+    def unclaim(self, row: int) -> None:
+        """Notes that a row stands for one recorded check-in fewer."""
+        self._claims[row] = max(self._claims[row] - 1, 0)
+
     def remove_one(self, row: int) -> None:
         """Voids one of the visits that a row stands for."""
         self._begin_change(int(self._rows.user[row]))
         self.counts[row] = max(self.counts[row] - 1, 0)
-        self._claims[row] = max(self._claims[row] - 1, 0)
 
     def remove_all(self, user: int, chosen: Mask) -> None:
         """Voids the chosen ones of a person's rows."""

@@ -36,6 +36,7 @@ def merge(live: Overlay) -> tuple[Dataset, Ledger]:
         closed_ids = sorted(live.catalogue.closed_ids)
         erasures = live.ledger.erasures | {digest(user_id): erasure for user_id, erasure in live.erasures.items()}
         forgotten = frozenset(live.catalogue.forgotten_digests)
+        former_homes = {user: sorted(venues) for user, venues in live.people.former_homes.items()}
 
     # Which venues are private depends on the check-ins, and which check-ins are admitted on the private venues.
     admitted = recorded["is_plausible"]
@@ -62,6 +63,7 @@ def merge(live: Overlay) -> tuple[Dataset, Ledger]:
         rows=keys["row"].to_numpy(writable=True),
         erasures=erasures,
         forgotten_venues=forgotten,
+        former_homes=former_homes,
         waiting=tuple(_waiting_events(dataset, waiting, feedback, closed_ids)),
     )
 

@@ -41,7 +41,7 @@ class Overlay:
         self.lock = threading.RLock()
         self.is_changed = False
         self.catalogue = Catalogue(dataset, privacy, admitted, ledger.forgotten_venues)
-        self.people = People(dataset, ledger.erasures)
+        self.people = People(dataset, ledger.erasures, ledger.former_homes)
         self.fitted, self.recorded = FittedCheckins(dataset, ledger), RecordedCheckins()
         self.feedback = LiveFeedback(dataset, self.catalogue)
         self.erased = np.zeros(dataset.user_count, bool)  # whose fitted check-ins an erasure has made void

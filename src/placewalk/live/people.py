@@ -1,6 +1,6 @@
 """The users of a live model: their indices, their friendships, and who was erased."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
@@ -32,13 +32,17 @@ class Erasure(NamedTuple):
 class People:
     """Numbers the dataset's users, its inactive users, then newcomers. An index never changes its meaning."""
 
-    def __init__(self, dataset: Dataset, earlier_erasures: Mapping[int, Erasure]) -> None:
+    def __init__(
+        self, dataset: Dataset, earlier_erasures: Mapping[int, Erasure], former_homes: Mapping[int, Collection[int]]
+    ) -> None:
         self._dataset, self._earlier_erasures = dataset, earlier_erasures
         self._first_newcomer = dataset.user_count + len(dataset.inactive_user_ids)
         self._newcomer_ids: list[str] = []
         self._writers: dict[str, int] = {}  # the index of everyone whom a write has named
         self._friendships: dict[int, dict[int, float | None]] = {}  # both ways: when it was made, or None if ended
         self.erasures: dict[str, Erasure] = {}  # since the fit
+        # An erasure must find the private venues at which a person removed a check-in. Both are named by digest.
+        self.former_homes = {user: set(venues) for user, venues in former_homes.items()}
 
     def find(self, user_id: str) -> int:
         """Returns the person's index, or -1."""
@@ -99,6 +103,7 @@ class People:
     def erase(self, user_id: str, erasure: Erasure) -> list[int]:
         """Notes an erasure, and ends the friendships from before it. Returns the former friends."""
         self.erasures[user_id] = erasure
+        self.former_homes.pop(digest(user_id), None)
         user = self.enrol(user_id)
         fitted, since = self.fitted_friendships(user)
         former = [*self._friendships.get(user, ()), *fitted[erasure.voids(since)].tolist()]

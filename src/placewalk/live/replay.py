@@ -5,9 +5,10 @@ from collections.abc import Iterable
 from placewalk.live.events import Event, UnknownEventType
 from placewalk.live.overlay import Overlay
 from placewalk.live.writes.base import Write
-from placewalk.live.writes.checkins import CheckIn, RemoveCheckIn
+from placewalk.live.writes.checkins import CheckIn
 from placewalk.live.writes.feedback import GiveFeedback, RemoveFeedback
 from placewalk.live.writes.people import EraseUser, ForgetVenue, Friendship, RemoveFriendship
+from placewalk.live.writes.removals import RemoveCheckIn
 from placewalk.live.writes.venues import CloseVenue, NewVenue
 
 WRITE_TYPES: dict[str, type[Write]] = {
