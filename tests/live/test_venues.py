@@ -131,3 +131,10 @@ def test_the_apps_own_table_wins_where_it_has_changed_since_a_write():
 
     assert after_a_nightly_fit(name="Old") == ["Second", "Bar", 5, SYDNEY[0], False]
     assert after_a_nightly_fit(name="Newer", lat=41.0, closed=True, public=True) == ["Newer", "Bar", 5, 41, True]
+
+
+def test_hidden_venues_are_reported_with_a_running_total_and_no_flood(model, caplog):
+    for number in range(120):
+        model.add_venue(f"flat{number}", HERE, category="Home")
+    model.add_venues([{"venue": f"bare{number}", "lat": 1, "lon": 2} for number in range(900)])
+    assert [message.split()[0] for message in caplog.messages] == ["The", "10", "100", "1,020"]

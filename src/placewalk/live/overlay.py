@@ -46,6 +46,7 @@ class Overlay:
         self.feedback = LiveFeedback(dataset, self.catalogue)
         self.erased = np.zeros(dataset.user_count, bool)  # whose fitted check-ins an erasure has made void
         self.keys: defaultdict[str, set[int]] = defaultdict(set)  # of the events since the fit, by the user's id
+        self.hidden_unasked: set[int] = set()  # the venues that callers added, and that the privacy rule alone hides
         self._latest_recorded = -math.inf
         self._counted = 0
         # Everyone whom a write has touched: a profile, if one was made, and how many of their recorded rows it covers.

@@ -123,15 +123,15 @@ class NewVenue(Write):
         """Commits venues, and says which are hidden."""
         events, catalogue = cls.events(rows, live), live.catalogue
         commit(events)
-        hidden = {}
+        hidden, earlier = {}, len(live.hidden_unasked)
         for event in events:
             venue = catalogue.find(event.venue)
             # It is judged by the written details too, so that a stranger's home answers as an unknown id does.
             if catalogue.flags.item(venue) & PRIVATE and privacy_class_of(given := catalogue.given[venue]).private:
-                hidden[event.venue] = given.get("public")
-        if unasked := list(hidden.values()).count(None):
-            subject = "The venue may be a home, so it is" if len(events) == 1 else f"{unasked:,} may be homes, and are"
-            log.warning(f"{subject} hidden. To show a venue, add it with public set to true.")
+                hidden[event.venue] = True
+                if given.get("public") is None:
+                    live.hidden_unasked.add(venue)
+        _warn_of_hidden(earlier, len(live.hidden_unasked), is_one_venue=len(events) == 1)
         return VenueReceipt(not hidden, list(hidden))
 
 
@@ -146,6 +146,14 @@ class CloseVenue(Write):
     def apply(cls, live: Overlay, event: Event) -> None:
         """Closes the venue."""
         live.catalogue.close(event.venue)
+
+
+def _warn_of_hidden(earlier: int, total: int, is_one_venue: bool) -> None:
+    """Warns of the first hidden venue, and then whenever their number gains a digit, since an app may add thousands."""
+    if total and (not earlier or len(str(total)) > len(str(earlier))):
+        one = f"{'The' if is_one_venue else 'One'} venue may be a home, so it is"
+        subject = one if total == 1 else f"{total:,} of the venues added so far may be homes, so they are"
+        log.warning(f"{subject} hidden. To show a venue, add it with public set to true.")
 
 
 def _json(attributes: dict) -> str:
