@@ -39,6 +39,20 @@ def client(path):
         yield client
 
 
+def with_objects(places):
+    return [row | {"attributes": json.loads(row["attributes"] or "{}")} for row in places.to_dicts()]
+
+
+def test_similar_and_trending_places_show_what_recommended_ones_do(path):
+    model = placewalk.open_model(path)
+    model.add_venue(AWKWARD, CENTRE, hours="Mo-Su 08:00-23:30", attributes={"bread": "rågbröd"})
+    for places in (model.similar(AWKWARD, near=CENTRE, time=LATE), model.trending(CENTRE, time=LATE)):
+        shown = places.select("venue", "attributes", "open_until").sort("venue")
+        recommended = model.recommend(near=CENTRE, time=LATE, among=places["venue"].to_list()).to_polars()
+        assert shown.equals(recommended.select(shown.columns).sort("venue"))
+        assert len(shown.drop_nulls())
+
+
 def test_the_commands(path, model, capsys):
     def printed(*arguments, format="json"):
         assert command(*arguments, path, "--near", f"{CENTRE[0]},{CENTRE[1]}", "--format", format) == 0
@@ -64,8 +78,14 @@ def test_the_routes(client, model):
 
     venue = f"venues/{quote(AWKWARD)}"
     assert got(venue) == model.venue(AWKWARD, time=LATE)._asdict()
-    assert got(f"{venue}/similar", k=3)["places"] == model.similar(AWKWARD, 3).to_dicts()
-    assert got("trending", time=LATE, **NEAR)["places"] == model.trending(CENTRE, time=LATE).to_dicts() != []
+    assert got(f"{venue}/similar", k=3)["places"] == with_objects(model.similar(AWKWARD, 3))
+    assert got("trending", time=LATE, **NEAR)["places"] == with_objects(model.trending(CENTRE, time=LATE)) != []
+    similar = got(f"{venue}/similar", time=EVENING, open="known", **NEAR)["places"]
+    among = ",".join(place["venue"] for place in similar)
+    cards = {place["venue"]: place for place in got("recommendations", time=EVENING, among=among, **NEAR)["places"]}
+    for field in ("attributes", "open_until"):
+        assert [place[field] for place in similar] == [cards[place["venue"]][field] for place in similar]
+        assert any(place[field] for place in similar)
     assert got("trending", **NEAR) == {"places": []}
     assert got("trending", time=LATE, format="geojson")["features"][0]["geometry"]["type"] == "Point"
     assert got("categories", **NEAR)["categories"] == model.categories(CENTRE).to_dicts()

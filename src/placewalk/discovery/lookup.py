@@ -1,5 +1,6 @@
 """What the discovery questions share: finding a venue that someone may see, and the venues that pass a query."""
 
+import json
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
@@ -7,12 +8,13 @@ import numpy as np
 import polars as pl
 
 from placewalk.arrays import Indices, Scores
+from placewalk.data.dataset import datetimes
 from placewalk.errors import InputError, suggest
-from placewalk.live.catalogue import Catalogue
-from placewalk.query.inputs import id_text
+from placewalk.query.inputs import id_text, seconds_of
 from placewalk.query.parts import PARTS
 from placewalk.ranking.fitted import Fitted
 from placewalk.ranking.pipeline import Ranking
+from placewalk.ranking.places import json_text
 from placewalk.ranking.plan import Plan
 from placewalk.ranking.resolve import one_query
 
@@ -53,7 +55,15 @@ def eligible(plan: Plan, user_id: str | None, near: Any, time: Any) -> Eligible:
     return Eligible(block.venues[block.eligible], block.distance_m[block.eligible])
 
 
-def listed(catalogue: Catalogue, venues: Indices, distance_m: np.ndarray, **columns: Any) -> pl.DataFrame:
-    """Returns a row for each venue, with its rank, its listing, its distance and these further columns."""
-    distances = pl.Series(distance_m.astype(np.float64), nan_to_null=True)
-    return catalogue.listings(venues).with_row_index("rank", 1).with_columns(distance_m=distances, **columns)
+def listed(model: Fitted, venues: Indices, distance_m: np.ndarray, time: Any, **columns: Any) -> pl.DataFrame:
+    """Returns a row for each venue, with its rank, these further columns, and what a recommended place shows."""
+    catalogue = model.live.catalogue
+    time_s = np.nan if time is None else seconds_of(time, model.dataset.timezone)
+    attributes = [json.loads(catalogue.attributes(venue) or "{}") for venue in venues.tolist()]
+    rows = catalogue.listings(venues).with_row_index("rank", 1)
+    return rows.with_columns(
+        distance_m=pl.Series(distance_m.astype(np.float64), nan_to_null=True),
+        **columns,
+        attributes=pl.Series(list(map(json_text, attributes)), dtype=pl.String),
+        open_until=datetimes(catalogue.closing_times(venues, time_s)),
+    )

@@ -47,7 +47,7 @@ def similar_places(
         user = -1 if user_id is None else model.live.index_of(user_id)
         best, similarity = most_alike(planner, index, others, user, plan.options.k)
     metres = distance_m(*position_of(centre), catalogue.lat[best], catalogue.lon[best])
-    return listed(catalogue, best, metres, similarity=similarity)
+    return listed(model, best, metres, time, similarity=similarity)
 
 
 class _UnitVectors:

@@ -42,7 +42,7 @@ def trending(planner: Planner, user_id: str | None, near: Any, time: Any, option
     rising = np.flatnonzero(people >= _LEAST_RATIO * expected)
     best = rising[np.argsort(-surprise[rising], kind="stable")[: plan.options.k]]
     distance_m = distance_m[np.searchsorted(venues, found[best])]
-    return listed(live.catalogue, found[best], distance_m, people=people[best], usual=usual[best].round(1))
+    return listed(model, found[best], distance_m, time, people=people[best], usual=usual[best].round(1))
 
 
 def _crowds(state: State, live: Overlay, counted: Mask, now_s: float) -> tuple[Indices, np.ndarray, Floats]:

@@ -11,7 +11,7 @@ import polars as pl
 
 from placewalk.arrays import Floats, Indices, Mask
 from placewalk.data.dataset import Dataset
-from placewalk.data.hours import Timetable
+from placewalk.data.hours import OPEN, Timetable
 from placewalk.data.privacy import PrivacyClass, privacy_class
 from placewalk.data.venues import VENUE_SCHEMA, Venues
 from placewalk.data.zones import zone_name
@@ -117,6 +117,12 @@ class Catalogue:
             return given.get("attributes")
         table, row = self._table_of(venue)
         return table.attributes[row] or None
+
+    def closing_times(self, venues: Indices, times: Floats | float) -> Floats:
+        """Returns when each venue shuts, or NaN unless it is known to be open at the time and shuts within a week."""
+        state, until = self.timetable.at(venues, times)
+        until[(state != OPEN) | np.isinf(until)] = np.nan
+        return until
 
     def numbers_of(self, venue: int) -> tuple[float | None, int]:
         """Returns the popularity and flags of a venue, even of one that is being added."""

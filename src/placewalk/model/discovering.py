@@ -61,6 +61,7 @@ class Discovering(Recommending):
 
         Returns:
             A row for each place, with its `rank`, its `similarity`, and `distance_m` from `near` or else the venue.
+            `attributes` is JSON text, and `open_until` is in UTC and needs a `time`.
 
         Raises:
             InputError: There is no such venue, or a filter is unknown or has a bad value.
@@ -85,6 +86,7 @@ class Discovering(Recommending):
 
         Returns:
             A row for each place, with its `rank`, how many `people` came (never under three), and the `usual` number.
+            `attributes` is JSON text, and `open_until` is in UTC.
 
         Raises:
             InputError: A filter is unknown or has a bad value.
@@ -133,7 +135,7 @@ class Discovering(Recommending):
             end: Where to finish, as a venue's id or a position.
             time: When it starts. With one, each stop is open for its whole stay and suits its hour.
             stops: Exactly so many stops, up to 24.
-            minutes: Walks and stays fit in this. Without `stops` or `kinds`, it is filled with stops.
+            minutes: The time available for all the walks and stays. Without `stops` or `kinds`, it is filled.
             kinds: A category or None for each stop, in order.
             travel_times: Takes a list of (latitude, longitude), and returns the minutes from each to each as rows.
                 By default people walk 1.3 times the straight line, at 80 m a minute.
@@ -143,7 +145,7 @@ class Discovering(Recommending):
             The stops in order, without the start and the end.
 
         Raises:
-            InputError: A part is bad, or no plan meets them all. The message names the one that binds.
+            InputError: An argument is bad, or no plan meets all the conditions. The message names the one at fault.
         """
         with validating("part", Shape.model_fields):
             shape = Shape(stops=stops, minutes=minutes, kinds=kinds)

@@ -1,5 +1,6 @@
 """The routes for a venue's details, similar and trending places, categories and itineraries."""
 
+import json
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal, get_type_hints
@@ -18,6 +19,7 @@ from placewalk.live.schemas import IdText, Latitude, Longitude
 from placewalk.model.model import Model
 from placewalk.parallel.threads import core_count
 from placewalk.query.options import Options
+from placewalk.ranking.parts.opening import local_time
 from placewalk.service.manager import ModelManager
 from placewalk.service.responses import json_response
 from placewalk.service.routes.answers import feature_collection, split_lists
@@ -95,6 +97,8 @@ class ListedVenue(BaseModel):
     category: str | None = Field(description="Its category, if it has one")
     lat: float = Field(description="Its latitude, in degrees")
     lon: float = Field(description="Its longitude, in degrees")
+    attributes: dict[str, Any] = Field(description="The venue's attributes, such as its cuisine")
+    open_until: datetime | None = Field(description="When it shuts, in its own zone; null unless open at `time`")
 
 
 class SimilarPlace(ListedVenue):
@@ -226,23 +230,28 @@ def _venue(manager: ModelManager, given: dict[str, Any], venue: str) -> Response
 
 
 def _similar(manager: ModelManager, given: dict[str, Any], venue: str) -> Response:
-    format = given.pop("format", "json")
-    return _places(_model(manager, given).similar(venue, **given), format)
+    format, model = given.pop("format", "json"), _model(manager, given)
+    return _places(model, model.similar(venue, **given), format)
 
 
 def _trending(manager: ModelManager, given: dict[str, Any]) -> Response:
-    format = given.pop("format", "json")
-    return _places(_model(manager, given).trending(**_now_unless(given)), format)
+    format, model = given.pop("format", "json"), _model(manager, given)
+    return _places(model, model.trending(**_now_unless(given)), format)
 
 
 def _categories(manager: ModelManager, given: dict[str, Any]) -> Response:
     return json_response({"categories": _model(manager, given).categories(**given).to_dicts()})
 
 
-def _places(places: pl.DataFrame, format: Format) -> Response:
-    if format == "json":
-        return json_response({"places": places.to_dicts()})
-    return json_response(feature_collection([places]), _GEOJSON)
+def _places(model: Model, places: pl.DataFrame, format: Format) -> Response:
+    if format != "json":
+        return json_response(feature_collection([places]), _GEOJSON)
+    catalogue, rows = model.live.catalogue, places.to_dicts()
+    for row in rows:
+        row["attributes"] = json.loads(row["attributes"] or "{}")
+        if until := row["open_until"]:
+            row["open_until"] = local_time(catalogue, catalogue.find(row["venue"]), until.timestamp())
+    return json_response({"places": rows})
 
 
 def _itinerary(manager: ModelManager, given: dict[str, Any]) -> Response:
