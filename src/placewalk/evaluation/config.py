@@ -21,6 +21,7 @@ _USUAL: dict[str, dict[str, Any]] = {
     "holdout": {"metric": "f", "k": 10, "cutoffs": (5, 10, 20), "forms": ("exact",)},
 }
 
+ProtocolName = Literal["replay", "stream", "next", "vicinity", "holdout"]
 Task = Literal["any", "new"]
 Form = Literal["exact", "phone", "anonymous", "open", "timed"]
 _Seed = Annotated[int, Field(ge=0, lt=2**32)]
@@ -35,23 +36,34 @@ class EvaluationConfig(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    title: str = "Evaluation"
-    protocol: Literal["replay", "stream", "next", "vicinity", "holdout"] = "replay"
-    part: Literal["test", "validation"] = "test"  # validation: the protocol applied again, to its training part
-    folds: int = Field(1, ge=1, le=20)
-    split_seed: _Seed = 0
-    min_user_checkins: int = Field(1, ge=0)  # counted in the training part, since the rest is the future
-    min_venue_checkins: int = Field(1, ge=0)
-    tasks: Annotated[tuple[Task, ...], _SOME, _ONE_OR_MORE, _DISTINCT] = ("any", "new")
-    forms: Annotated[tuple[Form, ...], _SOME, _ONE_OR_MORE, _DISTINCT]
-    cutoffs: Annotated[tuple[_Cutoff, ...], _SOME, _ONE_OR_MORE]
-    metric: str  # with k, the figure that decides
-    k: _Cutoff
-    seeds: Annotated[tuple[_Seed, ...], _SOME, _ONE_OR_MORE, _DISTINCT] = (0,)
-    privacy: bool = True
-    fallback: bool = False
-    baselines: bool = True
-    by_distance: bool = False
+    title: str = Field("Evaluation", description="The heading of the report")
+    protocol: ProtocolName = Field("replay", description="How the data is split, and what the methods are asked")
+    part: Literal["test", "validation"] = Field(
+        "test", description="`test`, or `validation` to apply the protocol again to its own training part"
+    )
+    folds: int = Field(1, ge=1, le=20, description="The number of folds, under `vicinity` or `holdout`")
+    split_seed: _Seed = Field(0, description="The seed for random splits and for the error in a phone's position")
+    # These two are counted in the training part, since the rest is the future.
+    min_user_checkins: int = Field(1, ge=0, description="Users with fewer check-ins are left out of training")
+    min_venue_checkins: int = Field(1, ge=0, description="Venues with fewer check-ins are left out of training")
+    tasks: Annotated[tuple[Task, ...], _SOME, _ONE_OR_MORE, _DISTINCT] = Field(
+        ("any", "new"), description="`any` allows places that the user has visited, and `new` does not"
+    )
+    forms: Annotated[tuple[Form, ...], _SOME, _ONE_OR_MORE, _DISTINCT] = Field(
+        description="The ways in which each case is asked; by default, all that the protocol has"
+    )
+    cutoffs: Annotated[tuple[_Cutoff, ...], _SOME, _ONE_OR_MORE] = Field(
+        description="The lengths of list to measure; by default, those that are usual for the protocol"
+    )
+    metric: str = Field(description="The metric that decides the verdict; by default, the protocol's own")
+    k: _Cutoff = Field(description="The cut-off of that metric; by default, the protocol's own")
+    seeds: Annotated[tuple[_Seed, ...], _SOME, _ONE_OR_MORE, _DISTINCT] = Field(
+        (0,), description="Each method is fitted once with each seed, and the results are pooled"
+    )
+    privacy: bool = Field(True, description="Whether the privacy rules apply")
+    fallback: bool = Field(False, description="Whether short lists are filled up, as they are for users")
+    baselines: bool = Field(True, description="Whether to add `popular`, `nearest`, `favourites` and `nearby`")
+    by_distance: bool = Field(False, description="Whether to add each method again, with `distance_decay=1`")
 
     def shaping_the_lists(self) -> dict[str, Any]:
         """Returns the settings that every method's lists depend on."""

@@ -25,11 +25,11 @@ _MOST_TRIALS = 10_000
 class Tuning(NamedTuple):
     """Holds what `tune` found."""
 
-    parameters: dict[str, Any]  # the best found, with the parameters and query options that were held fixed
-    value: float
-    default_value: float | None  # None if the defaults failed
+    parameters: dict[str, Any]  # the best values found, and the parameters and query options that were held fixed
+    value: float  # the deciding figure with those parameters
+    default_value: float | None  # the same figure with the defaults, or None if they failed
     on_edge: list[str]  # parameters whose best value lies at an end of the range searched
-    trials: pl.DataFrame  # trial 0 is the defaults
+    trials: pl.DataFrame  # a row for each trial, of which the first has the defaults
 
 
 def tune(
