@@ -10,6 +10,7 @@ from placewalk.data.building import subset
 from placewalk.evaluation.config import config_of
 from placewalk.evaluation.entries import entries_of
 from placewalk.evaluation.run import Evaluation
+from placewalk.evaluation.runner import cache
 from placewalk.evaluation.runner.external import export_cases
 
 QUICK = {"forms": "exact", "baselines": False}
@@ -99,6 +100,24 @@ def test_resumes_and_is_never_stale(city, tmp_path, monkeypatch, fits):
     assert run(methods=["popular", {"method": "nearby", "label": "nearby", "own_weight": 1}]) == 1
     assert run(privacy=False) == run(fallback=True) == run(subset(city, np.arange(len(city.checkins.user)) > 0)) == 2
     assert run(methods=Within) == run(methods=Within) == 1
+
+
+def test_lists_are_not_reused_once_the_privacy_words_change(city, tmp_path, monkeypatch, fits):
+    monkeypatch.setattr(Evaluation, "save", lambda self, folder: None)
+    before = placewalk.evaluate(city, "popular", out=tmp_path, **QUICK)
+    (words := tmp_path / "words.toml").write_text('[private.ours]\nphrases = "bar, coffee shop"')
+    monkeypatch.setenv("PLACEWALK_PRIVACY_WORDS", str(words))
+    after = placewalk.evaluate(city, "popular", out=tmp_path, **QUICK)
+    assert fits.count == 2
+    assert after.value("popular", "any") < before.value("popular", "any")
+
+
+@pytest.mark.parametrize("name", ["code.py", "words.toml", "weights.safetensors"])
+def test_the_hash_of_the_source_covers_word_lists_and_shipped_weights(tmp_path, monkeypatch, name):
+    monkeypatch.setattr(cache, "_PACKAGE", tmp_path)
+    before = cache.versions.__wrapped__()["source"]
+    (tmp_path / name).write_text("new")
+    assert cache.versions.__wrapped__()["source"] != before
 
 
 def test_one_failure_loses_nothing_else(city):

@@ -12,7 +12,7 @@ from placewalk.evaluation.config import config_of, settings_of
 from placewalk.evaluation.entries import MethodSpec, Sweep, entries_of
 from placewalk.evaluation.protocols.splits import make_splits
 from placewalk.evaluation.results import Results
-from placewalk.evaluation.runner.cache import DataFingerprint, ResultCache
+from placewalk.evaluation.runner.cache import DataFingerprint, ResultCache, privacy_classes
 from placewalk.evaluation.runner.external import outcomes_of, with_lists_read
 from placewalk.evaluation.runner.runner import Runner
 from placewalk.evaluation.runner.scoring import Trial
@@ -77,7 +77,8 @@ def evaluate(
     runner = Runner(chosen, make_splits(data, chosen, test), context_of(0, threads, progress))
     sources = DataFingerprint(data, test)
     if out is not None:
-        runner.cache = ResultCache(Path(out, "lists"), [sources.hashes, chosen.shaping_the_lists()])
+        classes = [privacy_classes(dataset) for dataset in (data, *(split.train for split in runner.splits))]
+        runner.cache = ResultCache(Path(out, "lists"), [sources.hashes, classes, chosen.shaping_the_lists()])
 
     notes: list[str] = []
     for entry in entries:

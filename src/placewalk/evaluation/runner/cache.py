@@ -17,7 +17,9 @@ from placewalk.data.dataset import Dataset
 from placewalk.errors import InputError
 from placewalk.evaluation.runner.jobs import RankedLists
 
+_PACKAGE = Path(placewalk.__file__).parent
 _LIBRARIES = ("numpy", "scipy", "numba", "polars", "jax", "optax")
+_SOURCE_SUFFIXES = (".py", ".toml", ".safetensors")  # Word lists and shipped weights shape the lists as code does.
 
 
 @dataclass(frozen=True)
@@ -34,13 +36,18 @@ class DataFingerprint:
         return {name: _hash(table.write_csv()) for name, table in tables.items()} | {"timezone": self.data.timezone}
 
 
+def privacy_classes(dataset: Dataset) -> str:
+    """Returns a hash of which venues are private or sensitive. A user's own words change that, but not the tables."""
+    return hashlib.sha256(dataset.venues.private.tobytes() + dataset.venues.sensitive.tobytes()).hexdigest()
+
+
 @cache
 def versions() -> dict[str, str]:
     """Returns the versions of the code. `source` hashes placewalk's, which can change while its version does not."""
-    sources = sorted(Path(placewalk.__file__).parent.rglob("*.py"))
+    sources = sorted(path for path in _PACKAGE.rglob("*") if path.suffix in _SOURCE_SUFFIXES)
     found = {
         "placewalk": placewalk.__version__,
-        "source": _hash("".join(path.read_text(encoding="utf-8") for path in sources)),
+        "source": hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest(),
         "python": platform.python_version(),
     }
     for library in _LIBRARIES:
