@@ -1,4 +1,5 @@
 import threading
+import tracemalloc
 from datetime import UTC, datetime, timedelta
 
 import pandas as pd
@@ -6,6 +7,7 @@ import polars as pl
 import pytest
 
 from placewalk import InputError
+from placewalk.live.events import Event
 from placewalk.live.replay import WRITE_TYPES
 
 from support.tables import HERE, ids
@@ -178,3 +180,13 @@ def test_true_is_not_taken_for_a_rating_of_one(model):
 def test_the_example_in_the_reference_is_accepted(model, write):
     model.perform(write, write.model_json_schema()["examples"])
     assert model.live.is_changed
+
+
+def test_a_recorded_check_in_holds_little_memory(model):
+    events = [Event("check_in", 1e9 + n, f"u{n % 20}", "a", id=str(n), recorded=2e9) for n in range(5000)]
+    model.commit(events[:1])
+    tracemalloc.start()
+    model.commit(events)
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert held / len(events) < 120

@@ -177,7 +177,7 @@ class RecordedCheckins:
     def append(self, event: Event, user: int, venue: int, fitted_row: int, counted: int) -> None:
         """Adds a row for a check-in."""
         if self._length == len(self._rows):
-            self._rows = np.concatenate([self._rows, np.empty_like(self._rows)])
+            self._rows = np.concatenate([self._rows, np.empty(self._length // 4, _ROW)])
         lat, lon = (math.nan, math.nan) if event.lat is None else (event.lat, event.lon)
         if (place := self._places.get(event.venue)) is None:
             place = self._places[event.venue] = len(self.venue_ids)

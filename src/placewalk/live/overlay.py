@@ -2,7 +2,8 @@
 
 import math
 import threading
-from collections import defaultdict
+from array import array
+from bisect import bisect_left, insort
 from functools import cached_property
 from itertools import chain, repeat
 from typing import Any
@@ -45,7 +46,8 @@ class Overlay:
         self.fitted, self.recorded = FittedCheckins(dataset, ledger), RecordedCheckins()
         self.feedback = LiveFeedback(dataset, self.catalogue)
         self.erased = np.zeros(dataset.user_count, bool)  # whose fitted check-ins an erasure has made void
-        self.keys: defaultdict[str, set[int]] = defaultdict(set)  # of the events since the fit, by the user's id
+        # The keys of each user's events since the fit, in ascending order. A set would take ten times the memory.
+        self.keys: dict[str, array] = {}
         self.hidden_unasked: set[int] = set()  # the venues that callers added, and that the privacy rule alone hides
         self._latest_recorded = -math.inf
         self._counted = 0
@@ -128,9 +130,16 @@ class Overlay:
 
     def has_seen(self, user_id: str, key: int) -> bool:
         """Returns whether one of the person's events had this key, since they were last erased."""
-        if key in self.keys.get(user_id, ()):
+        keys = self.keys.get(user_id, ())
+        if (place := bisect_left(keys, key)) < len(keys) and keys[place] == key:
             return True
         return self.ledger.row_of(key) is not None and user_id not in self.erasures
+
+    def note_key(self, user_id: str, key: int) -> None:
+        """Makes `has_seen` true of the key."""
+        if user_id not in self.keys:
+            self.keys[user_id] = array("q")
+        insort(self.keys[user_id], key)
 
     def was_erased(self, user_id: str) -> bool:
         """Returns whether the person was ever erased, even if they have come back."""

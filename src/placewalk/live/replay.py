@@ -49,7 +49,7 @@ def replay(live: Overlay, events: Iterable[Event]) -> int:
                 continue
             write.apply(live, event)
             if key:
-                live.keys[event.user].add(key)
+                live.note_key(event.user, key)
             live.is_changed = True
             count += 1
     return count

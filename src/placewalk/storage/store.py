@@ -32,6 +32,7 @@ from placewalk.storage.schema import (
 )
 
 WEEK_S = 7 * 86_400.0
+_READ_PAGE = 250  # Larger batches of events live long enough to set off Python's full garbage collections.
 _ERASURE_WAIT_S = 0.5  # for other readers of an SQLite file, so that erased rows are as a rule gone before the answer
 
 _LAST = sa.select(sa.func.coalesce(sa.func.max(EVENTS.c.number), 0))
@@ -108,7 +109,7 @@ class EventStore:
             MissingWrites: If some of them were dropped since `resume`.
         """
         with self.connection() as connection:
-            rows = connection.execute(_AFTER.limit(PAGE), {"after": after}).all()
+            rows = connection.execute(_AFTER.limit(_READ_PAGE), {"after": after}).all()
             self._check_drop(connection.execute(_DROPPED).scalar_one(), after)
         return self._batch(rows, after)
 

@@ -55,9 +55,11 @@ class CheckIn(Write):
     @classmethod
     def apply(cls, live: Overlay, event: Event) -> None:
         """Adds the check-in, unless one at that venue and very time was removed."""
-        natural_id = natural_id_of(event.venue, event.time)
-        if event.id == natural_id or not live.has_seen(event.user, removal_key(event.user, natural_id)):
-            live.add_checkin(event)
+        if event.time != event.recorded:  # No removal can have named a time that placewalk itself has just given.
+            natural_id = natural_id_of(event.venue, event.time)
+            if event.id != natural_id and live.has_seen(event.user, removal_key(event.user, natural_id)):
+                return
+        live.add_checkin(event)
 
     @classmethod
     def perform(cls, rows: Sequence[Any], live: Overlay, commit: Commit) -> Receipt:

@@ -79,12 +79,12 @@ class RemoveCheckIn(Write):
         if details.get(_UNDATED):
             live.fitted.remove_all(user, _undated_rows(live, event))
         else:
-            found, keys = _find(live, event), live.keys[event.user]
-            keys.add(digest(CheckIn.type, event.user, str(event.id)))
+            found = _find(live, event)
+            live.note_key(event.user, digest(CheckIn.type, event.user, str(event.id)))
             if not found:
                 return
             if event.id == natural_id_of(event.venue, event.time):
-                keys.add(removal_key(event.user, natural_id_of(event.venue, found.time)))
+                live.note_key(event.user, removal_key(event.user, natural_id_of(event.venue, found.time)))
             if found.row >= 0:
                 live.recorded.remove(found.row)
             if found.fitted_row >= 0:
