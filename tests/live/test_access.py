@@ -89,3 +89,12 @@ def test_a_stranger_is_not_first_at_a_home_that_is_erased_and_added_again(model)
     model.check_in("ann", "home")
     refitted = model.refit()
     assert [user for user in ("ann", "bob") if "home" in visits(refitted, user)] == ["ann"]
+
+
+def test_a_stranger_is_not_first_at_a_home_whose_check_ins_were_removed(model, carried):
+    model.remove_check_in("ann", "home")
+    model = carried(model).refit()
+    model.check_in("bob", "home", near=SYDNEY)
+    model.check_in("ann", "home")
+    refitted = model.refit()
+    assert ("home" in visits(refitted, "bob"), "home" in visits(refitted, "ann")) == (False, True)

@@ -183,7 +183,7 @@ def test_a_home_is_erased_though_its_check_ins_were_removed_before_an_earlier_re
     model.erase_user("ann")
     refitted = model.refit()
     assert venue_row(refitted, "home") is venue_row(refitted, "flat") is None
-    assert refitted.live.ledger.former_homes == {}
+    assert refitted.live.ledger.former_visitors == {}
 
 
 def test_a_home_is_erased_though_the_nightly_table_has_lost_its_removed_check_ins(model):

@@ -6,6 +6,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
+import placewalk
 from placewalk import InputError
 from placewalk.live.events import Event
 from placewalk.live.replay import WRITE_TYPES
@@ -190,3 +191,11 @@ def test_a_recorded_check_in_holds_little_memory(model):
     held = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
     assert held / len(events) < 120
+
+
+def test_a_changed_model_can_replace_the_file_that_it_saved(model, tmp_path):
+    model.save(path := tmp_path / "city.placewalk")
+    for venue in "ab":
+        model.check_in("zoe", venue)
+        model.save(path, replacing_id=model.id)
+    assert visits(placewalk.open_model(path), "zoe") == {"a": 1, "b": 1}

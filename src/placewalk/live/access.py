@@ -50,6 +50,8 @@ def comes_later(live: Overlay, user_id: str, venue_id: str) -> bool:
     user = live.people.find(user_id)
     if 0 <= venue < live.dataset.venue_count:
         return not live.may_see(user, venue)
+    if (former := live.people.former_visitors.get(digest(venue_id))) and digest(user_id) not in former:
+        return True
     return live.recorded.first_visitor(venue_id) not in (-1, user)
 
 
@@ -70,7 +72,10 @@ def private_venues_of(live: Overlay, user: int) -> list[int]:
     fitted = live.dataset.checkins.venue[live.fitted.rows_of(user)]
     recorded = live.recorded.rows.take(live.recorded.by_user.get(user, []))
     recorded = recorded[recorded["venue"] >= 0]
-    former = map(catalogue.find_digest, live.people.former_homes.get(digest(live.user_id(user)), ()))
+    own_digest = digest(live.user_id(user))
+    former = (
+        catalogue.find_digest(venue) for venue, users in live.people.former_visitors.items() if own_digest in users
+    )
     was_visitor = {*fitted.tolist(), *recorded["venue"][recorded["is_void"] & ~recorded["is_later"]].tolist(), *former}
     venues = np.union1d(np.fromiter(was_visitor - {-1}, np.int32), recorded["venue"])
     return [

@@ -30,7 +30,7 @@ class Ledger:
     rows: Offsets = field(default_factory=_empty)  # by key: the Dataset's check-in that stands for the event, or -1
     erasures: dict[int, Erasure] = field(default_factory=dict)  # by the digest of the user's id
     forgotten_venues: frozenset[int] = frozenset()  # the digests of erased people's homes
-    former_homes: dict[int, list[int]] = field(default_factory=dict)  # see `People.former_homes`
+    former_visitors: dict[int, list[int]] = field(default_factory=dict)  # see `People.former_visitors`
     waiting: tuple[Event, ...] = ()  # writes that a Dataset cannot hold yet, such as those at unknown venues
     position: int = 0  # A database's events up to this number are merged,
     checkpoint: str | None = None  # provided that the database still has this token.
@@ -45,7 +45,7 @@ class Ledger:
         """Returns the ledger as named arrays, for a model file."""
         notes = {name: value for name, value in vars(self).items() if name not in _ARRAYS}
         notes |= {"erasures": list(self.erasures.items()), "forgotten_venues": sorted(self.forgotten_venues)}
-        notes["former_homes"] = list(self.former_homes.items())
+        notes["former_visitors"] = list(self.former_visitors.items())
         text = np.frombuffer(json.dumps(notes).encode(), np.uint8)
         return {name: getattr(self, name) for name in _ARRAYS} | {"notes": text}
 
@@ -57,6 +57,6 @@ class Ledger:
         notes = json.loads(arrays["notes"].tobytes())
         notes["erasures"] = {user: Erasure(*times) for user, times in notes["erasures"]}
         notes["forgotten_venues"] = frozenset(notes["forgotten_venues"])
-        notes["former_homes"] = dict(notes.get("former_homes", ()))
+        notes["former_visitors"] = dict(notes.get("former_visitors", ()))
         notes["waiting"] = tuple(Event(*fields) for fields in notes["waiting"])
         return cls(**notes | {name: arrays[name] for name in _ARRAYS})

@@ -36,7 +36,7 @@ def merge(live: Overlay) -> tuple[Dataset, Ledger]:
         closed_ids = sorted(live.catalogue.closed_ids)
         erasures = live.ledger.erasures | {digest(user_id): erasure for user_id, erasure in live.erasures.items()}
         forgotten = frozenset(live.catalogue.forgotten_digests)
-        former_homes = {user: sorted(venues) for user, venues in live.people.former_homes.items()}
+        former_visitors = {venue: sorted(users) for venue, users in live.people.former_visitors.items()}
 
     # Which venues are private depends on the check-ins, and which check-ins are admitted on the private venues.
     admitted = recorded["is_plausible"]
@@ -63,7 +63,7 @@ def merge(live: Overlay) -> tuple[Dataset, Ledger]:
         rows=keys["row"].to_numpy(writable=True),
         erasures=erasures,
         forgotten_venues=forgotten,
-        former_homes=former_homes,
+        former_visitors=former_visitors,
         waiting=tuple(_waiting_events(dataset, waiting, feedback, closed_ids)),
     )
 

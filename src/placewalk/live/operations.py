@@ -63,7 +63,7 @@ class LiveWrites:
         return self.perform(CheckIn, [{"user": user, "venue": venue, "time": time, "lat": lat, "lon": lon, "id": id}])
 
     def check_in_many(self, checkins: Rows) -> Receipt:
-        """Records all or none of some visits.
+        """Records several visits. If one is bad, none is recorded.
 
         Args:
             checkins: Mappings or a data frame, with user, venue and optionally time, lat, lon and id.
@@ -105,7 +105,7 @@ class LiveWrites:
         time: datetime | str | None = None,
         id: Id | None = None,
     ) -> Receipt:
-        """Records what a person thinks of a venue. It is no visit, and gives no access to a private venue.
+        """Records what a person thinks of a venue. It does not count as a visit, or give access to a private venue.
 
         Args:
             user: Who says so.
@@ -200,7 +200,7 @@ class LiveWrites:
         return self.perform(NewVenue, [{**fields, **more}]).public
 
     def add_venues(self, venues: Rows) -> VenueReceipt:
-        """Adds or changes all or none of some venues.
+        """Adds or changes several venues. If one is bad, none is added.
 
         Args:
             venues: Mappings or a data frame, with venue, lat, lon and optionally the details of `add_venue`.
@@ -225,9 +225,10 @@ class LiveWrites:
         self.perform(CloseVenue, [{"venue": venue}])
 
     def erase_user(self, user: Id) -> None:
-        """Makes a person a newcomer and nobody's friend, and forgets the private venues that only they visited.
+        """Erases a person, who is then treated as a newcomer with no friends.
 
-        Their check-ins and feedback stop counting at once, and leave the model's data at the next refit or save.
+        Their check-ins and feedback stop counting at once, and leave the model's data at the next refit or save. So do
+        the private venues that only they visited.
 
         Args:
             user: Their id, which need not be known.

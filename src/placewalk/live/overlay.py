@@ -42,7 +42,7 @@ class Overlay:
         self.lock = threading.RLock()
         self.is_changed = False
         self.catalogue = Catalogue(dataset, privacy, admitted, ledger.forgotten_venues)
-        self.people = People(dataset, ledger.erasures, ledger.former_homes)
+        self.people = People(dataset, ledger.erasures, ledger.former_visitors)
         self.fitted, self.recorded = FittedCheckins(dataset, ledger), RecordedCheckins()
         self.feedback = LiveFeedback(dataset, self.catalogue)
         self.erased = np.zeros(dataset.user_count, bool)  # whose fitted check-ins an erasure has made void

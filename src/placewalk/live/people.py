@@ -33,7 +33,7 @@ class People:
     """Numbers the dataset's users, its inactive users, then newcomers. An index never changes its meaning."""
 
     def __init__(
-        self, dataset: Dataset, earlier_erasures: Mapping[int, Erasure], former_homes: Mapping[int, Collection[int]]
+        self, dataset: Dataset, earlier_erasures: Mapping[int, Erasure], former_visitors: Mapping[int, Collection[int]]
     ) -> None:
         self._dataset, self._earlier_erasures = dataset, earlier_erasures
         self._first_newcomer = dataset.user_count + len(dataset.inactive_user_ids)
@@ -41,8 +41,9 @@ class People:
         self._writers: dict[str, int] = {}  # the index of everyone whom a write has named
         self._friendships: dict[int, dict[int, float | None]] = {}  # both ways: when it was made, or None if ended
         self.erasures: dict[str, Erasure] = {}  # since the fit
-        # An erasure must find the private venues at which a person removed a check-in. Both are named by digest.
-        self.former_homes = {user: set(venues) for user, venues in former_homes.items()}
+        # Who has removed a check-in at each private venue, all by digest. With no check-in left, nothing else tells an
+        # erasure whose home it is, or that the next person to come is not its first visitor.
+        self.former_visitors = {venue: set(users) for venue, users in former_visitors.items()}
 
     def find(self, user_id: str) -> int:
         """Returns the person's index, or -1."""
@@ -103,7 +104,10 @@ class People:
     def erase(self, user_id: str, erasure: Erasure) -> list[int]:
         """Notes an erasure, and ends the friendships from before it. Returns the former friends."""
         self.erasures[user_id] = erasure
-        self.former_homes.pop(digest(user_id), None)
+        erased = {digest(user_id)}
+        self.former_visitors = {
+            venue: rest for venue, users in self.former_visitors.items() if (rest := users - erased)
+        }
         user = self.enrol(user_id)
         fitted, since = self.fitted_friendships(user)
         former = [*self._friendships.get(user, ()), *fitted[erasure.voids(since)].tolist()]

@@ -33,7 +33,7 @@ AnyMethod = str | Method | type[Method]
 
 
 class Model(Discovering, LiveWrites):
-    """Answers queries and takes writes. Get one from `fit` or `open_model`. Any number of threads may use it at once.
+    """A model answers queries and takes writes. Get one from `fit` or `open_model`. Many threads may use it at once.
 
     Attributes:
         labels: Any JSON values of your own, which the model file keeps.
@@ -99,7 +99,7 @@ class Model(Discovering, LiveWrites):
         return self._fit_again(dataset, ledger, chosen, threads, progress)
 
     def save(self, path: str | PathLike[str], *, replacing_id: str | None = None) -> None:
-        """Writes the model to one file, all or nothing. The file holds the check-ins, so it is personal data.
+        """Writes the model to one file, completely or not at all. The file holds the check-ins, so it is personal data.
 
         After live writes it saves `refit()`, so that the file loses none of them and keeps no erased user.
 
@@ -111,7 +111,8 @@ class Model(Discovering, LiveWrites):
             InputError: If the file cannot be written, or holds another model than `replacing_id`.
         """
         if self.live.is_changed:
-            self.refit().save(path, replacing_id=replacing_id)
+            (refitted := self.refit()).save(path, replacing_id=replacing_id)
+            self.id = refitted.id
             return
         settings = self.describe() | {"built_in": is_registered(self.method), "labels": self.labels}
         contents = Contents(settings, self.dataset, self.state.arrays, self.live.ledger, self.binding)

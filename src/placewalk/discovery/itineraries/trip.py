@@ -14,7 +14,7 @@ from placewalk.terminal import aligned
 
 
 class Stop(NamedTuple):
-    """A stop is one venue of an itinerary. The descriptions of its fields are also those of the HTTP reference."""
+    """A stop is one venue of an itinerary."""
 
     venue: Annotated[str, Field(description="The venue's id")]
     name: Annotated[str | None, Field(description="Its name, if it has one")]

@@ -75,7 +75,7 @@ class RemoveCheckIn(Write):
         """Voids the check-in, and sees to it that it is dropped if it is sent again."""
         user, details = live.people.find(event.user), event.details or {}
         if details.get(_HOME) or _is_at_home(live, event):
-            live.people.former_homes.setdefault(digest(event.user), set()).add(digest(event.venue))
+            live.people.former_visitors.setdefault(digest(event.venue), set()).add(digest(event.user))
         if details.get(_UNDATED):
             live.fitted.remove_all(user, _undated_rows(live, event))
         else:
