@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
 
 from placewalk.arrays import Arrays, Indices
@@ -45,7 +46,7 @@ def _from_version_1(stored: StoredModel) -> StoredModel:
     return stored._replace(data=data)
 
 
-def _venues_of_version_1(data: dict[str, Any], path: str, established_counts: Indices | None = None) -> Venues:
+def _venues_of_version_1(data: dict[str, Any], path: str, established_counts: Indices | int = 0) -> Venues:
     ids, categories = (restore(Vocabulary, f"{path}.{field}", data) for field in ("ids", "categories"))
     table = pl.DataFrame(
         {
@@ -54,7 +55,7 @@ def _venues_of_version_1(data: dict[str, Any], path: str, established_counts: In
             "category": categories.series.gather(pl.Series(data[f"{path}.category"]).replace(-1, None)),
             "public": pl.Series(data[f"{path}.declared_public"]).replace(-1, None).cast(pl.Boolean),
             "visitors": data[f"{path}.visitor_counts"],
-            "established_visitors": established_counts,
+            "established_visitors": np.zeros(len(ids), np.int32) + established_counts,
             **{field: data[f"{path}.{field}"] for field in ("lat", "lon", "pinned", "closed")},
         }
     )
