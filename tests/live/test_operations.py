@@ -9,7 +9,7 @@ import pytest
 import placewalk
 from placewalk import InputError
 from placewalk.live.events import Event
-from placewalk.live.replay import WRITE_TYPES
+from placewalk.live.writes.replay import WRITE_TYPES
 
 from support.tables import HERE, ids
 from support.writes import friends, visits

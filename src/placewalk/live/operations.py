@@ -9,12 +9,12 @@ import polars as pl
 from placewalk.errors import InputError
 from placewalk.live.events import Event
 from placewalk.live.overlay import Overlay
-from placewalk.live.replay import replay
 from placewalk.live.writes.base import Receipt, Write
 from placewalk.live.writes.checkins import CheckIn
 from placewalk.live.writes.feedback import GiveFeedback, RemoveFeedback
 from placewalk.live.writes.people import EraseUser, Friendship, RemoveFriendship
 from placewalk.live.writes.removals import RemoveCheckIn
+from placewalk.live.writes.replay import replay
 from placewalk.live.writes.venues import CloseVenue, NewVenue, VenueReceipt
 from placewalk.query.inputs import Id, Position, position_of
 

@@ -4,8 +4,8 @@ from typing import Any
 
 from placewalk.live.ledger import Ledger
 from placewalk.live.overlay import Overlay
-from placewalk.live.replay import replay
 from placewalk.live.updates import MethodUpdates
+from placewalk.live.writes.replay import replay
 from placewalk.methods.base import Method, State
 from placewalk.methods.training_data import admitted_venues
 

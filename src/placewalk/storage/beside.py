@@ -8,8 +8,8 @@ from pathlib import Path
 from placewalk.errors import InputError
 from placewalk.live.events import Event
 from placewalk.live.ledger import Ledger
-from placewalk.live.replay import WRITE_TYPES
 from placewalk.live.writes.people import EraseUser
+from placewalk.live.writes.replay import WRITE_TYPES
 from placewalk.live.writes.venues import CloseVenue
 from placewalk.storage.errors import unknown_schema
 from placewalk.storage.rows import COLUMNS, SCHEMA_VERSION, VERSION_1_COLUMNS, event_of, event_of_version_1

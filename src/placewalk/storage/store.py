@@ -15,8 +15,8 @@ from placewalk.live.events import Event, digest, now
 from placewalk.live.ledger import Ledger
 from placewalk.live.overlay import Overlay
 from placewalk.live.people import Erasure
-from placewalk.live.replay import write_type
 from placewalk.live.writes.people import EraseUser, ForgetVenue
+from placewalk.live.writes.replay import write_type
 from placewalk.storage import dropping
 from placewalk.storage.database import connect, flush_deleted, lock_for_writing, name_of, rebuild_if_small, url_of
 from placewalk.storage.errors import MissingWrites, NeverServed, Unavailable, unknown_schema

@@ -1,4 +1,4 @@
-"""The routes that write, one for each type in `live.replay`. Each answers once the write is durable."""
+"""The routes that write, one for each type in `live.writes.replay`. Each answers once the write is durable."""
 
 import inspect
 from collections.abc import Awaitable, Callable
@@ -11,8 +11,8 @@ from pydantic import BaseModel, create_model
 from starlette.convertors import PathConvertor, register_url_convertor
 
 from placewalk.live.operations import LiveWrites
-from placewalk.live.replay import WRITE_TYPES
 from placewalk.live.writes.base import Write
+from placewalk.live.writes.replay import WRITE_TYPES
 from placewalk.service import limits
 from placewalk.service.routes.validation import checked_later, one_or_many
 from placewalk.storage.errors import Unavailable
