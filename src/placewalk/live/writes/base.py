@@ -25,7 +25,7 @@ class Receipt(NamedTuple):
 class Write(Schema):
     """Declares a type of write. The subclass's docstring is its entry in the service's reference.
 
-    A new type is a subclass, listed in `live.writes.replay`. The database stores it and the service routes it as they are.
+    A new type is a subclass, listed in `live.writes.replay`. The database and the service need no change for it.
     """
 
     type: ClassVar[str]  # The log stores this name, so it never changes.
