@@ -21,7 +21,6 @@ from placewalk.errors import InputError
 log = logging.getLogger("placewalk")
 
 _PATIENCE_S = 4
-_LARGEST_BROADCAST = 2**31 - 2**20  # Dask's limit on one value in a message, less room for the wrapping
 _SAME_INSTALL = "Install the same placewalk on the scheduler and every worker."
 _unpacking = threading.Lock()
 
@@ -32,8 +31,6 @@ class _Broadcast(WorkerPlugin):
     def __init__(self, shared: Any) -> None:
         self.version = placewalk.__version__
         self.packed: bytes | None = cloudpickle.dumps(shared, protocol=5)
-        if len(self.packed) > _LARGEST_BROADCAST:
-            raise InputError("The model or data is over 2 GB, which Dask cannot send. Split it by region.")
 
     def unpacked(self) -> Any:
         """Returns the shared value. A job unpickles it, since `setup` would stop the worker's heartbeat."""
@@ -58,7 +55,7 @@ class _Cleanup(SchedulerPlugin):
 
 
 @contextmanager
-def cluster_pool(cluster: Any, shared: Any) -> Iterator[Callable[[Callable, Iterable], Iterator]]:
+def cluster_pool(cluster: Any, shared: Any, large_jobs: bool) -> Iterator[Callable[[Callable, Iterable], Iterator]]:
     """Sends `shared` to the cluster's workers, yields a `Pool` that runs jobs there, and then removes it."""
     name = f"placewalk-{uuid4().hex}"
     with _connected(cluster) as client:
@@ -66,7 +63,7 @@ def cluster_pool(cluster: Any, shared: Any) -> Iterator[Callable[[Callable, Iter
             with _worded():
                 client.register_plugin(_Cleanup(name, client.id), name)
                 client.register_plugin(_Broadcast(shared), name)
-            yield partial(_in_order, client, name)
+            yield partial(_in_order, client, name, large_jobs)
         finally:
             if client.status == "running":
                 for unregister in (client.unregister_worker_plugin, client.unregister_scheduler_plugin):
@@ -95,7 +92,7 @@ def _connected(cluster: Any) -> Iterator[Client]:
         yield client
 
 
-def _in_order(client: Client, name: str, work: Callable, jobs: Iterable) -> Iterator:
+def _in_order(client: Client, name: str, large_jobs: bool, work: Callable, jobs: Iterable) -> Iterator:
     """The scheduler repeats a job whose worker died, and each result is taken once, so none is lost or doubled."""
     running: deque[Future] = deque()
     room = 0
@@ -105,7 +102,8 @@ def _in_order(client: Client, name: str, work: Callable, jobs: Iterable) -> Iter
                 # Pickled here, since Dask would search the job for tasks and rebuild its containers.
                 running.append(client.submit(_run, name, cloudpickle.dumps((work, job)), pure=False))
                 if len(running) > room:
-                    room = 4 * max(sum(client.nthreads().values()), 1)  # workers come and go
+                    threads = client.nthreads()  # Workers come and go.
+                    room = len(threads) if large_jobs else 4 * max(sum(threads.values()), 1)
             while len(running) > room:
                 yield _result(client, running.popleft())
         while running:

@@ -13,8 +13,10 @@ Pool = Callable[[Callable[[Any, Any], Any], Iterable], Iterator]
 
 
 @contextmanager
-def pool_sharing(shared: Any, cluster: Any, threads: int) -> Iterator[Pool]:
+def pool_sharing(shared: Any, cluster: Any, threads: int, *, large_jobs: bool = False) -> Iterator[Pool]:
     """Yields a `Pool` on a Dask scheduler's address or client or, if `cluster` is None, on local `threads`.
+
+    With `large_jobs`, a cluster is sent only about one job at a time for each worker process.
 
     >>> with pool_sharing(2, None, threads=2) as pool:
     ...     list(pool(pow, range(4)))
@@ -26,5 +28,5 @@ def pool_sharing(shared: Any, cluster: Any, threads: int) -> Iterator[Pool]:
     require_extra("cluster", "distributed", "A cluster")
     from placewalk.parallel.cluster import cluster_pool
 
-    with cluster_pool(cluster, shared) as pool:
+    with cluster_pool(cluster, shared, large_jobs) as pool:
         yield pool

@@ -142,8 +142,11 @@ class ModelManager(LiveWrites):
             self.lists.flush()
         self.store.close()
 
-    def choose(self, user: str | None, method: str | None) -> Choice:
-        """Returns the model that answers a user. Naming a method, or no user, keeps a query out of the experiment."""
+    def choose(self, user: str | None, method: str | None, query: Any = None) -> Choice:
+        """Returns the model that answers a user. Naming a method, or no user, keeps a query out of the experiment.
+
+        The request, `query`, matters only to a folder of regions.
+        """
         version, side = self.served.version, None
         if self.policy.experiment and user is not None and method is None:
             side = CONTROL

@@ -1,5 +1,6 @@
 """The rules by which check-ins are kept or left out."""
 
+from collections.abc import Callable
 from itertools import chain
 
 import polars as pl
@@ -17,11 +18,15 @@ from placewalk.errors import InputError
 
 
 def read_checkins(
-    reader: TableReader, venue_rows: VenueRows | None, box: Box | None
+    reader: TableReader,
+    venue_rows: VenueRows | None,
+    box: Box | None,
+    keep: Callable[[pl.DataFrame], pl.DataFrame] = lambda rows: rows,
 ) -> tuple[pl.DataFrame, VenueTable, TableReport]:
     """Returns the usable check-ins within `box`, the venue table under the ids that they use, and their report.
 
-    The check-ins also have `name`, `category` and `rating`, if the source has those.
+    The check-ins also have `name`, `category` and `rating`, if the source has those. `keep` is given the usable rows of
+    each batch, and returns those to hold in memory.
     """
     with reader.batches() as (table, report, batches):
         roles = table.header.roles
@@ -41,7 +46,7 @@ def read_checkins(
             rows = with_columns(rows, columns | {"bad_time": pl.Boolean})
             rows = rows.with_columns(pl.col("lat", "lon").fill_nan(None))
             swaps.see(rows)
-            kept.append(_usable(rows, report, listed, pinned, box).with_columns(compact).rechunk())
+            kept.append(keep(_usable(rows, report, listed, pinned, box)).with_columns(compact).rechunk())
         swaps.check(table.header)
         if not report.rows_read and listed.venues.is_empty():
             raise InputError("it has a header but no check-ins. Check that it was saved or exported whole.")

@@ -43,7 +43,7 @@ def feature_collection(tables: Iterable[pl.DataFrame]) -> dict[str, Any]:
 
 def answer(manager: ModelManager, query: RecommendRequest) -> Answer:
     """Returns the answer to one query."""
-    choice = manager.choose(query.user, query.method)
+    choice = manager.choose(query.user, query.method, query)
     return _observed(manager, choice, query, _recommend(choice, query, datetime.now(UTC)))
 
 
@@ -61,7 +61,7 @@ def answer_all(manager: ModelManager, queries: list[RecommendRequest]) -> list[A
     row = 0
     try:
         for row, query in enumerate(queries):
-            choices.append(choice := manager.choose(query.user, query.method))
+            choices.append(choice := manager.choose(query.user, query.method, query))
             if query.after is None:
                 groups[id(choice.model), repr(_options(query))].append(row)
             else:
