@@ -29,7 +29,15 @@ PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
 # Users meet these as arguments or keywords, so no export or return type leads to them.
 ALSO_DOCUMENTED = (read, Options, EvaluationConfig, State, Query)
 # The other layers call these, so they have no underscore, but they are not for users.
-INTERNAL = ("Model.commit", "Model.perform", "Model.planner", "EvaluationConfig.*")
+INTERNAL = (
+    "Model.commit",
+    "Model.perform",
+    "Model.planner",
+    "RegionalModel.commit",
+    "RegionalModel.perform",
+    "RegionalModel.live",
+    "EvaluationConfig.*",
+)
 
 INTRODUCTION = """\
 # Python reference

@@ -12,8 +12,10 @@ from .methods.base import Method as Method
 from .methods.base import parameter as parameter
 from .model.model import Model as Model
 from .model.model import fit as fit
-from .model.model import open_model as open_model
 from .ranking.places import Place as Place
 from .ranking.places import Places as Places
+from .regions.fitting import fit_regions as fit_regions
+from .regions.model import RegionalModel as RegionalModel
+from .regions.model import open_model as open_model
 
 __version__: str

@@ -43,7 +43,7 @@ def replacing(
         raise InputError(f"Cannot write {path}: it is not a plain file. Name a file.")
     remove_abandoned_drafts(target)
     draft = target.with_name(f".{target.name}.{secrets.token_hex(_TOKEN_BYTES)}.part")
-    with _removed_at_exit(draft):
+    with _at_exit(partial(draft.unlink, missing_ok=True)):
         try:
             with _claimed(draft, mode):
                 permissions = (target if target.exists() else draft).stat().st_mode
@@ -74,6 +74,25 @@ def remove_abandoned_drafts(path: str | os.PathLike[str]) -> None:
             with draft.open("rb") as file:
                 _lock(file)  # It fails while the writer lives.
             draft.unlink()
+
+
+@contextmanager
+def folder_claimed(lock: Path, tidy: Callable[[], None]) -> Iterator[None]:
+    """Keeps other writers out of a folder by a lock file in it, and calls `tidy` at the end, even after a SIGTERM.
+
+    Raises:
+        InputError: If another process is writing the folder.
+    """
+    with lock.open("ab") as file:
+        try:
+            _lock(file)
+        except BlockingIOError:
+            raise InputError(f"Another process is writing {lock.parent}. Wait until it has ended.") from None
+        with _at_exit(tidy):
+            try:
+                yield
+            finally:
+                tidy()
 
 
 @contextmanager
@@ -113,9 +132,8 @@ def _folder_locked(folder: Path, *, then_sync: bool = False) -> Iterator[None]:
 
 
 @contextmanager
-def _removed_at_exit(draft: Path) -> Iterator[None]:
+def _at_exit(remove: Callable[[], None]) -> Iterator[None]:
     """Covers the two endings that run no `finally`: an unhandled SIGTERM, and an exit that abandons this thread."""
-    remove = partial(draft.unlink, missing_ok=True)
 
     def terminate(number: int, _: object) -> None:
         remove()

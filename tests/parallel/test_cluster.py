@@ -2,12 +2,14 @@
 
 import json
 import os
+import runpy
 import socket
 import subprocess
 import sys
 import threading
 import time
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -17,9 +19,11 @@ from polars.testing import assert_frame_equal
 import placewalk
 from placewalk import InputError
 from placewalk.cli.app import main
+from placewalk.methods.blend.method import Blend
 from placewalk.parallel.pool import pool_sharing
 
 from support.batches import queries_of, with_live_writes
+from support.world import simulated_world
 
 pytestmark = pytest.mark.slow
 
@@ -188,3 +192,23 @@ def test_an_address_where_no_scheduler_listens(model):
 def test_what_is_no_address(model, cluster):
     with pytest.raises(InputError, match="tcp://HOST:8786"):
         model.recommend_many({"user": ["u0001"]}, cluster=cluster)
+
+
+def test_regions_outlive_a_killed_worker_and_are_as_accurate_as_one_fit(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
+    benchmark = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "regions.py"))
+    tables, queries = benchmark["split"](placewalk.load(*simulated_world(users=400)), 2000)
+    options, killed = {"method": Blend(lessons=0), "most_checkins": 12_000}, []
+    with Cluster(tmp_path) as cluster:
+        progress = benchmark["killing_a_worker"](cluster.start(workers=2).client, killed)
+        there = placewalk.fit_regions(
+            *tables, out=tmp_path / "a", cluster=cluster.address, progress=progress, **options
+        )
+        assert [worker.wait() for worker in cluster.workers if worker.pid in killed] == [-9]
+        wait_until(cluster.holds_nothing)
+    here = placewalk.fit_regions(*tables, out=tmp_path / "b", **options)
+    one = placewalk.fit(placewalk.load(*tables), options["method"])
+    of_cluster, of_machine, of_one = (benchmark["gains"](model, queries) for model in (there, here, one))
+    assert len(there.regions()) == 3
+    assert of_cluster.tolist() == of_machine.tolist()
+    assert of_cluster.mean() > 0.98 * of_one.mean() > 0.05

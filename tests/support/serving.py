@@ -15,8 +15,8 @@ from placewalk.cli.app import main
 from placewalk.model.file import model_id
 from placewalk.service.app import Settings, make_app
 from placewalk.service.jobs.runner import Jobs
-from placewalk.service.manager import ModelManager
 from placewalk.service.policy import Policy
+from placewalk.service.regional import manager_for
 
 BENCHMARK = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "service.py"))
 running = BENCHMARK["running"]
@@ -34,7 +34,7 @@ def serving(path, database=None, compare=(), *, warm=True, policy=None, **settin
     """Yields an HTTP client, with the service's `manager` as an attribute. `policy` is a dict of options."""
     with (
         socket.create_server(("127.0.0.1", 0)) as listener,
-        closing(ModelManager(path, database, compare, Policy(**policy or {}))) as manager,
+        closing(manager_for(path, database, compare, Policy(**policy or {}))) as manager,
         closing(Jobs(manager, interval_s=0.1)) as jobs,
     ):
         if warm:

@@ -15,9 +15,7 @@ import typer
 from placewalk.errors import InputError
 from placewalk.query.parts import LISTS, PARTS, TYPES
 
-ModelArgument = Annotated[
-    Path, typer.Argument(metavar="MODEL", help="A file made by `placewalk fit`.", show_default=False)
-]
+ModelArgument = Annotated[Path, typer.Argument(metavar="MODEL", help="What `placewalk fit` wrote.", show_default=False)]
 NearOption = Annotated[str | None, typer.Option(metavar="LAT,LON", help="The position. Without one: anywhere.")]
 RadiusOption = Annotated[
     str | None, typer.Option("--radius", metavar="DISTANCE", help="Such as 500m, 2km or 1mi.", show_default="2km")

@@ -21,6 +21,8 @@ from placewalk.serialisation import flatten, restore
 
 FilePath = str | PathLike[str]
 
+INDEX_NAME = "regions.index"  # This file has the same layout, and stands for a folder of regions.
+
 _LONGEST_HEADER = 1 << 26
 _ID_LENGTH = 16
 _DTYPES = {"BOOL": "?"} | {f"{kind}{8 * size}": f"<{kind.lower()}{size}" for kind in "FIU" for size in (1, 2, 4, 8)}
@@ -46,6 +48,16 @@ class Contents(NamedTuple):
     id: str | None = None  # known once the file is written
 
 
+class Stored(NamedTuple):
+    """Holds what any file of this layout stores."""
+
+    description: dict[str, Any]
+    arrays: Arrays
+    version: int
+    binding: Binding | None
+    id: str
+
+
 class FileReplaced(InputError):
     """Another model has taken the place of the one that was to be overwritten."""
 
@@ -61,10 +73,18 @@ def write_model(path: FilePath, contents: Contents, replacing_id: str | None = N
     arrays = flatten(contents.dataset, "dataset")
     for prefix, more in ((_METHOD, contents.arrays), (_LEDGER, contents.ledger.to_arrays())):
         arrays |= {prefix + name: array for name, array in more.items()}
-    description = json.dumps({"settings": contents.settings, "timezone": contents.dataset.timezone}, sort_keys=True)
+    description = {"settings": contents.settings, "timezone": contents.dataset.timezone}
+    return write_arrays(path, description, arrays, contents.binding, replacing_id)
+
+
+def write_arrays(
+    path: FilePath, values: dict[str, Any], arrays: Arrays, binding: Binding | None, replacing_id: str | None = None
+) -> str:
+    """Writes JSON values and arrays as `write_model` does, and returns the file's id."""
+    description = json.dumps(values, sort_keys=True)
     checksum = _checksum(description, arrays)
     metadata = {"placewalk": str(FORMAT_VERSION), "description": description, "checksum": checksum}
-    if binding := contents.binding or binding_of(path):
+    if binding := binding or binding_of(path):
         metadata["database"] = json.dumps(binding)
 
     header: dict[str, Any] = {_METADATA: metadata}
@@ -87,6 +107,23 @@ def read_model(path: FilePath, *, mapped: bool = False) -> Contents:
     Raises:
         InputError: If the file is missing, damaged, no model, or of a newer format.
     """
+    if Path(path).is_dir() and is_model_file(path):
+        raise InputError(f"{path} is a folder of regions, and this needs a single model file.")
+    description, arrays, version, binding, file_id = read_arrays(path, mapped=mapped)
+    if "boxes" in description:
+        raise InputError(f"{path} is the index of a folder of regions. Name the folder.")
+
+    def under(prefix: str) -> Arrays:
+        return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
+
+    data = arrays | {"dataset.timezone": description["timezone"]}
+    stored = migrated(StoredModel(description["settings"], data, under(_METHOD)), version)
+    dataset, ledger = restore(Dataset, "dataset", stored.data), Ledger.from_arrays(under(_LEDGER))
+    return Contents(stored.settings, dataset, stored.learned, ledger, binding, file_id)
+
+
+def read_arrays(path: FilePath, *, mapped: bool = False) -> Stored:
+    """Reads and verifies what `write_arrays` wrote, as `read_model` does."""
     damaged = InputError(f"{path} is truncated or damaged. Copy it again, or fit the model again.")
     with _reading(path) as (header, file):
         metadata, start = header.pop(_METADATA), file.tell()
@@ -107,15 +144,8 @@ def read_model(path: FilePath, *, mapped: bool = False) -> Contents:
         binding = _binding_in(metadata)
     except (KeyError, TypeError, ValueError):
         raise damaged from None
-
-    def under(prefix: str) -> Arrays:
-        return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
-
-    description = json.loads(metadata["description"])
-    data = arrays | {"dataset.timezone": description["timezone"]}
-    stored = migrated(StoredModel(description["settings"], data, under(_METHOD)), int(metadata["placewalk"]))
-    dataset, ledger = restore(Dataset, "dataset", stored.data), Ledger.from_arrays(under(_LEDGER))
-    return Contents(stored.settings, dataset, stored.learned, ledger, binding, metadata["checksum"][:_ID_LENGTH])
+    description, version = json.loads(metadata["description"]), int(metadata["placewalk"])
+    return Stored(description, arrays, version, binding, metadata["checksum"][:_ID_LENGTH])
 
 
 def model_id(path: FilePath) -> str | None:
@@ -150,7 +180,7 @@ def write_binding(path: FilePath, binding: Binding) -> None:
         FileReplaced: If another model lands there meanwhile.
         InputError: If the file cannot be read or written.
     """
-    with _reading(path) as (header, old):
+    with _reading(path := _file_of(path)) as (header, old):
         metadata = header.pop(_METADATA) | {"database": json.dumps(binding)}
         with _writing(path, {_METADATA: metadata} | header, metadata.get("checksum", "")[:_ID_LENGTH]) as new:
             shutil.copyfileobj(old, new)
@@ -158,17 +188,22 @@ def write_binding(path: FilePath, binding: Binding) -> None:
 
 def is_model_file(path: FilePath) -> bool:
     """Returns whether the file begins as a model does, whole or not."""
-    if Path(path).is_file():
-        with suppress(OSError), Path(path).open("rb") as file:
+    if _file_of(path).is_file():
+        with suppress(OSError), _file_of(path).open("rb") as file:
             return file.read(24)[8:] == b'{"__metadata__":'
     return False
+
+
+def _file_of(path: FilePath) -> Path:
+    index = Path(path) / INDEX_NAME
+    return index if index.is_file() else Path(path)
 
 
 @contextmanager
 def _reading(path: FilePath) -> Iterator[tuple[dict[str, Any], BinaryIO]]:
     """Yields the header, and the file at the start of its arrays."""
     try:
-        file = Path(path).open("rb")  # noqa: SIM115
+        file = _file_of(path).open("rb")
     except OSError as error:
         raise InputError(f"Cannot open {path}: {error.strerror}. Make a model with `placewalk fit`.") from None
     with file:

@@ -64,6 +64,15 @@ class Cursor(NamedTuple):
             " Repeat the first page's query with it, or leave it out to start again."
         )
 
+    @staticmethod
+    def position_in(text: str) -> tuple[float, float] | None:
+        """Returns the position that a cursor claims, if it claims one. Only `decoded` checks the cursor."""
+        try:
+            lat, lon, *_ = _NUMBERS.unpack_from(urlsafe_b64decode(text[1:_LONGEST_CURSOR] + "=="), _CHECK_BYTES)
+        except (TypeError, ValueError, KeyError, struct.error):
+            return None
+        return (lat, lon) if abs(lat) <= 90 and abs(lon) <= 180 else None
+
     def _is_possible(self) -> bool:
         """The check is no secret, so a cursor is as little trusted as any other input."""
         has_position = abs(self.lat) <= 90 and abs(self.lon) <= 180

@@ -14,7 +14,7 @@ from placewalk.service.manager import ModelManager
 from placewalk.service.middleware import AccessMiddleware
 from placewalk.service.responses import PROBLEMS, problem
 from placewalk.service.routes.discovery import discovery_routes
-from placewalk.service.routes.map import map_routes
+from placewalk.service.routes.map import map_routes, no_map_routes
 from placewalk.service.routes.operation import operation_routes, probe_routes
 from placewalk.service.routes.pages import add_pages
 from placewalk.service.routes.reads import Reader, read_routes, with_shortcut
@@ -57,7 +57,7 @@ def make_app(manager: ModelManager, settings: Settings) -> ASGIApp:
         discovery_routes(manager),
         write_routes(manager),
         operation_routes(manager),
-        map_routes(manager, settings.tiles, settings.tiles_credit),
+        no_map_routes() if manager.path.is_dir() else map_routes(manager, settings.tiles, settings.tiles_credit),
     ):
         app.include_router(routes, responses=PROBLEMS)
     app.include_router(probe_routes(manager))

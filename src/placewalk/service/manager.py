@@ -54,6 +54,8 @@ class ModelManager(LiveWrites):
     order. The constructor does what can fail quickly, and `start` does the rest.
     """
 
+    watcher = WatchedModel
+
     def __init__(
         self,
         path: Path,
@@ -74,7 +76,7 @@ class ModelManager(LiveWrites):
         files = {variant.name: variant.file for variant in variants if variant.file}
         methods = [*compare, *(variant.method for variant in variants if variant.method)]
         self.store = open_database(path, database, afresh=self.policy.start_afresh)
-        self.served = WatchedModel(path, methods, self.store, self.policy, self.peers)
+        self.served = self.watcher(path, methods, self.store, self.policy, self.peers)
         self.variants = {
             name: WatchedModel(file, (), self.store, self.policy, self.peers) for name, file in files.items()
         }
@@ -126,7 +128,7 @@ class ModelManager(LiveWrites):
             raise InputError(f"Cannot read the database {self.store.name}: {error}. Check it.") from None
         except UnknownEventType as error:
             raise InputError(str(error)) from None
-        _settle_memory()
+        self._settle_memory()
         self.why_not_ready = None
         self._log_follower.start()
         self._file_follower.start()
@@ -238,7 +240,16 @@ class ModelManager(LiveWrites):
                 except Unavailable:
                     watched.forget_files()
                 self._stopping.wait(_POLL_S)  # Requests in flight still hold the old version.
-                _settle_memory()
+                self._settle_memory()
+
+    def _settle_memory(self) -> None:
+        """Frees a replaced model, which has cycles, and hides all that is left from the garbage collector.
+
+        That is mostly the libraries' objects, and walking them would stop every request for a tenth of a second.
+        """
+        gc.unfreeze()
+        gc.collect()
+        gc.freeze()
 
     def _follow_log(self) -> None:
         try:
@@ -291,13 +302,3 @@ def repeating(step: Callable[[], None], interval_s: float, stopping: threading.E
                 log.exception("A background step failed")
 
     return threading.Thread(target=repeat, daemon=True)
-
-
-def _settle_memory() -> None:
-    """Frees a replaced model, which has cycles, and hides all that is left from the garbage collector.
-
-    That is mostly the libraries' objects, and walking them would stop every request for a tenth of a second.
-    """
-    gc.unfreeze()
-    gc.collect()
-    gc.freeze()

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from placewalk.errors import InputError
+from placewalk.regions.router import OPEN_REGIONS
 from placewalk.service.following.tables import FollowedTables
 from placewalk.service.quality.experiment import Experiment
 
@@ -24,6 +25,7 @@ class Policy:
         drop_checkins: Whether a refit deletes from the database the old check-ins that the new model holds.
         measure_s: How long served lists are kept, or None to keep none.
         experiment: The variants that answer some of the users.
+        open_regions: The most regions of a folder that each worker keeps open.
     """
 
     gate: bool = True
@@ -34,6 +36,7 @@ class Policy:
     drop_checkins: bool = False
     measure_s: float | None = None
     experiment: Experiment | None = None
+    open_regions: int = OPEN_REGIONS
 
     @property
     def keep_lists_s(self) -> float | None:

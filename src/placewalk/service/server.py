@@ -20,6 +20,7 @@ from placewalk.service.jobs.runner import Jobs
 from placewalk.service.manager import ModelManager
 from placewalk.service.middleware import is_loopback
 from placewalk.service.policy import Policy
+from placewalk.service.regional import manager_for
 from placewalk.service.telemetry import fields, log_json_lines
 from placewalk.service.workers import Peers, supervise
 
@@ -89,7 +90,7 @@ def _serve(
     answers_while_warming: bool = True,
 ) -> None:
     """Runs this process's server, model manager and background jobs."""
-    manager = ModelManager(service.path, service.database, service.compare, service.policy, peers)
+    manager = manager_for(service.path, service.database, service.compare, service.policy, peers)
     with ExitStack() as handlers, closing(manager), closing(Jobs(manager)) as jobs:
         server = uvicorn.Server(_config(service, manager))
         failures: list[Exception] = []

@@ -22,7 +22,7 @@ def similar(
     format: FormatOption = Format.table,
 ) -> None:
     """List the places most like a venue. Visited places are included unless --visited says otherwise."""
-    from placewalk.model.model import open_model
+    from placewalk.regions.model import open_model
 
     show(open_model(model_path).similar(venue, near=position(near), time=time, **parts), format)
 
@@ -40,7 +40,7 @@ def trending(
     format: FormatOption = Format.table,
 ) -> None:
     """List the places that were busier than usual in the last three hours."""
-    from placewalk.model.model import open_model
+    from placewalk.regions.model import open_model
 
     places = open_model(model_path).trending(position(near), time=time, **parts)
     if places.is_empty():
@@ -53,7 +53,7 @@ def categories(
     model_path: ModelArgument, near: NearOption = None, *, parts: dict[str, Any], format: FormatOption = Format.table
 ) -> None:
     """List what --category can filter by, with counts of public venues."""
-    from placewalk.model.model import open_model
+    from placewalk.regions.model import open_model
 
     if format == Format.geojson:
         raise InputError("Categories have no positions, so they cannot be GeoJSON. Choose another --format.")
@@ -79,7 +79,7 @@ def itinerary(
     """Plan an outing. Give a start, and --stops, --minutes or --kinds. Here --destinations-only is on by default."""
     from pydantic_core import to_json
 
-    from placewalk.model.model import open_model
+    from placewalk.regions.model import open_model
 
     if end is not None and end_near is not None:
         raise InputError("Give --end or --end-near, not both.")

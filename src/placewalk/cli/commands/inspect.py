@@ -25,12 +25,12 @@ def inspect(data: DataSource, format: PlainFormatOption = "table") -> None:
 
     report = None
     if data.checkins and is_model_file(data.checkins):
-        from placewalk.model.model import open_model
+        from placewalk.regions.model import RegionalModel, open_model
 
         if data != DataSource(data.checkins):
             raise InputError("A model file holds its own data. Leave out the options for reading and cutting.")
         model = open_model(data.checkins)
-        figures = model.describe() | summarise(model.dataset)
+        figures = model.describe() | ({} if isinstance(model, RegionalModel) else summarise(model.dataset))
     else:
         dataset, report = _read(data)
         report.log()

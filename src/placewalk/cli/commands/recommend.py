@@ -37,7 +37,7 @@ def recommend(
 ) -> None:
     """List the places that a person should go to. Repeat a flag, or use commas, to give a list."""
     from placewalk.data.io.export import format_of, write_parts
-    from placewalk.model.model import open_model
+    from placewalk.regions.model import RegionalModel, open_model
 
     where = position(near)
     if out:
@@ -59,7 +59,7 @@ def recommend(
         answers = model.recommend_many(queries, **parts)
     else:
         places = model.recommend(near=where, **parts)
-        _add_notes(model, places, parts)
+        _add_notes(places, model.defaults, None if isinstance(model, RegionalModel) else model, parts)
         if format == Format.table and not out:
             print(places)
             return
@@ -71,14 +71,14 @@ def recommend(
         show(answers, format)
 
 
-def _add_notes(model: "Model", places: "Places", parts: dict[str, Any]) -> None:
+def _add_notes(places: "Places", defaults: dict[str, Any], model: "Model | None", parts: dict[str, Any]) -> None:
     if places.unknown_user:
         note(f"The user {parts['user']!r} is unknown, and is answered as a newcomer.")
     if places.cursor:
         note(f"For more, add: --after {places.cursor}")
-    is_short = len(places) < (model.defaults | parts).get("k", PARTS["k"].default)
+    is_short = len(places) < (defaults | parts).get("k", PARTS["k"].default)
     if is_short and not parts.keys() & {"after", "text", "among"}:
         # These are the same words wherever one asks, since a count of private venues would show where the homes are.
         note(f"Only {len(places)} places are eligible. Try a larger --radius, fewer filters or --visited include.")
-        if hidden := model.privacy_note():
+        if model and (hidden := model.privacy_note()):
             note(hidden)

@@ -61,6 +61,9 @@ def serve(
     start_afresh: Annotated[
         bool, _option(_MODEL, "Forget the database that the model was served with, erasures too.", "--start-afresh")
     ] = False,
+    open_regions: Annotated[
+        int, typer.Option(min=1, help="The most regions of a folder that a worker keeps open.", rich_help_panel=_MODEL)
+    ] = 4,
     follow: Follow = None,
     follow_feedback: FollowFeedback = None,
     follow_venues: FollowVenues = None,
@@ -92,6 +95,8 @@ def serve(
     from placewalk.service.quality.experiment import Experiment
     from placewalk.service.server import Service, run
 
+    _refuse_for_folder(model, compare=compare, refit_every=refit_every, drop_checkins=drop_checkins, follow=follow)
+    _refuse_for_folder(model, measure=measure, variant=variant, tiles=tiles, open=open_map)
     if drop_checkins and not refit_every:
         raise InputError("--drop-checkins acts after a refit. Add --refit-every, or pass it to `placewalk refit`.")
     policy = Policy(
@@ -103,6 +108,7 @@ def serve(
         drop_checkins=drop_checkins,
         measure_s=duration_s(measure, "--measure"),
         experiment=Experiment.parse(variant) if variant else None,
+        open_regions=open_regions,
     )
     # The key has no option, since every user of a machine can read a command line.
     settings = Settings(os.environ.get("PLACEWALK_API_KEY", "").strip() or None, tiles, tiles_credit, log_reads)
@@ -126,12 +132,24 @@ def refit(
     from placewalk.service.following.tables import FollowedTables
     from placewalk.service.policy import Policy
     from placewalk.service.refitting import refit_file
+    from placewalk.service.regional import refit_folder
 
+    _refuse_for_folder(model, drop_checkins=drop_checkins, follow=follow)
     tables = FollowedTables.parse(follow, follow_feedback, follow_venues, column or [], attribute or [])
-    policy = Policy(follow=tables, drop_checkins=drop_checkins)
-    dataset = refit_file(model, out or model, database, progress_bars, policy=policy).dataset
-    counts = f"{dataset.checkin_count:,} check-ins by {dataset.user_count:,} users"
-    note(f"Wrote {out or model}: {counts} at {dataset.venue_count:,} venues.")
+    if model.is_dir():
+        described = refit_folder(model, out or model, database, progress_bars)
+        counts = [described[name] for name in ("checkins", "users", "venues")]
+    else:
+        policy = Policy(follow=tables, drop_checkins=drop_checkins)
+        dataset = refit_file(model, out or model, database, progress_bars, policy=policy).dataset
+        counts = [dataset.checkin_count, dataset.user_count, dataset.venue_count]
+    note("Wrote {}: {:,} check-ins by {:,} users at {:,} venues.".format(out or model, *counts))
+
+
+def _refuse_for_folder(model: Path, **options: Any) -> None:
+    for name, value in options.items():
+        if value and model.is_dir():
+            raise InputError(f"--{name.replace('_', '-')} needs a single model, and {model} is a folder. Leave it out.")
 
 
 def require_service(feature: str) -> None:

@@ -18,6 +18,6 @@ def locals_(
     model_path: ModelArgument, near: NearOption = None, *, parts: dict[str, Any], format: FormatOption = Format.table
 ) -> None:
     """List the experts, trusted users and popular venues around a position."""
-    from placewalk.model.model import open_model
+    from placewalk.regions.model import open_model
 
     show(open_model(model_path).locals(position(near), **parts), format)

@@ -17,7 +17,7 @@ from placewalk.query.eligibility import CLOSED, PRIVATE
 from placewalk.query.options import options_of
 from placewalk.service.manager import ModelManager
 from placewalk.service.pages.streets import ARCHIVE_ROUTE, Streets, streets_from
-from placewalk.service.responses import json_response
+from placewalk.service.responses import json_response, problem
 
 _MOST_DOTS = 20_000
 _MOST_ROWS = 2_000
@@ -116,6 +116,17 @@ def map_routes(manager: ModelManager, tiles: str | None, tiles_credit: str) -> A
     routes = APIRouter(prefix="/v1/map", tags=["The map"])
     _add_city_routes(routes, manager, streets_from(tiles, tiles_credit))
     _add_people_routes(routes, manager)
+    return routes
+
+
+def no_map_routes() -> APIRouter:
+    """Returns a route that tells the map why a folder of regions has none."""
+    routes = APIRouter(prefix="/v1/map", include_in_schema=False)
+
+    @routes.get("/{part}")
+    async def refuse(part: str) -> Response:
+        return problem(404, "The map shows a single model, and this service has a folder of regions.")
+
     return routes
 
 

@@ -10,6 +10,8 @@ from pydantic import BaseModel, Field
 from starlette.responses import PlainTextResponse
 
 from placewalk.live.events import now
+from placewalk.model.model import Model
+from placewalk.regions.model import RegionalModel
 from placewalk.service.manager import ModelManager
 from placewalk.service.quality.analysis import ExperimentReport
 from placewalk.service.quality.reports import ListOutcomes, experiment_report, list_outcomes
@@ -150,18 +152,22 @@ def _add_gauges(manager: ModelManager) -> None:
 
 def _summary(watched: WatchedModel) -> ModelSummary:
     version = watched.version
-    model, dataset = version.model, version.model.dataset
+    model: Model | RegionalModel = version.model
+    if isinstance(model, RegionalModel):
+        weights, counts = None, {name: model.describe()[name] for name in ("checkins", "users", "venues")}
+    else:
+        weights, dataset = comparison_of(model), model.dataset
+        venues = dataset.venue_count + len(dataset.cold_venues)
+        counts = {"checkins": dataset.checkin_count, "users": dataset.user_count, "venues": venues}
     return ModelSummary(
         id=version.id,
         file=watched.path.name,
         method=model.method.name,
         privacy=model.privacy,
         opened=version.opened,
-        checkins=dataset.checkin_count,
-        users=dataset.user_count,
-        venues=dataset.venue_count + len(dataset.cold_venues),
         refused=watched.refusal,
-        weights=comparison_of(model),
+        weights=weights,
+        **counts,
     )
 
 

@@ -14,6 +14,7 @@ from placewalk.live.events import UnknownEventType
 from placewalk.model.binding import bind, store_for
 from placewalk.model.file import binding_of, model_id, read_model, remembered_database
 from placewalk.model.model import Model, open_model
+from placewalk.regions.index import Index
 from placewalk.storage.beside import store_beside
 from placewalk.storage.errors import Unavailable
 from placewalk.storage.store import EventStore
@@ -46,6 +47,9 @@ def open_database(path: Path, database: str | None, *, create: bool = True, afre
     Raises:
         InputError: There is no sound model, or the database cannot be opened or is not the model's.
     """
+    if path.is_dir():
+        Index.read(path)
+        return store_for(path.resolve(), database, create=create, afresh=afresh)
     last_good = last_good_path(path)
     if not path.exists() or not last_good.exists():
         read_model(path)  # A file that cannot be served must not be given a database.

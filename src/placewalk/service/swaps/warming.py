@@ -1,6 +1,6 @@
 """Asking a model each kind of question once, so that no request waits for a kernel or an index."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import datetime
 from functools import partial
@@ -13,15 +13,14 @@ from placewalk.methods.base import State
 from placewalk.methods.registry import make_method
 from placewalk.model.model import Model
 from placewalk.query.eligibility import CLOSED, PRIVATE
-from placewalk.service.model_version import ModelVersion
 
 _RATERS = 10  # A venue's mean rating counts only once several people have given one.
 _BOX_DEGREES = 0.01
 
 
-def warm(version: ModelVersion) -> None:
-    """Warms a version's models, and leaves their lists as they were."""
-    main, time = version.model, version.opened
+def warm(models: Sequence[Model], time: datetime) -> None:
+    """Warms a model and any others on its data, and leaves their lists as they were."""
+    main = models[0]
     catalogue = main.live.catalogue
     main.live.warm()
     public = np.flatnonzero(catalogue.flags & (PRIVATE | CLOSED) == 0)
@@ -37,7 +36,7 @@ def warm(version: ModelVersion) -> None:
         {"destinations_only": True, "max_per_category": 1},
     ]
     questions: list[Callable[[], object]] = [
-        *(partial(model.recommend, user, **query) for model in version.models.values() for query in queries),
+        *(partial(model.recommend, user, **query) for model in models for query in queries),
         partial(main.subgraph, user, near),
         partial(main.trending, near, time=time),
         partial(main.similar, venue),

@@ -101,7 +101,7 @@ class WatchedModel:
         except InputError as error:
             log.error("Cannot use the last good copy", extra=fields(cause=error))
             return serving
-        warm(version)
+        warm([*version.models.values()], version.opened)
         return version
 
     def _admitted(self, good: ModelVersion | None) -> ModelVersion:
@@ -113,7 +113,7 @@ class WatchedModel:
         version = self._opened(self.path, mapped=False)
         if good and self._policy.gate and (problems := gate.problems_of(gate.compare(version.model, good.model))):
             raise InputError(f"{problems} If that is intended, run: placewalk accept {self.path}")
-        warm(version)
+        warm([*version.models.values()], version.opened)
         self._keep(version, replace=True)
         return version
 
