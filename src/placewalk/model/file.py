@@ -139,7 +139,9 @@ def read_arrays(path: FilePath, *, mapped: bool = False) -> Stored:
             name: body[slice(*entry["data_offsets"])].view(_DTYPES[entry["dtype"]]).reshape(entry["shape"])
             for name, entry in header.items()
         }
-        if _checksum(metadata["description"], arrays) != metadata["checksum"]:
+        # The checksum cannot see damage to the offsets of an empty array.
+        is_reversed = any(entry["data_offsets"] != sorted(entry["data_offsets"]) for entry in header.values())
+        if is_reversed or _checksum(metadata["description"], arrays) != metadata["checksum"]:
             raise damaged
         binding = _binding_in(metadata)
     except (KeyError, TypeError, ValueError):
