@@ -75,6 +75,11 @@ def test_a_region_is_freed_when_another_opens_or_after_many_visitors(world, monk
         assert data() is None
 
 
+def test_a_closed_region_that_is_still_in_use_is_not_opened_a_second_time(world):
+    models = [world.router.model_for(None, near(town)) for town in "abab"]
+    assert len(set(map(id, models))) == 2
+
+
 def test_a_batch_keeps_its_order_and_names_a_bad_row(world, tmp_path):
     towns = "cabac"
     queries = pl.DataFrame([(f"{t}-u0001", *near(t)) for t in towns], ["user", "lat", "lon"], orient="row")

@@ -4,9 +4,10 @@ import gc
 import threading
 from collections import OrderedDict
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from weakref import WeakValueDictionary
 
 from placewalk.discovery.lookup import UnknownVenue
 from placewalk.errors import InputError
@@ -37,6 +38,7 @@ class Router:
         self.busiest = checkins.index(max(checkins))
         self._parts, self._method, self._most_open = self.folder / self.index.description.parts, method, most_open
         self._open: OrderedDict[int, Region] = OrderedDict()
+        self._in_memory: WeakValueDictionary[int, Region] = WeakValueDictionary()
         self._lock, self._opening = threading.Lock(), threading.Lock()
 
     @property
@@ -124,22 +126,28 @@ class Router:
             raise
 
     def _if_open(self, number: int) -> Region | None:
-        with self._lock, suppress(KeyError):
-            self._open.move_to_end(number)
-            if len(self._open[number].visitors) <= _MOST_VISITORS:
-                return self._open[number]
-        return None
+        """Also takes back a closed region whose model is still in use, as in a request with many queries."""
+        with self._lock:
+            region = self._in_memory.get(number)
+            if region is None or len(region.visitors) > _MOST_VISITORS:
+                return None
+            self._keep(region)
+            return region
 
     def _opened(self, number: int) -> Region:
         with self._opening:
             if region := self._if_open(number):
                 return region
             region = self.fresh(number)
+            vars(region.model)["region"] = region  # The region then lives for as long as its model is in use.
             with self._lock:
-                had_count, self._open[number] = len(self._open), region
-                if len(self._open) > self._most_open:
-                    self._open.popitem(last=False)
-                has_closed_one = len(self._open) == had_count
-            if has_closed_one:
-                gc.collect()  # A model has cycles, which would keep its memory for long.
+                self._in_memory[number] = region
+                self._keep(region)
+            gc.collect()  # A model has cycles, which would keep a closed region in memory for long.
             return region
+
+    def _keep(self, region: Region) -> None:
+        self._open[region.number] = region
+        self._open.move_to_end(region.number)
+        if len(self._open) > self._most_open:
+            self._open.popitem(last=False)
