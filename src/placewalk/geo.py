@@ -106,7 +106,7 @@ class SpatialIndex(NamedTuple):
         """Returns the places under `radius_m` from a position, in ascending order, and their distances."""
         runs = runs_near(self, float(lat), float(lon), float(radius_m))
         places, distances = np.empty(run_length(runs), np.int32), np.empty(run_length(runs), np.float32)
-        count = fill_within(self, runs, float(lat), float(lon), float(radius_m), places, distances)
+        count = fill_within(self.xyz, runs, float(lat), float(lon), float(radius_m), places, distances)
         return places[:count], distances[:count]
 
 
@@ -151,11 +151,11 @@ def run_length(runs: Offsets) -> int:
 
 @kernel
 def fill_within(
-    index: SpatialIndex, runs: Offsets, lat: float, lon: float, radius_m: float, places: Indices, distances: Scores
+    xyz: Floats, runs: Offsets, lat: float, lon: float, radius_m: float, places: Indices, distances: Scores
 ) -> int:
     """Writes the places of `runs` that are inside the circle and their distances, and returns how many they are."""
     (x, y, z), limit = point(lat, lon), chord_m(radius_m) ** 2
-    xs, ys, zs = index.xyz[0], index.xyz[1], index.xyz[2]
+    xs, ys, zs = xyz[0], xyz[1], xyz[2]
     count = unsigned(0)
     for run in range(len(runs)):
         for place in range(unsigned(runs[run, 0]), unsigned(runs[run, 1])):

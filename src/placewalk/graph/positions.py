@@ -52,7 +52,7 @@ def subgraph_at(index: PositionIndex, position: int, scratch: Indices) -> tuple[
     lat, lon = positions.lat[position], positions.lon[position]
     runs = runs_near(index.spatial, lat, lon, index.radius_m)
     room, distances = np.empty(run_length(runs), np.int32), np.empty(run_length(runs), np.float32)
-    vicinity = room[: fill_within(index.spatial, runs, lat, lon, index.radius_m, room, distances)]
+    vicinity = room[: fill_within(index.spatial.xyz, runs, lat, lon, index.radius_m, room, distances)]
 
     own = visits.targets[visits.offsets[user] : visits.offsets[user + 1]]
     own_slots, slot = np.empty(len(own), np.int64), 0

@@ -1,5 +1,6 @@
 """`@kernel`: the one way that placewalk compiles a hot loop."""
 
+import gc
 from collections.abc import Callable
 from functools import partial
 from typing import Any, cast
@@ -47,9 +48,25 @@ class _Kernel(CPUDispatcher):
     def __init__(self, function: Callable, options: dict[str, Any]) -> None:
         super().__init__(function, targetoptions=options)
         self._cache = KernelCache(function, "python")
-        self._twin = CPUDispatcher(function, targetoptions=options | {"no_cpython_wrapper": True})
+        self._twin = _Twin(function, targetoptions=options | {"no_cpython_wrapper": True})
         self._twin._cache = KernelCache(function, "kernel")  # type: ignore[attr-defined]
 
     @property
     def _numba_type_(self) -> Any:
         return types.Dispatcher(self._twin)
+
+    def compile(self, sig: Any) -> Any:
+        # Compiling makes millions of objects, and searching them for garbage would take a fifth of its time.
+        was_collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return super().compile(sig)
+        finally:
+            if was_collecting:
+                gc.enable()
+
+
+class _Twin(CPUDispatcher):
+    def get_call_template(self, args: Any, kws: Any) -> Any:
+        # numba would compile a kernel again for each constant that it is called with.
+        return super().get_call_template([*map(types.unliteral, args)], kws)

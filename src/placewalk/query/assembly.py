@@ -8,14 +8,15 @@ from placewalk.arrays import CSR, Indices, Mask, Offsets
 from placewalk.data.dataset import Visits
 from placewalk.geo import run_length
 from placewalk.kernels.compiling import kernel
-from placewalk.kernels.ref import Ref
+from placewalk.kernels.ref import Ref, borrow
 from placewalk.kernels.search import find_sorted
 from placewalk.query.block import Block
 from placewalk.query.eligibility import Rules, mark_allowed
 from placewalk.query.profiles import UserProfile, UserProfiles
 from placewalk.query.vicinity import Area, VenueIndex, candidate_runs, fill_vicinity
 
-PAIR_LIMIT = 1 << 18  # enough to bury the cost of a call, and few enough to stay in the processor's cache
+# A block is large enough to bury the cost of a call, and small enough to stay in the processor's cache.
+_MOST_PAIRS, _MOST_QUERIES = 1 << 17, 24
 
 # A query in indices, with the meanings of `Block`. Kernels take one array of records far more cheaply than a column
 # for each field. `profile` is the row of the live profiles that replaces the user's fitted one, or -1.
@@ -52,15 +53,15 @@ def assemble(
     depth: int,
 ) -> tuple[Ref[Block], int]:
     """Returns the block of as many queries from `start` as fit in one, which is at least one, and their number."""
-    world, scope, live = world_ref.contents, scope_ref.contents, live_ref.contents
+    world, scope, live = borrow(world_ref), borrow(scope_ref), borrow(live_ref)
     runs, pair_room, profile_room = [], 0, 0
-    for row in range(start, stop):
+    for row in range(start, min(stop, start + _MOST_QUERIES)):
         query = queries[row]
         runs.append(candidate_runs(world.venues, scope.area, query.lat, query.lon))
-        profile = _profile(world.fitted, live, query.user, query.profile)
+        profile = profile_of(world.fitted, live, query.user, query.profile)
         pair_room += run_length(runs[-1])
         profile_room += len(profile.venues) + len(profile.friends)
-        if pair_room + profile_room >= PAIR_LIMIT:
+        if pair_room + profile_room >= _MOST_PAIRS:
             break
     size = len(runs)
 
@@ -108,7 +109,7 @@ def for_companions(
 
     Query q has the next `counts[q]` of the `pairs`. The companions have the indices `users`, and a profile each.
     """
-    block, size = ref.contents, len(users) * len(counts)
+    block, size = borrow(ref), len(users) * len(counts)
     user, companion, at = np.empty(size, np.int32), np.empty(size, np.int32), np.empty(size, np.int32)
     lat, lon, time, arrive = np.empty(size), np.empty(size), np.empty(size), np.empty(size)
     depth, offsets = np.empty(size, np.int32), np.zeros(size + 1, np.int64)
@@ -121,7 +122,7 @@ def for_companions(
     for i in range(len(venues)):
         pair = pairs[i % len(pairs)]
         venues[i], distances[i] = block.venues[pair], block.distance_m[pair]
-    visits, friends = _gather(profiles.contents, profiles.contents, user, companion)
+    visits, friends = _gather(borrow(profiles), borrow(profiles), user, companion)
     return Ref(
         Block(
             user,
@@ -145,8 +146,9 @@ def for_companions(
 
 
 @kernel
-def with_shortlist(block: Block, eligible: Mask, required: Offsets) -> Ref[Block]:
+def with_shortlist(ref: Ref[Block], eligible: Mask, required: Offsets) -> Ref[Block]:
     """Returns the block with other eligible and required pairs."""
+    block = ref.contents
     fields = (*block[:_ELIGIBLE], eligible, required, *block[_AFTER_REQUIRED:])
     return Ref(Block(*fields))  # type: ignore[arg-type]
 
@@ -162,10 +164,10 @@ def pairs_of_visits(offsets: Offsets, venues: Indices, visits: Visits) -> Offset
 
 
 @kernel
-def _profile(fitted: UserProfiles, live: UserProfiles, user: int, live_row: int) -> UserProfile:
+def profile_of(fitted: UserProfiles, live: UserProfiles, user: int, live_row: int) -> UserProfile:
     """Returns a person's live profile if they have one, or else their fitted one, or else an empty one."""
-    visits, friends = live if live_row >= 0 else fitted
-    row = live_row if live_row >= 0 else user
+    profiles, row = (live, live_row) if live_row >= 0 else (fitted, user)
+    visits, friends = profiles.visits, profiles.friends
     exists = 0 <= row < len(visits.offsets) - 1
     first, last = row * exists, (row + 1) * exists
     start, stop = visits.offsets[first], visits.offsets[last]
@@ -178,14 +180,14 @@ def _gather(fitted: UserProfiles, live: UserProfiles, users: Indices, live_rows:
     """Returns the visits and the friends of each query's person, one row after another."""
     visit_offsets, friend_offsets = np.zeros(len(users) + 1, np.int64), np.zeros(len(users) + 1, np.int64)
     for q in range(len(users)):
-        profile = _profile(fitted, live, users[q], live_rows[q])
+        profile = profile_of(fitted, live, users[q], live_rows[q])
         visit_offsets[q + 1] = visit_offsets[q] + len(profile.venues)
         friend_offsets[q + 1] = friend_offsets[q] + len(profile.friends)
     total = visit_offsets[-1]
     venues, counts, last_times = np.empty(total, np.int32), np.empty(total, np.int32), np.empty(total)
     friends = np.empty(friend_offsets[-1], np.int32)
     for q in range(len(users)):
-        profile = _profile(fitted, live, users[q], live_rows[q])
+        profile = profile_of(fitted, live, users[q], live_rows[q])
         for i in range(len(profile.venues)):
             visit = visit_offsets[q] + i
             venues[visit], counts[visit] = profile.venues[i], profile.counts[i]

@@ -7,7 +7,7 @@ import numpy as np
 
 from placewalk.arrays import Floats, Indices, Offsets, Scores
 from placewalk.geo import SpatialIndex, arc_m, fill_within, point, runs_near
-from placewalk.kernels.compiling import kernel
+from placewalk.kernels.compiling import kernel, unsigned
 
 
 class VenueIndex(NamedTuple):
@@ -27,28 +27,34 @@ class Area(NamedTuple):
     radius_m: float
     box: Floats  # south, west, north and east, or empty for no box
     is_list: bool
-    listed: Indices  # ascending
+    listed: Offsets  # ascending (start, stop) ranges of venues
 
     @classmethod
     def of(cls, radius_m: float, box: tuple[float, ...] | None = None, listed: Indices | None = None) -> Self:
         """Returns the area for a radius, an optional box, and optional venues in any order."""
-        venues = np.empty(0, np.int32) if listed is None else np.array(sorted(set(listed.tolist()) - {-1}), np.int32)
-        return cls(float(radius_m), np.array(box or (), float), listed is not None, venues)
+        venues = np.array(() if listed is None else sorted(set(listed.tolist()) - {-1}), np.int64)
+        return cls(float(radius_m), np.array(box or (), float), listed is not None, venues[:, None] + [0, 1])
 
 
 @kernel
 def candidate_runs(index: VenueIndex, area: Area, lat: float, lon: float) -> Offsets:
     """Returns ascending (start, stop) ranges of venues, which hold the whole vicinity and some venues around it."""
     if area.is_list:
-        runs = np.empty((len(area.listed), 2), np.int64)
-        for i, venue in enumerate(area.listed):
-            runs[i, 0], runs[i, 1] = venue, venue + (venue < index.size)
+        runs = area.listed.copy()
+        for i in range(len(runs)):  # The list may name a venue that is newer than the index.
+            runs[i, 0], runs[i, 1] = min(runs[i, 0], index.size), min(runs[i, 1], index.size)
         return runs
     radius_m = math.inf if math.isnan(lat) else area.radius_m
     if len(area.box):
         box_lat, box_lon, box_radius_m = _circle_around(area.box)
         if box_radius_m < radius_m:
             lat, lon, radius_m = box_lat, box_lon, box_radius_m
+    return runs_in_circle(index, lat, lon, radius_m)
+
+
+@kernel
+def runs_in_circle(index: VenueIndex, lat: float, lon: float, radius_m: float) -> Offsets:
+    """Returns ascending ranges that hold the venues in a circle, some around it, and all those added since the fit."""
     first_cold = index.visited.xyz.shape[1]
     first_added = first_cold + index.cold.xyz.shape[1] if radius_m < math.inf else 0
     if not first_added:
@@ -73,15 +79,14 @@ def fill_vicinity(
     if math.isnan(lat):
         for run in range(len(runs)):
             for venue in range(runs[run, 0], runs[run, 1]):
-                venues[count], distances[count] = venue, np.nan
+                venues[unsigned(count)], distances[unsigned(count)] = venue, np.nan
                 count += 1
     else:
         radius_m = area.radius_m
         if len(area.box):  # Nothing in the box is farther than this, and short distances are quicker to compute.
             box_lat, box_lon, box_radius_m = _circle_around(area.box)
             radius_m = min(radius_m, _between_m(lat, lon, box_lat, box_lon) + box_radius_m)
-        everything = SpatialIndex(index.xyz, index.visited.boxes)  # Only its positions are read.
-        count = fill_within(everything, runs, lat, lon, radius_m, venues, distances)
+        count = fill_within(index.xyz, runs, lat, lon, radius_m, venues, distances)
     if not len(area.box):
         return count
     kept = 0

@@ -7,7 +7,7 @@ import numpy as np
 from placewalk.arrays import CSR, Floats, Indices, Mask
 from placewalk.data.privacy import SMALLEST_GROUP
 from placewalk.kernels.compiling import kernel, signed
-from placewalk.kernels.ref import Ref
+from placewalk.kernels.ref import Ref, borrow
 from placewalk.kernels.search import find_sorted
 from placewalk.methods.reasons import ABOUT_OTHERS, Reason
 from placewalk.query.block import Block
@@ -60,7 +60,7 @@ def choose_reasons(
     scored places), and the plain facts. The first that may be said and is not overused wins. `ratings` holds each
     venue's mean in tenths, and may stop short.
     """
-    block, facts, given = ref.contents, facts_ref.contents, 0
+    block, facts, given = borrow(ref), borrow(facts_ref), 0
     used = np.empty(len(_IS_IMPERSONAL), np.int32)
     for q in range(len(block.user)):
         used[:] = 0

@@ -7,11 +7,13 @@ import numpy as np
 import polars as pl
 
 from placewalk.arrays import Scores
+from placewalk.kernels.ref import Ref
 from placewalk.methods.baselines.nearby import OWN_WEIGHT, SOFTENING_M, nearby_scores
-from placewalk.query.assembly import assemble
+from placewalk.query.assembly import Scope, assemble
 from placewalk.query.block import Block
 from placewalk.query.eligibility import NO_VENUES
 from placewalk.query.options import Options
+from placewalk.query.surroundings import surroundings
 from placewalk.ranking.explanations import choose_reasons
 from placewalk.ranking.fitted import Fitted
 from placewalk.ranking.parts.base import Draft, pairs_of
@@ -38,14 +40,26 @@ class Ranking:
     def fill(self, start: int, stop: int) -> None:
         """Fills the lists of the queries from `start` to `stop`."""
         while start < stop:
-            draft = self.draft(start, stop)
+            draft = self._narrowed_draft(start, stop) if self.plan.narrows_world else self.draft(start, stop)
             self._rank(draft, start)
             start += draft.size
 
-    def draft(self, start: int, stop: int) -> Draft:
+    def _narrowed_draft(self, start: int, stop: int) -> Draft:
+        """Gives each query with no position a block of its own, which holds only its person's surroundings."""
+        plan, queries = self.plan, self.queries
+        is_unplaced = np.isnan(queries.rows["lat"][start:stop])
+        if not is_unplaced[0]:
+            return self.draft(start, start + int(is_unplaced.argmax() or len(is_unplaced)))
+        opinions = queries.opinions.get(start)
+        always = np.concatenate([plan.planner.famous, opinions.venues]) if opinions else plan.planner.famous
+        runs = surroundings(plan.world, queries.profiles, queries.rows[start], always)
+        return self.draft(start, start + 1, None if runs is None else plan.scope_within(runs))
+
+    def draft(self, start: int, stop: int, scope: Ref[Scope] | None = None) -> Draft:
         """Returns as many of these queries as fit in a block, with every filter applied."""
         plan, queries = self.plan, self.queries
-        draft = Draft(*assemble(plan.world, plan.scope, queries.profiles, queries.rows, start, stop, self._depth))
+        scope = scope or plan.scope
+        draft = Draft(*assemble(plan.world, scope, queries.profiles, queries.rows, start, stop, self._depth))
         for q in range(draft.size) if queries.opinions else ():
             if opinions := queries.opinions.get(start + q):
                 apply_opinions(draft, q, opinions, plan.options.dismissed == "exclude", plan.tables)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from placewalk.arrays import CSR, offsets_of
+from placewalk.arrays import CSR, Indices, Offsets, offsets_of
 from placewalk.errors import InputError
 from placewalk.kernels.ref import Ref, wrap
 from placewalk.methods.base import State
@@ -24,6 +24,7 @@ from placewalk.query.eligibility import (
 )
 from placewalk.query.options import Options, options_of
 from placewalk.query.profiles import UserProfiles
+from placewalk.query.surroundings import FAMOUS_COUNT, LARGE_WORLD
 from placewalk.query.vicinity import Area, VenueIndex
 from placewalk.ranking.explanations import Facts
 from placewalk.ranking.fitted import Fitted
@@ -74,6 +75,14 @@ class Planner:
     def scorer(self) -> Scorer:
         """What asks the model's method."""
         return scorer_of(self.model)
+
+    @cached_property
+    def famous(self) -> Indices:
+        """The dataset's most visited venues. Where visitors tie, the venue table's popularity decides."""
+        catalogue = self.model.live.catalogue
+        known = slice(catalogue.first_added)
+        order = np.lexsort((np.nan_to_num(catalogue.popularity[known]), catalogue.visitor_counts[known]))
+        return np.sort(order[-FAMOUS_COUNT:]).astype(np.int32)
 
     def plan(self, given: Mapping[str, Any]) -> "Plan":
         """Returns the plan for the options that a caller gave.
@@ -145,7 +154,10 @@ class Plan:
         listed = None if options.among is None else tables.indices_of(options.among)
         forbidden = CLOSED | INADMISSIBLE | NAMELESS * options.named_only
         rules = Rules(_VISITED[options.visited], forbidden, tables.indices_of(options.exclude))
-        self.scope: Ref[Scope] = wrap(Scope(Area.of(options.radius_m, options.bbox, listed), rules))
+        self._scope = Scope(Area.of(options.radius_m, options.bbox, listed), rules)
+        self.scope: Ref[Scope] = wrap(self._scope)
+        # A method that ranks a shortlist can do without most of a large world, unless the query looks for something.
+        self.narrows_world = venue_count > LARGE_WORLD and model.method.is_live and not _is_search(options)
         self.steps = [step for make in STEPS if (step := make(options, tables))]
         self.width = max(min(options.k, venue_count), 1)
         self.depth_factor = _DEEPER if options.max_per_category or options.surprise or options.distance_decay else 1
@@ -153,6 +165,10 @@ class Plan:
         if options.boost:
             boosted, factors = boosted_venues(options, tables)
             self.promoted = frozenset(boosted[factors > 1].tolist())
+
+    def scope_within(self, runs: Offsets) -> Ref[Scope]:
+        """Returns the scope whose vicinity is these ascending ranges of venues."""
+        return wrap(Scope(self._scope.area._replace(is_list=True, listed=runs), self._scope.rules))
 
     @cached_property
     def facts(self) -> Ref[Facts]:
@@ -163,6 +179,12 @@ class Plan:
     def key(self) -> bytes:
         """What a cursor is tied to, beside the user."""
         return options_key(self.options)
+
+
+def _is_search(options: Options) -> bool:
+    """Says whether the options ask for particular venues, which may lie anywhere."""
+    filters = (options.category, options.text, options.where, options.bbox, options.named_only, options.open == "known")
+    return any(filters) or options.among is not None or bool(options.boost or options.companions)
 
 
 def _is_few_texts(value: Any) -> bool:

@@ -14,7 +14,7 @@ from placewalk.data.dataset import Visits
 from placewalk.data.privacy import SMALLEST_GROUP
 from placewalk.errors import InputError
 from placewalk.kernels.compiling import kernel
-from placewalk.kernels.ref import Ref, unwrap, wrap
+from placewalk.kernels.ref import Ref, borrow, unwrap, wrap
 from placewalk.kernels.search import find_sorted
 from placewalk.methods.base import Method, Scored, State
 from placewalk.methods.reasons import Reasons
@@ -114,7 +114,7 @@ def _translate(
     ref: Ref[Block], translation_ref: Ref[_Translation], erased: Mask, flags: np.ndarray
 ) -> tuple[Ref[Block], Offsets, int]:
     """Returns the method's block, the pair that each of its pairs came from, and the number of pairs at first."""
-    block, translation = ref.contents, translation_ref.contents
+    block, translation = ref.contents, borrow(translation_ref)
     size, room, known_venues = len(block.user), len(block.venues), translation.venue
     user, at, time = np.empty(size, np.int32), np.empty(size, np.int32), np.empty(size)
     offsets, origins = np.zeros(size + 1, np.int64), np.empty(room, np.int64)

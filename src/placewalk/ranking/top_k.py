@@ -6,7 +6,7 @@ import numpy as np
 
 from placewalk.arrays import CSR, Indices, Offsets, Scores
 from placewalk.kernels.compiling import kernel, signed, unsigned
-from placewalk.kernels.ref import Ref
+from placewalk.kernels.ref import Ref, borrow
 from placewalk.query.block import Block
 
 # One place of a list. Its score is NaN from the fallback, and its pair is in the block that it was taken from.
@@ -49,7 +49,7 @@ def take_best(
 
     The venues of `earlier` pages count toward the limit on labels. Returns how many lists are still short.
     """
-    block, order, k = ref.contents, order_ref.contents, lists.shape[1]
+    block, order, k = borrow(ref), borrow(order_ref), lists.shape[1]
     heap, used, short = np.empty(k, np.int64), np.zeros(order.label_count, np.int32), 0
     for venue in earlier:
         _count_labels(order, venue, used, 1)

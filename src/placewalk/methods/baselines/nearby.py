@@ -6,7 +6,7 @@ import numpy as np
 
 from placewalk.arrays import Floats, Indices, Scores
 from placewalk.kernels.compiling import kernel
-from placewalk.kernels.ref import Ref
+from placewalk.kernels.ref import Ref, borrow
 from placewalk.methods.base import Method, State, parameter
 from placewalk.query.block import Block
 
@@ -38,7 +38,7 @@ def nearby_scores(
     ref: Ref[Block], visitor_counts: Indices, popularity: Floats, own_weight: float, softening_m: float
 ) -> Scores:
     """Returns the rule's scores. The square root of any `popularity` stands in for visitors that are fewer."""
-    block, softening = ref.contents, np.float32(softening_m)
+    block, softening = borrow(ref), np.float32(softening_m)
     venues, distances = block.venues, block.distance_m
     scores = np.empty(len(venues), np.float32)
     for pair in range(len(venues)):

@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from placewalk.arrays import Indices, Offsets, Scores
+from placewalk.data.standing import DAY_S
 from placewalk.kernels.compiling import f32, kernel, signed
 from placewalk.kernels.matmul import padded
 from placewalk.kernels.prefetch import prefetch_item
-from placewalk.kernels.ref import Ref
-from placewalk.methods.blend.clock import DAY_S, UNDATED, local_time, stamp_of
+from placewalk.kernels.ref import Ref, borrow
+from placewalk.methods.blend.clock import UNDATED, local_time, stamp_of
 from placewalk.methods.blend.rows import latest, whole
 from placewalk.methods.blend.signals import crowd, habit, hours, kinds, people, place, query, retrieval, sequence
 from placewalk.methods.blend.signals.columns import CONTEXT_COUNT, CONTEXT_RECORD, SIGNAL_COUNT, SIGNAL_RECORD
@@ -46,14 +47,14 @@ class Candidates(NamedTuple):
 @kernel
 def find_candidates(stats_ref: Ref[Stats], workspace_ref: Ref[Workspace], block_ref: Ref[Block]) -> Ref[Candidates]:
     """Shortlists the eligible venues of each query, and computes their signals."""
-    stats, workspace, block = stats_ref.contents, workspace_ref.contents, block_ref.contents
+    stats, workspace, block = borrow(stats_ref), borrow(workspace_ref), borrow(block_ref)
     count, room = len(block.user), padded(len(block.required)) + 4 * len(block.user) * (len(block.required) > 0)
     for q in range(count):
         size = retrieval.shortlist_size(not math.isnan(block.lat[q]), block.depth[q])
         room += padded(min(size, block.offsets[q + 1] - block.offsets[q]))
     signals, contexts = np.zeros(room, SIGNAL_RECORD), np.zeros(count, CONTEXT_RECORD)
     found = Candidates(
-        block.offsets,
+        block.offsets.copy(),
         np.empty(len(block.venues), np.float32),
         np.zeros(count + 1, np.int64),
         np.zeros(count, np.int32),

@@ -6,7 +6,7 @@ import numpy as np
 
 from placewalk.data.dataset import Dataset
 from placewalk.data.moves import moves
-from placewalk.methods.blend.clock import DAY_S
+from placewalk.data.standing import DAY_S
 from placewalk.methods.blend.replay import ENTRY
 
 _MIDNIGHTS = 4  # Bare dates have at most this many times of day in UTC, across a region's zones.

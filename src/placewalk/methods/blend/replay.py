@@ -8,7 +8,7 @@ import numpy as np
 from placewalk.data.moves import is_move
 from placewalk.data.standing import DAY_S, enough_experience
 from placewalk.kernels.compiling import f32, kernel
-from placewalk.kernels.ref import Ref
+from placewalk.kernels.ref import Ref, borrow
 from placewalk.methods.blend.clock import NO_QUARTER, advance, local_time, stamp_of
 from placewalk.methods.blend.rows import append, whole
 from placewalk.methods.blend.signals import crowd, hours, kinds, sequence
@@ -23,7 +23,7 @@ _RETURN_VOTE, _RETURN_DAYS = 0.7, 7.0
 @kernel
 def replay(ref: Ref[Stats], entries: np.ndarray, is_live: bool) -> None:
     """Adds entries in order. The statistics must have room for them."""
-    _replay(ref.contents, entries, is_live, np.zeros(1, CHECKIN))
+    _replay(borrow(ref), entries, is_live, np.zeros(1, CHECKIN))
 
 
 @kernel(allocates=False)

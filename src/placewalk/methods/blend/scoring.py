@@ -8,7 +8,7 @@ from placewalk.arrays import Indices, Offsets, Scores
 from placewalk.data.privacy import SMALLEST_GROUP
 from placewalk.kernels.compiling import f32, kernel
 from placewalk.kernels.matmul import add_product, padded
-from placewalk.kernels.ref import Ref
+from placewalk.kernels.ref import Ref, borrow
 from placewalk.kernels.search import row_of
 from placewalk.kernels.top_k import nth_largest
 from placewalk.methods.blend.candidates import Candidates
@@ -46,8 +46,8 @@ def score_candidates(ranker: Ref[Ranker], candidates: Ref[Candidates]) -> Scores
 
     Venues off the shortlist keep their retrieval scores, scaled to lie below the shortlist's upper half.
     """
-    network, found = ranker.contents.network, candidates.contents
-    scores = found.retrieval_scores
+    network, found = borrow(ranker).network, borrow(candidates)
+    scores = candidates.contents.retrieval_scores
     for q, size in enumerate(found.sizes):
         if size == 0:
             continue
@@ -72,13 +72,13 @@ def score_candidates(ranker: Ref[Ranker], candidates: Ref[Candidates]) -> Scores
 @kernel
 def strongest_reasons(ranker: Ref[Ranker], candidates: Ref[Candidates], listed: Offsets) -> tuple[Indices, Indices]:
     """Returns, for each listed pair, the true reason whose signals lift it most above its shortlist's average."""
-    found = candidates.contents
+    found = borrow(candidates)
     codes, numbers, start = np.zeros(len(listed), np.int32), np.zeros(len(listed), np.int32), 0
     while start < len(listed):
         q, stop = row_of(found.pair_offsets, listed[start]), start
         while stop < len(listed) and found.pair_offsets[q] <= listed[stop] < found.pair_offsets[q + 1]:
             stop += 1
-        rows, lifts = _lifts(ranker.contents, found, q, listed[start:stop])
+        rows, lifts = _lifts(borrow(ranker), found, q, listed[start:stop])
         interest = _INTEREST.copy()
         for i, row in enumerate(rows):
             if row < 0:

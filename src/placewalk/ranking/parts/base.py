@@ -10,7 +10,7 @@ import numpy as np
 
 from placewalk.arrays import Indices, Mask, Offsets, Scores
 from placewalk.kernels.compiling import kernel, unsigned
-from placewalk.kernels.ref import Ref, unwrap
+from placewalk.kernels.ref import Ref, borrow, unwrap
 from placewalk.kernels.search import find_sorted
 from placewalk.query.assembly import with_shortlist
 from placewalk.query.block import Block
@@ -128,7 +128,7 @@ def multiplied(scores: Scores, log_factors: Scores) -> Scores:
 @kernel
 def keep_allowed(ref: Ref[Block], group: Indices, allowed: Mask) -> None:
     """Keeps the venues whose `group` is `allowed`. The last entry stands for -1, and for any newer group."""
-    venues, eligible, last = ref.contents.venues, ref.contents.eligible, unsigned(len(allowed) - 1)
+    venues, eligible, last = borrow(ref).venues, borrow(ref).eligible, unsigned(len(allowed) - 1)
     for pair in range(len(venues)):
         eligible[pair] &= allowed[min(unsigned(np.int64(group[unsigned(venues[pair])])), last)]
 
@@ -136,7 +136,7 @@ def keep_allowed(ref: Ref[Block], group: Indices, allowed: Mask) -> None:
 @kernel
 def pairs_of(ref: Ref[Block], start: int, stop: int, venues: Indices) -> tuple[Offsets, Offsets]:
     """Returns the eligible pairs that some queries have with these venues, and which of the venues each one is."""
-    block, count = ref.contents, 0
+    block, count = borrow(ref), 0
     room = min((stop - start) * len(venues), len(block.venues) + len(venues))
     pairs, which = np.empty(room, np.int64), np.empty(room, np.int64)
     for q in range(start, stop):
@@ -150,13 +150,13 @@ def pairs_of(ref: Ref[Block], start: int, stop: int, venues: Indices) -> tuple[O
 
 @kernel
 def _pair_count(ref: Ref[Block]) -> int:
-    return len(ref.contents.venues)
+    return len(borrow(ref).venues)
 
 
 @kernel
 def _shortlisted(ref: Ref[Block], required: Offsets, tiers: np.ndarray) -> Ref[Block]:
     """The tiers that the depth takes in whole are required, the next one competes, and the rest are left out."""
-    block = ref.contents
+    block = borrow(ref)
     eligible, is_required = block.eligible.copy(), np.zeros(len(block.venues), np.bool_)
     for pair in required:
         is_required[pair] = True
@@ -171,13 +171,13 @@ def _shortlisted(ref: Ref[Block], required: Offsets, tiers: np.ndarray) -> Ref[B
         for pair in pairs:
             is_required[pair] |= tiers[pair] > last_tier
             eligible[pair] &= tiers[pair] >= last_tier
-    return with_shortlist(block, eligible, np.flatnonzero(is_required & eligible))
+    return with_shortlist(ref, eligible, np.flatnonzero(is_required & eligible))
 
 
 @kernel
 def _settle_tiers(ref: Ref[Block], tiers: np.ndarray) -> Offsets:
     """Takes the pairs that are no longer eligible out of their tiers, and returns the tiers that remain, best first."""
-    eligible, remains = ref.contents.eligible, np.zeros(256, np.bool_)
+    eligible, remains = borrow(ref).eligible, np.zeros(256, np.bool_)
     for pair in range(len(tiers)):
         tiers[pair] *= eligible[pair]
         remains[tiers[pair]] = True
@@ -186,6 +186,6 @@ def _settle_tiers(ref: Ref[Block], tiers: np.ndarray) -> Offsets:
 
 @kernel
 def _open_tier(ref: Ref[Block], tiers: np.ndarray, tier: int) -> None:
-    eligible = ref.contents.eligible
+    eligible = borrow(ref).eligible
     for pair in range(len(tiers)):
         eligible[pair] = tiers[pair] == tier

@@ -10,7 +10,7 @@ from placewalk.data.feedback import FEEDBACK_KINDS
 from placewalk.data.standing import DAY_S
 from placewalk.errors import InputError
 from placewalk.kernels.compiling import kernel, unsigned
-from placewalk.kernels.ref import Ref, wrap
+from placewalk.kernels.ref import Ref, borrow, wrap
 from placewalk.kernels.search import find_sorted
 from placewalk.kernels.top_k import nth_largest
 from placewalk.live.overlay import Overlay
@@ -83,7 +83,7 @@ def _shareable_profile(
 @kernel
 def _candidates(ref: Ref[Block], scores: Scores) -> tuple[Offsets, Indices]:
     """Returns the pairs that are candidates, and how many of them each query has."""
-    block, count = ref.contents, unsigned(0)
+    block, count = borrow(ref), unsigned(0)
     is_candidate, counts = np.zeros(len(scores), np.bool_), np.empty(len(block.user), np.int32)
     contenders, pairs = np.empty(len(scores) + 1, np.float32), np.empty(len(scores) + 1, np.int64)
     for pair in block.required:
@@ -113,7 +113,7 @@ def _least_pleasure(
     companion_count: int,
     dismissed: Offsets,
 ) -> Scores:
-    venues, together, first = ref.contents.venues, np.full(len(own_scores), np.nan, np.float32), 0
+    venues, together, first = borrow(ref).venues, np.full(len(own_scores), np.nan, np.float32), 0
     for count in counts:
         own = pairs[first : first + count]
         least = _pleasures(own_scores[own])

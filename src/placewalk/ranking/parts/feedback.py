@@ -12,7 +12,7 @@ from placewalk.arrays import Indices, Scores
 from placewalk.data.categories import KINDS
 from placewalk.data.feedback import FEEDBACK_KINDS
 from placewalk.kernels.compiling import kernel, unsigned
-from placewalk.kernels.ref import Ref
+from placewalk.kernels.ref import Ref, borrow
 from placewalk.methods.reasons import Reason
 from placewalk.query.block import Block
 from placewalk.query.eligibility import PRIVATE, SENSITIVE
@@ -76,7 +76,7 @@ def _move_similar(
     log_factors: Scores,
 ) -> None:
     """A sensitive venue neither shapes taste nor is moved by it. Slot 0 of each table is for no category or kind."""
-    block, slots = ref.contents, 2
+    block, slots = borrow(ref), 2
     for venue in venues:
         slots = max(slots, category[venue] + 3)  # The last slot stays 0, for every category past it.
     by_category, by_kind = np.zeros(slots, np.float32), np.zeros(_KIND_COUNT + 1, np.float32)
@@ -130,6 +130,6 @@ class RatingTable:
 @kernel
 def apply_ratings(ref: Ref[Block], means: Indices, log_factors: Scores) -> None:
     """Raises the venues that are rated above the usual, and lowers those that are rated below it."""
-    for pair, venue in enumerate(ref.contents.venues):
+    for pair, venue in enumerate(borrow(ref).venues):
         if venue < len(means) and means[unsigned(venue)]:
             log_factors[pair] += _PER_STAR * (means[unsigned(venue)] / 10 - _USUAL_RATING)

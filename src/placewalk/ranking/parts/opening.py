@@ -10,7 +10,7 @@ from placewalk.arrays import Floats, Indices, Scores
 from placewalk.data.categories import KINDS
 from placewalk.data.hours import OPEN, UNKNOWN
 from placewalk.kernels.compiling import kernel, unsigned
-from placewalk.kernels.ref import Ref
+from placewalk.kernels.ref import Ref, borrow
 from placewalk.live.catalogue import Catalogue
 from placewalk.query.block import Block
 from placewalk.query.eligibility import PRIVATE
@@ -43,18 +43,18 @@ def opening_step(options: Options, tables: DerivedTables) -> Step | None:
 @kernel
 def _visits(ref: Ref[Block]) -> tuple[Indices, Floats]:
     """Returns each pair's venue and the time of the visit, or no times if no query has one."""
-    block, any_time = ref.contents, False
+    block, any_time = borrow(ref), False
     times = np.empty(len(block.venues))
     for q in range(len(block.user)):
         time = block.time[q] if np.isnan(block.arrive[q]) else block.arrive[q]
         times[block.offsets[q] : block.offsets[q + 1]] = time
         any_time |= not np.isnan(time)
-    return block.venues, times if any_time else times[:0]
+    return ref.contents.venues, times if any_time else times[:0]
 
 
 @kernel
 def _keep_open(ref: Ref[Block], state: np.ndarray, least_state: int) -> None:
-    block = ref.contents
+    block = borrow(ref)
     for q in range(len(block.user)):
         if not (np.isnan(block.time[q]) and np.isnan(block.arrive[q])):
             for pair in range(unsigned(block.offsets[q]), unsigned(block.offsets[q + 1])):
@@ -70,7 +70,7 @@ def _lower_unknown(
     Nothing else tells that such a café is shut at midnight. The chance is the share that are open among the public
     venues of its kind in the vicinity whose hours are known.
     """
-    block = ref.contents
+    block = borrow(ref)
     for q in range(len(block.user)):
         pairs = range(unsigned(block.offsets[q]), unsigned(block.offsets[q + 1]))
         known, opened = np.ones(_KIND_COUNT + 1, np.float32), np.ones(_KIND_COUNT + 1, np.float32)

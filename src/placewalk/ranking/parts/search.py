@@ -10,7 +10,7 @@ from placewalk.arrays import Offsets
 from placewalk.data.categories import kind_of, kinds_wanted
 from placewalk.data.words.phrases import words_of
 from placewalk.kernels.compiling import kernel, unsigned
-from placewalk.kernels.ref import Ref
+from placewalk.kernels.ref import Ref, borrow
 from placewalk.query.block import Block
 from placewalk.query.options import Options
 from placewalk.ranking.parts.base import DerivedTables, Draft, Step
@@ -110,7 +110,7 @@ def _keep_matches(ref: Ref[Block], of_venues: VenueTerms, marks: Offsets, clause
 
     Each of the ascending `marks` holds a term, a clause and a match, the last two in a byte each.
     """
-    venues, eligible = ref.contents.venues, ref.contents.eligible
+    venues, eligible = borrow(ref).venues, borrow(ref).eligible
     starts, stops, terms = of_venues
     tiers, best = np.zeros(len(venues), np.uint8), np.empty(clause_count, np.uint8)
     last = unsigned((marks[-1] >> 16) + 1 if len(marks) else 0)  # This stands for every later term.

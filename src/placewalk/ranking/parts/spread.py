@@ -6,7 +6,7 @@ import numpy as np
 
 from placewalk.arrays import Floats, Indices, Offsets, Scores
 from placewalk.kernels.compiling import kernel, unsigned
-from placewalk.kernels.ref import Ref
+from placewalk.kernels.ref import Ref, borrow
 from placewalk.query.block import Block
 from placewalk.query.options import Options
 from placewalk.query.vicinity import box_width
@@ -34,7 +34,7 @@ def spread_step(options: Options, tables: DerivedTables) -> Step | None:
 @kernel
 def _cells(ref: Ref[Block], box: Floats, lat: Floats, lon: Floats, visitor_counts: Indices) -> tuple[Indices, Offsets]:
     """Returns the cell of each eligible pair of a query with no position, or -1, and each cell's most visited pair."""
-    block = ref.contents
+    block = borrow(ref)
     cells, busiest = np.full(len(block.venues), -1, np.int32), np.full((len(block.user), _SIDE**2), -1, np.int64)
     rows_a_degree, columns_a_degree = _SIDE / max(box[2] - box[0], 1e-9), _SIDE / max(box_width(box), 1e-9)
     for q in range(len(block.user)):
@@ -53,7 +53,7 @@ def _cells(ref: Ref[Block], box: Floats, lat: Floats, lon: Floats, visitor_count
 @kernel
 def _spread_scores(ref: Ref[Block], cells: Indices, scores: Scores) -> Scores:
     """Returns the scores, each lowered by its rank in its cell."""
-    offsets, spread = ref.contents.offsets, scores.copy()
+    offsets, spread = borrow(ref).offsets, scores.copy()
     best, best_scores = np.empty((_SIDE**2, _RANKED + 1), np.int64), np.empty((_SIDE**2, _RANKED + 1), np.float32)
     for q in range(len(offsets) - 1):
         best_scores[:] = -np.inf

@@ -6,7 +6,7 @@ import numpy as np
 
 from placewalk.arrays import Indices, Scores
 from placewalk.kernels.compiling import kernel, unsigned
-from placewalk.kernels.ref import Ref
+from placewalk.kernels.ref import Ref, borrow
 from placewalk.methods.base import State
 from placewalk.methods.baselines.nearby import SOFTENING_M
 from placewalk.query.block import Block
@@ -60,7 +60,7 @@ def _log_popularity(state: State) -> Scores:
 
 @kernel
 def _penalise_popular(ref: Ref[Block], log_popularity: Scores, surprise: float, log_factors: Scores) -> None:
-    venues, step = ref.contents.venues, -math.log(max(1 - surprise, _LEAST_FACTOR))
+    venues, step = borrow(ref).venues, -math.log(max(1 - surprise, _LEAST_FACTOR))
     for pair, venue in enumerate(venues):
         if venue < len(log_popularity):
             excess = log_popularity[unsigned(venue)]
@@ -69,6 +69,6 @@ def _penalise_popular(ref: Ref[Block], log_popularity: Scores, surprise: float, 
 
 @kernel
 def _penalise_far(ref: Ref[Block], decay: float, log_factors: Scores) -> None:
-    for pair, metres in enumerate(ref.contents.distance_m):
+    for pair, metres in enumerate(borrow(ref).distance_m):
         if not math.isnan(metres):
             log_factors[pair] -= decay * math.log(metres + SOFTENING_M)

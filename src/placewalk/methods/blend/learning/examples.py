@@ -11,7 +11,7 @@ from placewalk.data.dataset import Dataset, Visits
 from placewalk.data.moves import LONGEST_HOP_M
 from placewalk.geo import SpatialIndex, fill_within, run_length, runs_near
 from placewalk.kernels.compiling import kernel
-from placewalk.kernels.ref import Ref, wrap
+from placewalk.kernels.ref import Ref, borrow, wrap
 from placewalk.methods.blend.candidates import Candidates, find_candidates
 from placewalk.methods.blend.log import Log
 from placewalk.methods.blend.rows import whole
@@ -102,7 +102,7 @@ def _dated_friends(dataset: Dataset) -> tuple[CSR, Floats]:
 
 @kernel
 def _block_of(stats_ref: Ref[Stats], past_ref: Ref[_Past], q: int) -> Ref[Block]:
-    stats, past = stats_ref.contents, past_ref.contents
+    stats, past = borrow(stats_ref), borrow(past_ref)
     query = past.queries[q]
     venues, distances = _vicinity(stats, past, query)
     at = query.at if query.at >= 0 and (stats.crowd[query.at].accounts or past.always_open[query.at]) else -1
@@ -153,7 +153,7 @@ def _vicinity(stats: Stats, past: _Past, query: Any) -> tuple[Indices, Scores]:
     else:
         runs = runs_near(past.spatial, query.lat, query.lon, LONGEST_HOP_M)
         venues, distances = np.empty(run_length(runs), np.int32), np.empty(run_length(runs), np.float32)
-        count = fill_within(past.spatial, runs, query.lat, query.lon, LONGEST_HOP_M, venues, distances)
+        count = fill_within(past.spatial.xyz, runs, query.lat, query.lon, LONGEST_HOP_M, venues, distances)
     kept = 0
     for slot in range(count):
         venues[kept], distances[kept] = venues[slot], distances[slot]
@@ -163,8 +163,8 @@ def _vicinity(stats: Stats, past: _Past, query: Any) -> tuple[Indices, Scores]:
 
 @kernel
 def _store(stored: Ref[Examples], candidates: Ref[Candidates], block: Ref[Block], past: Ref[_Past], q: int) -> None:
-    examples, found, venues = stored.contents, candidates.contents, block.contents.venues
-    first, size, query, has_positive = examples.offsets[q], found.sizes[0], past.contents.queries[q], False
+    examples, found, venues = borrow(stored), borrow(candidates), borrow(block).venues
+    first, size, query, has_positive = examples.offsets[q], found.sizes[0], borrow(past).queries[q], False
     for row in range(size):
         is_positive = False
         for label in query.labels:

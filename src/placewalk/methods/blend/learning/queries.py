@@ -5,8 +5,8 @@ import numpy as np
 from placewalk.arrays import Floats, Offsets
 from placewalk.data.dataset import Dataset
 from placewalk.data.moves import LONGEST_GAP_S, LONGEST_HOP_M, PHONE_ERROR_M, SHORTEST_GAP_S, is_move
+from placewalk.data.standing import DAY_S
 from placewalk.geo import jittered, points
-from placewalk.methods.blend.clock import DAY_S
 from placewalk.methods.blend.log import Log
 from placewalk.methods.blend.stats import record
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from placewalk.data.standing import DAY_S
 from placewalk.kernels.compiling import f32, kernel
-from placewalk.methods.blend.clock import DAY_S
 from placewalk.methods.blend.signals.query import (
     SAME_HOUR,
     SAME_MINUTES,

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from placewalk.arrays import Indices, Scores
+from placewalk.data.standing import DAY_S
 from placewalk.kernels.compiling import f32, kernel
-from placewalk.methods.blend.clock import DAY_S, NO_QUARTER, QUARTERS
+from placewalk.methods.blend.clock import NO_QUARTER, QUARTERS
 from placewalk.methods.blend.stats import Stats, record
 
 CONTEXT = (

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from placewalk.data.standing import DAY_S
 from placewalk.kernels.compiling import f32, kernel
 from placewalk.kernels.top_k import top_k
-from placewalk.methods.blend.clock import DAY_S
 from placewalk.methods.blend.rows import append, latest, prefetch, whole
 from placewalk.methods.blend.signals.query import (
     SAME_PART_OF_DAY,
