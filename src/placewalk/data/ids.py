@@ -12,6 +12,8 @@ import polars as pl
 from placewalk.arrays import Indices, Offsets, offsets_of
 from placewalk.kernels.compiling import kernel
 
+_MOST_REMEMBERED = 1 << 16
+
 
 @dataclass(frozen=True, eq=False)
 class StringArray:
@@ -67,7 +69,18 @@ class Vocabulary(StringArray):
 
     def find(self, text: str) -> int:
         """Returns the text's index, or -1."""
-        return _find(self.utf8, self.offsets, self.order, text.encode("utf-8", "surrogatepass"))
+        found = self._found_lately
+        if (index := found.get(text)) is None:
+            index = _find(self.utf8, self.offsets, self.order, text.encode("utf-8", "surrogatepass"))
+            if len(found) >= _MOST_REMEMBERED:
+                found.clear()
+            if index >= 0:
+                found[text] = index
+        return index
+
+    @cached_property
+    def _found_lately(self) -> dict[str, int]:
+        return {}
 
     def find_all(self, texts: pl.Series | Iterable[str | None]) -> Indices:
         """Returns each text's index, or -1."""

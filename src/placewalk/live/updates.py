@@ -51,11 +51,14 @@ class MethodUpdates:
     def __exit__(self, *exception: object) -> None:
         with self._lock:
             self._readers -= 1
-            if not self._readers:
+            if not self._readers and self._is_pending():  # Only then can an update be waiting.
                 self._no_readers.notify_all()
 
+    def _is_pending(self) -> bool:
+        return bool(self._pending.checkins or self._pending.venues)
+
     def _flush(self) -> None:
-        while self._pending.checkins or self._pending.venues:
+        while self._is_pending():
             if self._readers:
                 self._no_readers.wait()
             else:

@@ -26,6 +26,7 @@ from placewalk.query.options import Options, options_of
 from placewalk.query.profiles import UserProfiles
 from placewalk.query.surroundings import FAMOUS_COUNT, LARGE_WORLD
 from placewalk.query.vicinity import Area, VenueIndex
+from placewalk.ranking.cards import CardTable
 from placewalk.ranking.explanations import Facts
 from placewalk.ranking.fitted import Fitted
 from placewalk.ranking.paging import options_key
@@ -143,7 +144,7 @@ class Plan:
     """A plan holds the options in the form that the ranking path runs, for the venues that exist when it is made."""
 
     def __init__(self, planner: Planner, options: Options) -> None:
-        self.planner, self.options = planner, options
+        self.planner, self.options, self.method_name = planner, options, planner.model.method.name
         self.model, self.tables = model, tables = planner.model, planner.tables
         # Another thread may add a venue. So the world comes first, and all that is read later covers its venues.
         revision = model.live.catalogue.revision
@@ -159,6 +160,8 @@ class Plan:
         # A method that ranks a shortlist can do without most of a large world, unless the query looks for something.
         self.narrows_world = venue_count > LARGE_WORLD and model.method.is_live and not _is_search(options)
         self.steps = [step for make in STEPS if (step := make(options, tables))]
+        self.history = tables.indices_of(options.history) if options.history else None
+        self.companion_ids = list(dict.fromkeys(options.companions))
         self.width = max(min(options.k, venue_count), 1)
         self.depth_factor = _DEEPER if options.max_per_category or options.surprise or options.distance_decay else 1
         self.promoted: frozenset[int] = frozenset()
@@ -169,6 +172,11 @@ class Plan:
     def scope_within(self, runs: Offsets) -> Ref[Scope]:
         """Returns the scope whose vicinity is these ascending ranges of venues."""
         return wrap(Scope(self._scope.area._replace(is_list=True, listed=runs), self._scope.rules))
+
+    @cached_property
+    def cards(self) -> CardTable:
+        """What answers show. A change to a venue ends the plan's use, so the table is refreshed only here."""
+        return self.tables.get(CardTable)
 
     @cached_property
     def facts(self) -> Ref[Facts]:

@@ -62,7 +62,7 @@ def one_query(plan: Plan, user_id: str | None, near: Any, at: Any, time: Any, ar
     Raises:
         InputError: A part cannot be read, or the user stands at an unknown venue and gives no position.
     """
-    person = _person(plan, user_id, _history(plan))
+    person = _person(plan, user_id)
     return _single(plan, person, _situation(plan.model.live, person, near, at, time, arrive))
 
 
@@ -96,7 +96,7 @@ def _situation(live: Overlay, person: _Person, near: Any, at: Any, time: Any, ar
 
 def next_page(plan: Plan, user_id: str | None, cursor: Cursor) -> Queries:
     """Returns the query for the page after a cursor. The venues that it names are checked like any others."""
-    live, person = plan.model.live, _person(plan, user_id, _history(plan))
+    live, person = plan.model.live, _person(plan, user_id)
     venues = plan.tables.get(HashTable).find(cursor.hashes)
     is_visible = may_see_each(live.catalogue.flags, _profile(live, person).venues, venues)
     at, earlier = venues[0] if is_visible[0] else -1, venues[1:][is_visible[1:]]
@@ -149,20 +149,20 @@ def _with_people(plan: Plan, rows: np.ndarray, people: list[_Person], person_of:
 
 def _people(plan: Plan, user_ids: list[str | None], first_row: int) -> tuple[list[_Person], np.ndarray]:
     """Returns the distinct people, and which of them asks each query."""
-    history, people = _history(plan), []
+    people = []
     indices = {user_id: index for index, user_id in enumerate(dict.fromkeys(user_ids))}
     for user_id in indices:
         try:
-            people.append(_person(plan, user_id, history))
+            people.append(_person(plan, user_id))
         except InputError as error:
             raise BadQuery(first_row + user_ids.index(user_id), error) from None
     return people, np.fromiter(map(indices.__getitem__, user_ids), np.intp, len(user_ids))
 
 
-def _person(plan: Plan, user_id: str | None, history: Indices | None) -> _Person:
-    live = plan.model.live
-    if plan.options.companions:
-        check_friends(live, user_id, plan.options.companions)
+def _person(plan: Plan, user_id: str | None) -> _Person:
+    live, history = plan.model.live, plan.history
+    if plan.companion_ids:
+        check_friends(live, user_id, plan.companion_ids)
     user, profile = (-1, None) if user_id is None else live.profile(user_id)
     feedback = None if user_id is None or user < 0 else live.feedback_of(user_id)
     if history is not None:
@@ -172,13 +172,8 @@ def _person(plan: Plan, user_id: str | None, history: Indices | None) -> _Person
     return _Person(user, profile, Opinions.of(feedback) if feedback else None)
 
 
-def _history(plan: Plan) -> Indices | None:
-    return plan.tables.indices_of(plan.options.history) if plan.options.history else None
-
-
 def _companions(plan: Plan) -> Companions | None:
-    ids = plan.options.companions
-    return companions_of(plan.model.live, list(dict.fromkeys(ids))) if ids else None
+    return companions_of(plan.model.live, plan.companion_ids) if plan.companion_ids else None
 
 
 def _profile(live: Overlay, person: _Person) -> UserProfile:
@@ -188,7 +183,8 @@ def _profile(live: Overlay, person: _Person) -> UserProfile:
 def _if_visible(live: Overlay, person: _Person, venue: int) -> int:
     """Returns the venue, or -1 if it is a stranger's private one. Most are public, and need no profile."""
     flags = live.catalogue.flags
-    return venue if may_see(flags, NO_VENUES, venue) or may_see(flags, _profile(live, person).venues, venue) else -1
+    is_public = venue < 0 or not flags.item(venue) & PRIVATE
+    return venue if is_public or may_see(flags, _profile(live, person).venues, venue) else -1
 
 
 def _unknown_venue(venue: Any) -> str:

@@ -1,9 +1,8 @@
 """Reasons in words, and as a code with values for an app to word in its own language."""
 
-from functools import lru_cache
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from placewalk.live.catalogue import Catalogue
 from placewalk.methods.reasons import Reason
 from placewalk.ranking.places import FrozenDict
 
@@ -44,27 +43,20 @@ class Wording(NamedTuple):
     values: FrozenDict
 
 
-def wording_of(catalogue: Catalogue, code: int, number: int) -> Wording:
-    """Returns the wording of a reason. Only a reason that names another venue needs the catalogue."""
-    if code != _LIKE_OWN_VENUE:
-        return _wording(code, number)
-    venue, name = catalogue.listing(number)[:2]
-    return _naming(venue, name)
+def wording_of(code: int, number: int, venues: Mapping[int, tuple]) -> Wording:
+    """Returns the wording of a reason. `venues` gives the id and name of a venue that the reason mentions.
 
-
-_LIKE_OWN_VENUE = Reason.LIKE_OWN_VENUE.value
-
-
-@lru_cache(maxsize=4096)
-def _wording(code: int, number: int) -> Wording:
-    """
-    >>> _wording(Reason.OWN_VISITS, 2)
+    >>> wording_of(Reason.OWN_VISITS, 2, {})
     Wording(text='you have been here twice', code='own_visits', values={'times': 2})
-    >>> _wording(Reason.OPEN_UNTIL, 150).text
+    >>> wording_of(Reason.OPEN_UNTIL, 150, {}).text
     'open until 02:30'
     """
     reason = Reason(code)
     words, name = WORDS[reason]
+    if reason == Reason.LIKE_OWN_VENUE:
+        venue, called = venues[number][:2]
+        text = words.format(called) if called else "like another place that you go to"
+        return Wording(text, reason.name.lower(), FrozenDict(venue=venue, name=called))
     value: Any
     match name:
         case "times":
@@ -77,10 +69,3 @@ def _wording(code: int, number: int) -> Wording:
         case _:
             value, shown = number, f"{number:,}"
     return Wording(words.format(shown), reason.name.lower(), FrozenDict({name: value} if name else {}))
-
-
-@lru_cache(maxsize=4096)
-def _naming(venue: str, name: str | None) -> Wording:
-    reason = Reason.LIKE_OWN_VENUE
-    text = WORDS[reason][0].format(name) if name else "like another place that you go to"
-    return Wording(text, reason.name.lower(), FrozenDict(venue=venue, name=name))

@@ -91,8 +91,7 @@ def fill_closing_times(catalogue: Catalogue, queries: np.ndarray, lists: np.ndar
     rows, columns = np.nonzero(np.arange(lists.shape[1]) < extents["length"][:, None])
     venues = lists["venue"][rows, columns]
     times = np.where(np.isnan(queries["arrive"]), queries["time"], queries["arrive"])[rows]
-    state, until = catalogue.timetable.at(venues, times)
-    until[(state != OPEN) | np.isinf(until)] = np.nan
+    until = catalogue.closing_times(venues, times)
     lists["open_until"][rows, columns] = until
     soon = np.flatnonzero(until - times < _TONIGHT_S)
     closings = (local_time(catalogue, *each) for each in zip(venues[soon].tolist(), until[soon].tolist(), strict=True))
