@@ -9,4 +9,4 @@ from placewalk.kernels.top_k import top_k
 def test_equals_a_stable_sort(size, count, distinct):
     values = np.random.default_rng(size).integers(-1, distinct, size).astype(np.float32)
     best = np.argsort(-values, kind="stable")[:count]
-    assert top_k(values, count).tolist() == sorted(best[values[best] > 0])
+    assert top_k(values, count, np.empty(2 * size + 1, np.int32)).tolist() == sorted(best[values[best] > 0])

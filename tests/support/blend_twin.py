@@ -140,7 +140,7 @@ class Twin:
         here = [c for c in self.log if c.venue == self.venue]
         shipped = prior_kind_habits().hours[self.kind(self.venue)]
         seeds = [
-            SimpleNamespace(user=None, vote=40 * share, quarter=4 * (column % 24), weekday=5 * (column // 24))
+            SimpleNamespace(user=None, vote=40 * share, quarter=4 * (column // 2), weekday=5 * (column % 2))
             for column, share in enumerate(shipped[:48])
         ]
         usual = lifts([*seeds, *(c for c in self.log if self.category[c.venue] == self.category[self.venue])], 1)

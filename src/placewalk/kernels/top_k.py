@@ -27,33 +27,44 @@ def nth_largest(values: np.ndarray, nth: int) -> float:
         size, nth = signed(kept), nth if upper else nth - above - equal
 
 
-@kernel
-def top_k(values: Scores, count: int) -> Indices:
-    """Where the `count` largest positive values are, in ascending order of place; of equals, the first."""
-    bits, floor, lanes = values.view(np.int32), 1, 4 * count  # positive floats are in the order of their bits
+@kernel(inline="always")
+def top_k(values: Scores, count: int, room: Indices) -> Indices:
+    """Returns where the `count` largest positive values are, in ascending order of place; of equals, the first.
+
+    The result is the start of `room`, which is scratch space of more than twice the length of `values`.
+    """
+    return room[: _fill_top_k(values, count, room)]
+
+
+@kernel(allocates=False)
+def _fill_top_k(values: Scores, count: int, places: Indices) -> int:
+    bits, floor, lanes = values.view(np.int32), 1, 2 * count  # Positive floats are in the order of their bits.
+    spare = places[len(bits) + 1 :]
     if count > 0 and len(bits) > 2 * lanes:
         # The nth largest of the lanes' maxima is a floor that few values besides the wanted ones reach.
-        maxima = np.zeros(lanes, np.int32)
+        maxima = spare[:lanes]
+        for lane in range(len(maxima)):
+            maxima[lane] = 0
         for start in range(0, len(bits) - lanes + 1, lanes):
             part = bits[start : start + lanes]
             for lane in range(lanes):
                 maxima[lane] = max(maxima[lane], part[lane])
         floor = max(nth_largest(maxima, count), 1)
-    places, found = np.empty(len(bits) + 1, np.int32), unsigned(0)
+    found = unsigned(0)
     for place in range(len(bits)):
         places[found] = place
         found += unsigned(bits[place] >= floor)
     if signed(found) <= count or count == 0:
-        return places[: min(signed(found), count)]
+        return min(signed(found), count)
 
-    contenders = np.empty(found, np.int32)
     for i in range(found):
-        contenders[i] = bits[places[i]]
-    cutoff, ties, kept = nth_largest(contenders.copy(), count), count, 0
-    for value in contenders:
-        ties -= value > cutoff
-    for i, value in enumerate(contenders):
-        places[kept] = places[i]
+        spare[i] = bits[unsigned(places[i])]
+    cutoff, ties, kept = nth_largest(spare[:found], count), count, unsigned(0)
+    for i in range(found):
+        ties -= bits[unsigned(places[i])] > cutoff
+    for i in range(found):
+        place = places[kept] = places[i]
+        value = bits[unsigned(place)]
         ties -= value == cutoff
-        kept += (value > cutoff) | ((value == cutoff) & (ties >= 0))
-    return places[:count]
+        kept += unsigned((value > cutoff) | ((value == cutoff) & (ties >= 0)))
+    return count

@@ -12,11 +12,11 @@ from placewalk.kernels.matmul import padded
 from placewalk.kernels.prefetch import prefetch_item
 from placewalk.kernels.ref import Ref, borrow
 from placewalk.methods.blend.clock import UNDATED, local_time, stamp_of
-from placewalk.methods.blend.rows import latest, whole
+from placewalk.methods.blend.rows import latest
 from placewalk.methods.blend.signals import crowd, habit, hours, kinds, people, place, query, retrieval, sequence
 from placewalk.methods.blend.signals.columns import CONTEXT_COUNT, CONTEXT_RECORD, SIGNAL_COUNT, SIGNAL_RECORD
-from placewalk.methods.blend.signals.query import SUPPORT, QueryView, Shortlist, Workspace, ln
-from placewalk.methods.blend.stats import VISIT, Stats, metres_between
+from placewalk.methods.blend.signals.query import QueryView, Shortlist, Workspace, ln
+from placewalk.methods.blend.stats import Stats, clear, metres_between
 from placewalk.methods.reasons import Reason
 from placewalk.query.block import Block
 
@@ -66,15 +66,24 @@ def find_candidates(stats_ref: Ref[Stats], workspace_ref: Ref[Workspace], block_
         np.zeros((room, _REASON_COUNT), np.int32),
         np.zeros(room, np.float32),
     )
-    next_required, blank = 0, np.zeros(1, SUPPORT)
-    for q in range(count):
+    _fill(stats, workspace, block, found, signals, contexts)
+    return Ref(found)
+
+
+@kernel(allocates=False)
+def _fill(
+    stats: Stats, workspace: Workspace, block: Block, found: Candidates, signals: np.ndarray, contexts: np.ndarray
+) -> None:
+    """`signals` and `contexts` are the same memory as those of `found`, seen as records."""
+    next_required = 0
+    for q in range(len(block.user)):
         start, stop, first = block.offsets[q], block.offsets[q + 1], found.offsets[q]
         found.offsets[q + 1] = first
         if start == stop:
             continue
         for slot, venue in enumerate(block.venues[start:stop]):
             workspace.slot_plus_one[np.uint32(venue)] = slot + 1
-        view, context, scores = _view_of(stats, block, q), contexts[q], found.retrieval_scores[start:stop]
+        view, context, scores = _view_of(stats, workspace, block, q), contexts[q], found.retrieval_scores[start:stop]
         is_voter = 0 <= view.user < len(stats.users) and stats.users[view.user].standing >= 1
         is_on_the_move = view.origin >= 0 or (view.has_position and (view.at >= 0 or not math.isnan(view.time)))
         config = retrieval.config_for(view.has_position, is_on_the_move)
@@ -88,19 +97,16 @@ def find_candidates(stats_ref: Ref[Stats], workspace_ref: Ref[Workspace], block_
         first_required = next_required
         while next_required < len(block.required) and block.required[next_required] < stop:
             next_required += 1
-        required = block.required[first_required:next_required].copy()
-        for i in range(len(required)):
-            required[i] -= start
+        required = block.required[first_required:next_required]
         size = retrieval.shortlist_size(view.has_position, block.depth[q])
-        slots = retrieval.choose(scores, block.eligible[start:stop], required, size)
-        venues, row_plus_one = np.empty(len(slots), np.int32), np.zeros(stop - start + 1, np.int32)
+        size = retrieval.choose(workspace, scores, block.eligible[start:stop], required, start, size)
+        slots, venues = workspace.shortlist_slots[:size], workspace.shortlist_venues[:size]
         for row, slot in enumerate(slots):
-            venues[row], row_plus_one[slot + 1] = view.venues[slot], row + 1
+            venues[row], workspace.row_plus_one[slot + 1] = view.venues[slot], row + 1
             found.pairs[first + row], found.kinds[first + row] = start + slot, stats.venues[venues[row]].kind
-        for venue in venues:
-            for column in range(0, hours.COLUMNS, 16):
-                prefetch_item(stats.venue_hours, venue * hours.COLUMNS + column)
-        shortlist = Shortlist(slots, venues, row_plus_one, signals[first:], found.facts[first:])
+            hours.prefetch(stats, view, venues[row])
+            prefetch_item(stats.crowd, venues[row])
+        shortlist = Shortlist(slots, venues, signals[first:], found.facts[first:])
 
         query.compute(stats, view, context)
         retrieval.compute(scores, shortlist)
@@ -112,17 +118,18 @@ def find_candidates(stats_ref: Ref[Stats], workspace_ref: Ref[Workspace], block_
         sequence.compute(workspace, shortlist)
         people.compute(workspace, shortlist, context)
         crowd.set_log_priors(stats, shortlist, context, found.log_priors[first:])
-        _take_logs(found.signals[first : first + len(slots)].reshape(-1))
+        _take_logs(signals[first : first + size].view(np.float32))
         _take_logs(found.context[q])
         context.constant = 1
 
-        found.sizes[q], found.offsets[q + 1] = len(slots), first + padded(len(slots))
+        found.sizes[q], found.offsets[q + 1] = size, first + padded(size)
         found.origin_kinds[q] = stats.venues[view.origin].kind if view.origin >= 0 else 0
         for slot in workspace.touched[:touched]:
-            workspace.support[slot] = blank[0]
+            clear(workspace.support[slot])
+        for slot in slots:
+            workspace.row_plus_one[slot + 1] = 0
         for venue in view.venues:
             workspace.slot_plus_one[np.uint32(venue)] = 0
-    return Ref(found)
 
 
 @kernel(allocates=False)
@@ -132,13 +139,14 @@ def _take_logs(values: Scores) -> None:
         values[i] = ln(f32(1) + (values[i] if values[i] > 0 else f32(0)))
 
 
-@kernel
-def _view_of(stats: Stats, block: Block, q: int) -> QueryView:
+@kernel(allocates=False)
+def _view_of(stats: Stats, workspace: Workspace, block: Block, q: int) -> QueryView:
     clock, user, at = stats.clock[0], signed(block.user[q]), signed(block.at[q])
     # A companion's recent check-ins must not count, so they are known only by the block's visits.
     has_log = 0 <= user < len(stats.users) and not block.companion[q]
     checkins = latest(stats.checkins, user if has_log else 0, _OWN_CHECKINS * has_log)
-    visits = _merged_visits(stats, block, q, whole(stats.visits, user if has_log else 0)[: 2**31 * has_log])
+    logged = latest(stats.visits, user if has_log else 0, 2**31 * has_log)
+    visits = workspace.visits[: _merge_visits(stats, block, q, logged, workspace.visits)]
     time, arrive = (block.time[q], block.arrive[q]) if stats.city[0].has_time_of_day else (np.nan, np.nan)
     staleness = (time - clock.latest) / DAY_S if time > clock.latest else 0.0
 
@@ -146,11 +154,11 @@ def _view_of(stats: Stats, block: Block, q: int) -> QueryView:
     venues, distances = block.venues[pairs], block.distance_m[pairs]
     origin, previous, previous_age, centre = _whereabouts(stats, checkins, visits, at, time)
     if at < 0 and has_position and origin >= 0:
-        slot = np.searchsorted(venues, origin)
-        if not (slot < len(venues) and venues[slot] == origin and distances[slot] < _STILL_THERE_M):
+        slot = signed(workspace.slot_plus_one[origin]) - 1
+        if not (slot >= 0 and distances[slot] < _STILL_THERE_M):
             origin, previous, previous_age, _ = _whereabouts(stats, checkins, visits, _NOWHERE, time)
     if not has_position and centre >= 0:
-        distances = np.empty(len(venues), np.float32)
+        distances = workspace.distance_m[: len(venues)]
         for slot, venue in enumerate(venues):
             distances[slot] = metres_between(stats.venues[np.uint32(venue)], stats.venues[centre])
 
@@ -190,7 +198,7 @@ def _whereabouts(
 
     With no `at`, the user is leaving their last check-in of the past day, unless they are known to be _NOWHERE near it.
     """
-    origin, previous, previous_age = at if at >= 0 and not stats.venues[at].sensitive else -1, -1, 0.0
+    origin, previous, previous_age = at if at >= 0 and not stats.sensitive[at] else -1, -1, 0.0
     for back in range(1, min(len(checkins), 8) + 1):
         checkin = checkins[-back]
         age = (time - checkin.time) / DAY_S
@@ -209,11 +217,10 @@ def _whereabouts(
     return origin, previous, previous_age, centre
 
 
-@kernel
-def _merged_visits(stats: Stats, block: Block, q: int, logged: np.ndarray) -> np.ndarray:
-    """Returns the user's visits in the log, together with any more that the block has, such as `history`."""
-    given, i = block.visits, 0
-    merged, count = np.empty(len(logged) + given.offsets[q + 1] - given.offsets[q], VISIT), 0
+@kernel(allocates=False)
+def _merge_visits(stats: Stats, block: Block, q: int, logged: np.ndarray, merged: np.ndarray) -> int:
+    """Writes the user's visits in the log and any more that the block has, such as `history`. Returns their number."""
+    given, i, count = block.visits, 0, 0
     for entry in range(given.offsets[q], given.offsets[q + 1] + 1):
         venue = given.venues[entry] if entry < given.offsets[q + 1] else 2**31
         while i < len(logged) and logged[i].venue <= venue:
@@ -226,4 +233,4 @@ def _merged_visits(stats: Stats, block: Block, q: int, logged: np.ndarray) -> np
             stamp = stamp_of(stats.clock[0], given.last_times[entry])
             visit.venue, visit.count, visit.last = venue, 0, stats.clock[0].now - 30 if stamp == UNDATED else stamp
         merged[count - 1].count = max(merged[count - 1].count, given.counts[entry])
-    return merged[:count]
+    return count

@@ -35,7 +35,7 @@ def _replay(stats: Stats, entries: np.ndarray, is_live: bool, spare: np.ndarray)
             _forget(stats, entry.user)
             continue
         # A sensitive visit counts toward the visitor's own return and, at a fit, the venue's own crowd. That is all.
-        is_sensitive = stats.venues[entry.venue].sensitive
+        is_sensitive = stats.sensitive[entry.venue]
         if not is_sensitive:
             advance(stats.clock[0], entry.user, entry.time)
             crowd.keep_epoch(stats)

@@ -3,10 +3,12 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba import types
+from numba.core import cgutils
 
-from placewalk.arrays import Scores
+from placewalk.arrays import Mask, Scores
 from placewalk.data.zones import ZoneOffsets
-from placewalk.kernels.compiling import kernel
+from placewalk.kernels.compiling import intrinsic, kernel
 from placewalk.methods.blend.rows import Rows
 
 
@@ -35,7 +37,6 @@ VENUE = record(
     kind="i4",
     zone="i4",
     popularity="f4",  # the venue table's count, as an equivalent number of visitors
-    sensitive="?",  # never true with privacy off
 )
 USER = record(
     standing="f4",  # the weight of their votes, from 0 to 1; at 1 they are established
@@ -73,18 +74,30 @@ class Stats(NamedTuple):
     clock: np.ndarray
     zones: ZoneOffsets
     venues: np.ndarray
+    sensitive: Mask  # by venue; never true with privacy off
     users: np.ndarray
     checkins: Rows  # by user, in the order of the log; none is at a sensitive venue
     visits: Rows  # by user, in ascending order of venue
     visitors: Rows  # by venue, in the order of their first visits
     links: Rows  # by venue; see `signals/sequence.py`
-    crowd: np.ndarray  # by venue; see `signals/crowd.py`
+    crowd: np.ndarray  # by venue; see `signals/crowd.py`, like the next
+    crowd_summaries: np.ndarray
     venue_hours: Scores  # see `signals/hours.py`, like the next
     category_hours: Scores
     categories: np.ndarray  # see `signals/kinds.py`, like the rest
     kinds: np.ndarray
     kind_moves: Scores
     usual_move_lifts: Scores
+
+
+@intrinsic
+def clear(typing: Any, record: Any) -> Any:
+    """Sets every field of a record to zero, in a kernel."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        cgutils.memset(builder, arguments[0], cgutils.intp_t(record.size), 0)
+
+    return types.void(record), generate
 
 
 @kernel(allocates=False)

@@ -19,7 +19,7 @@ from placewalk.methods.blend.log import Log
 from placewalk.methods.blend.replay import ENTRY, FORGET, replay
 from placewalk.methods.blend.rows import Rows, enlarged
 from placewalk.methods.blend.signals import crowd, hours, kinds, sequence
-from placewalk.methods.blend.signals.query import SUPPORT, Workspace
+from placewalk.methods.blend.signals.query import Workspace
 from placewalk.methods.blend.stats import CHECKIN, CITY, USER, VENUE, VISIT, VISITOR, Stats
 from placewalk.methods.blend.weights import KIND_NAMES, prior_kind_habits
 from placewalk.methods.changes import Changes, VenueChange
@@ -48,12 +48,14 @@ class Tracker:
             clock=clock,
             zones=ZoneOffsets.of(list(self._zones)),
             venues=venues,
+            sensitive=np.concatenate([dataset.venues.sensitive, dataset.cold_venues.sensitive]) & privacy,
             users=np.zeros(0, USER),
             checkins=Rows.empty(CHECKIN),
             visits=Rows.empty(VISIT),
             visitors=Rows.empty(VISITOR),
             links=Rows.empty(sequence.LINK),
             crowd=np.zeros(0, crowd.CROWD),
+            crowd_summaries=np.zeros(0, crowd.SUMMARY),
             venue_hours=np.zeros((0, hours.COLUMNS), np.float32),
             category_hours=np.zeros((0, hours.COLUMNS), np.float32),
             categories=np.zeros(0, kinds.TOTALS),
@@ -92,10 +94,8 @@ class Tracker:
         """Returns the calling thread's scratch."""
         local, stats = self._local, self.stats
         if getattr(local, "stats", None) is not stats:
-            venues, users = len(stats.venues), len(stats.users)
-            by_venue = np.zeros(venues, np.uint32), np.zeros(venues + 1, SUPPORT), np.zeros(venues + 2, np.uint32)
-            by_user = np.zeros(users, np.float32), np.zeros(users, np.float32)
-            local.workspace = wrap(Workspace(*by_venue, *by_user, np.zeros(len(stats.categories), kinds.TASTE)))
+            tastes = np.zeros(len(stats.categories), kinds.TASTE), np.zeros(len(stats.kinds), kinds.TASTE)
+            local.workspace = wrap(Workspace.of(len(stats.venues), len(stats.users), *tastes))
             local.stats = stats
         return local.workspace
 
@@ -110,7 +110,6 @@ class Tracker:
         zones = [self._zones.setdefault(name, len(self._zones)) for name in venues.zones.series]
         records["zone"] = np.array(zones, np.int32)[venues.zone]
         records["popularity"] = _as_visitors(np.nan_to_num(venues.popularity))
-        records["sensitive"] = venues.sensitive & self._privacy
         return records
 
     def _category_and_kind(self, category: str | None, name: str | None) -> tuple[int, int]:
@@ -135,7 +134,6 @@ class Tracker:
                 *self._category_and_kind(change.category, change.name),
                 self._zones.setdefault(zone_name(change.lat, change.lon), len(self._zones)),
                 _as_visitors(change.popularity) if change.popularity else 0,
-                change.sensitive and self._privacy,
             )
             for change in changes
         ]
@@ -148,6 +146,7 @@ class Tracker:
         self._seed_hours()
         for change, venue in zip(changes, records, strict=True):
             self.stats.venues[change.venue] = venue
+            self.stats.sensitive[change.venue] = change.sensitive and self._privacy
             if change.popularity:
                 city["popularity"] = max(city["popularity"][0], _as_visitors(change.popularity))
 
@@ -159,12 +158,14 @@ class Tracker:
         entries = self._entry_room = _room_for(entry_count, self._entry_room)
         self.stats = stats._replace(
             venues=enlarged(stats.venues, venues),
+            sensitive=enlarged(stats.sensitive, venues),
             users=enlarged(stats.users, users),
             checkins=stats.checkins.with_room(users, entries),
             visits=stats.visits.with_room(users, entries),
             visitors=stats.visitors.with_room(venues, entries),
             links=stats.links.with_room(venues, sequence.LINKS_A_CHECKIN * entries),
             crowd=enlarged(stats.crowd, venues),
+            crowd_summaries=enlarged(stats.crowd_summaries, venues),
             venue_hours=enlarged(stats.venue_hours, venues),
             category_hours=enlarged(stats.category_hours, categories),
             categories=enlarged(stats.categories, categories),

@@ -45,6 +45,8 @@ CROWD = record(
     second_latest_newcomer="f4",
     latest_newcomer="f4",
 )
+# What retrieval reads of every venue in a vicinity is kept apart too, so that little memory is read.
+SUMMARY = record(visitors="f4", votes_7d="f4", votes_30d="f4", most_votes="f4")
 _EPOCH_DAYS = 20
 _REGULAR_VISITS = 5
 _USUAL_LOG_HOP = 6.0
@@ -58,13 +60,14 @@ def keep_epoch(stats: Stats) -> None:
     if now - city.epoch < _EPOCH_DAYS:
         return
     by_2d, by_7d, by_30d, by_150d = decays(now - city.epoch)
-    for crowd in stats.crowd[: city.venue_count]:
+    for venue, crowd in enumerate(stats.crowd[: city.venue_count]):
         if crowd.accounts:
             crowd.votes_2d, crowd.votes_7d = _faded(crowd.votes_2d, by_2d), _faded(crowd.votes_7d, by_7d)
             crowd.votes_30d, crowd.votes_150d = _faded(crowd.votes_30d, by_30d), _faded(crowd.votes_150d, by_150d)
             crowd.arrivals_30d = _faded(crowd.arrivals_30d, by_30d)
             crowd.newcomers_7d = _faded(crowd.newcomers_7d, by_7d)
             crowd.newcomers_30d = _faded(crowd.newcomers_30d, by_30d)
+            _summarise(crowd, stats.crowd_summaries[venue])
     city.epoch = now
 
 
@@ -107,6 +110,14 @@ def update(stats: Stats, checkin: Any, weight: float, people: int, accounts: int
         crowd.accounts += accounts
         if people > 0:
             _note_newcomer(crowd, checkin.stamp - _NEVER)
+    _summarise(crowd, stats.crowd_summaries[checkin.venue])
+
+
+@kernel(allocates=False)
+def _summarise(crowd: Any, summary: Any) -> None:
+    most = f32(3 * crowd.people)  # This bounds what new accounts can add.
+    summary.visitors = f32(0.5) * (min(crowd.visitors, most) + min(f32(crowd.accounts), most))
+    summary.votes_7d, summary.votes_30d, summary.most_votes = crowd.votes_7d, crowd.votes_30d, f32(5) * most
 
 
 @kernel(allocates=False)
@@ -163,7 +174,7 @@ def compute(stats: Stats, query: QueryView, shortlist: Shortlist, context: Any) 
         signals.arrival_hop = np.exp(f32((crowd.log_hops + _USUAL_LOG_HOP) / (crowd.arrivals + 1))) / 100
         signals.novices = 20 * (trust * crowd.novices + f32(0.5)) / (trust * crowd.visitors + f32(2))
         signals.age = 1000 * (crowd.people > 0) / (query.now - _NEVER - crowd.earliest_newcomer + 1)
-        signals.is_sensitive = stats.venues[venue].sensitive
+        signals.is_sensitive = stats.sensitive[venue]
 
         facts[Reason.VISITORS.value] = crowd.people
         days_since_three = query.now - _NEVER - crowd.third_latest_newcomer

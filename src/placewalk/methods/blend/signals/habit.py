@@ -42,7 +42,7 @@ CONTEXT = (
 def compute(stats: Stats, query: QueryView, workspace: Workspace, shortlist: Shortlist, context: Any) -> None:
     """Fills in what the user's own check-ins say of each shortlisted venue, and of the user."""
     for visit in query.visits:
-        row = shortlist.row_plus_one[workspace.slot_plus_one[visit.venue]] - 1
+        row = _row_of(workspace, visit.venue)
         if row >= 0:
             signals = shortlist.signals[row]
             signals.own_visits = shortlist.facts[row, Reason.OWN_VISITS.value] = visit.count
@@ -50,14 +50,14 @@ def compute(stats: Stats, query: QueryView, workspace: Workspace, shortlist: Sho
             signals.is_origin, signals.is_previous = visit.venue == query.origin, visit.venue == query.previous
         if visit.venue == query.origin:
             context.origin_own_visits = visit.count
-        if not stats.venues[visit.venue].sensitive:
+        if not stats.sensitive[visit.venue]:
             context.own_checkins += visit.count
             context.own_venues += 1
     _describe_user(query, context)
 
     checkins, time_at_origin = query.checkins, -np.inf
     for i, checkin in enumerate(checkins):
-        row = shortlist.row_plus_one[workspace.slot_plus_one[checkin.venue]] - 1
+        row = _row_of(workspace, checkin.venue)
         if row >= 0 and not math.isnan(checkin.time):
             signals, age = shortlist.signals[row], age_of(query, checkin)
             signals.own_rank = 100 / (len(checkins) - i)
@@ -70,6 +70,12 @@ def compute(stats: Stats, query: QueryView, workspace: Workspace, shortlist: Sho
                 shortlist.facts[row, Reason.OWN_ROUTE.value] += 1
         if checkin.venue == query.origin:
             time_at_origin = checkin.time
+
+
+@kernel(allocates=False)
+def _row_of(workspace: Workspace, venue: int) -> int:
+    """Returns the venue's place in the shortlist, or -1."""
+    return workspace.row_plus_one[workspace.slot_plus_one[np.uint32(venue)]] - 1
 
 
 @kernel(allocates=False)

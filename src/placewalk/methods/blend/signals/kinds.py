@@ -16,7 +16,7 @@ from placewalk.methods.blend.signals.query import (
     fading,
     quarters_apart,
 )
-from placewalk.methods.blend.stats import Stats, record
+from placewalk.methods.blend.stats import Stats, clear, record
 from placewalk.methods.reasons import Reason
 
 SIGNALS = {
@@ -28,7 +28,7 @@ SIGNALS = {
 CONTEXT = ()
 
 TOTALS = record(visitors="f4", returners="f4")  # of a category or a kind
-# What one user has done in one category.
+# What one user has done in one category, or in one kind.
 TASTE = record(
     **dict.fromkeys(("venues", "at_hour", "lately", "today", "after_origin"), "f4"),
     favourite="i4",
@@ -54,33 +54,28 @@ def update(stats: Stats, checkin: Any, weight: float, origin: int) -> None:
         moves[-1] += weight * checkin.vote
 
 
-@kernel
+@kernel(allocates=False)
 def compute(stats: Stats, query: QueryView, workspace: Workspace, shortlist: Shortlist) -> None:
     """Fills in the signals of each shortlisted venue's category. The signals of habit must be filled in first."""
-    venues, tastes = stats.venues, workspace.tastes
-    own_kinds, kinds_today, own_total = (
-        np.zeros(len(stats.kinds), np.float32),
-        np.zeros(len(stats.kinds), np.float32),
-        0,
-    )
+    venues, tastes, kind_tastes, own_total = stats.venues, workspace.category_tastes, workspace.kind_tastes, 0
     for visit in query.visits:
-        venue = venues[visit.venue]
-        if not venue.sensitive:
-            taste = tastes[venue.category]
+        venue = venues[np.uint32(visit.venue)]
+        if not stats.sensitive[np.uint32(visit.venue)]:
+            taste = tastes[np.uint32(venue.category)]
             taste.venues += 1
-            own_kinds[venue.kind] += 1
+            kind_tastes[np.uint32(venue.kind)].venues += 1
             own_total += 1
             if visit.count > taste.favourite_visits:
                 taste.favourite, taste.favourite_visits = visit.venue, visit.count
     origin_category = venues[query.origin].category if query.origin >= 0 else -1
     checkins = query.checkins[-_RECENT_CHECKINS:]
     for i, checkin in enumerate(checkins):
-        venue, age = venues[checkin.venue], age_of(query, checkin)
-        taste = tastes[venue.category]
+        venue, age = venues[np.uint32(checkin.venue)], age_of(query, checkin)
+        taste = tastes[np.uint32(venue.category)]
         taste.at_hour += SAME_HOUR[quarters_apart(query.arrival_quarter, checkin.quarter)]
         taste.lately += fading(age, 20)
         taste.today += age < SESSION_DAYS
-        kinds_today[venue.kind] += age < SESSION_DAYS
+        kind_tastes[np.uint32(venue.kind)].today += age < SESSION_DAYS
         if i > 0 and venues[checkins[i - 1].venue].category == origin_category:
             taste.after_origin += checkin.time - checkins[i - 1].time < SESSION_DAYS * DAY_S
 
@@ -99,22 +94,21 @@ def compute(stats: Stats, query: QueryView, workspace: Workspace, shortlist: Sho
         if query.origin >= 0 and venue.kind:
             lifted = moves[venue.kind] / kind_share + _USUAL_MOVES * usual_lifts[venue.kind]
             signals.kind_after_origin = 2 * lifted / (moves[-1] + _USUAL_MOVES)
-        if venue.sensitive:  # It is ranked as it would be for anyone.
+        if stats.sensitive[index]:  # It is ranked as it would be for anyone.
             signals.category_liking = signals.kind_liking = 2
             continue
         others = taste.venues - (signals.own_visits > 0)
         signals.category_liking = 2 * (others / share + f32(20)) / f32(own_total + 20)
-        signals.kind_liking = 2 * (own_kinds[venue.kind] / kind_share + f32(20)) / f32(own_total + 20)
+        signals.kind_liking = 2 * (kind_tastes[venue.kind].venues / kind_share + f32(20)) / f32(own_total + 20)
         signals.category_venues, signals.category_at_hour = others, 2 * taste.at_hour
         signals.category_lately, signals.category_after_origin = 2 * taste.lately, taste.after_origin
-        signals.category_today, signals.kind_today = taste.today, kinds_today[venue.kind] * (venue.kind > 0)
+        signals.category_today, signals.kind_today = taste.today, kind_tastes[venue.kind].today * (venue.kind > 0)
         if signals.category_liking > 2:
             shortlist.facts[row, Reason.OWN_KIND.value] = others
         if taste.favourite_visits > 1 and taste.favourite != index:
             shortlist.facts[row, Reason.LIKE_OWN_VENUE.value] = taste.favourite + 1
 
-    blank = np.zeros(1, TASTE)
-    for visit in query.visits:
-        tastes[venues[visit.venue].category] = blank[0]
-    for checkin in checkins:
-        tastes[venues[checkin.venue].category] = blank[0]
+    for visit in query.visits:  # They include the venue of every check-in.
+        clear(tastes[np.uint32(venues[np.uint32(visit.venue)].category)])
+    for taste in kind_tastes:
+        clear(taste)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from placewalk.kernels.compiling import f32, kernel
+from placewalk.kernels.compiling import f32, kernel, unsigned
 from placewalk.kernels.top_k import top_k
 from placewalk.methods.blend.rows import latest, prefetch, whole
 from placewalk.methods.blend.signals.query import QueryView, Shortlist, Workspace, fading, is_evidence, touch
@@ -58,7 +58,7 @@ def gather_friends(stats: Stats, query: QueryView, workspace: Workspace, touched
         visits, seen = _within_vicinity(whole(stats.visits, friend), query), 0
         for visit in visits:
             venue = np.uint32(visit.venue)
-            is_visible = (min(visit.last, visit.before_last) <= until) & (not stats.venues[venue].sensitive)
+            is_visible = (min(visit.last, visit.before_last) <= until) & (not stats.sensitive[venue])
             seen += is_visible & (workspace.slot_plus_one[venue] > 0)
         context.friend_count += seen > 0
         focus = f32(1) / np.sqrt(f32(seen + 3))
@@ -72,45 +72,43 @@ def gather_friends(stats: Stats, query: QueryView, workspace: Workspace, touched
     return touched
 
 
-@kernel
+@kernel(allocates=False)
 def gather_neighbours(
     stats: Stats, query: QueryView, workspace: Workspace, touched: int, own_people: int, breadth: int, context: Any
 ) -> int:
     """Adds the visits of `breadth` neighbours to the workspace's support, and returns how many entries are in use."""
-    weights = np.zeros(len(query.visits), np.float32)
+    weights = workspace.values[: len(query.visits)]
     for i, visit in enumerate(query.visits):
-        if is_evidence(stats, visit.venue, own_people):
-            rarity = f32(1) / np.sqrt(f32(stats.crowd[visit.venue].accounts + 3))
-            weights[i] = (
-                rarity * (f32(0.5) + fading(query.now - visit.last, 40)) * np.sqrt(np.sqrt(f32(min(visit.count, 4))))
-            )
+        rarity = f32(1) / np.sqrt(f32(stats.crowd[np.uint32(visit.venue)].accounts + 3))
+        attachment = (f32(0.5) + fading(query.now - visit.last, 40)) * np.sqrt(np.sqrt(f32(min(visit.count, 4))))
+        weights[i] = rarity * attachment * is_evidence(stats, visit.venue, own_people)
 
     until, similarity, covisitor = _visible_until(stats), workspace.similarity, workspace.covisitor
-    sources, depth = top_k(weights, breadth), 32 + breadth
-    found, count = np.empty((len(sources) + 2) * depth + 1, np.int32), 0
+    sources, depth = top_k(weights, breadth, workspace.top_k_room), 32 + breadth
+    found, count = workspace.indices, 0
     for i in sources:
         prefetch(stats.visitors, query.visits[i].venue, depth)
     for i in sources:
         for visitor in latest(stats.visitors, query.visits[i].venue, depth):
             user = np.uint32(visitor.user)
-            found[count] = user
+            found[unsigned(count)] = user
             count += (similarity[user] == 0) & (visitor.stamp <= until)
             similarity[user] += weights[i] * (visitor.stamp <= until)
     if query.origin >= 0 and is_evidence(stats, query.origin, own_people):
         rarity = f32(1) / np.sqrt(f32(stats.crowd[query.origin].accounts + 3))
         for visitor in latest(stats.visitors, query.origin, 2 * depth):
             if visitor.stamp <= until:
-                found[count] = visitor.user
+                found[unsigned(count)] = visitor.user
                 count += similarity[visitor.user] == 0
                 similarity[visitor.user] += rarity
                 covisitor[visitor.user] = 1
 
-    likeness = np.empty(count, np.float32)
+    likeness = workspace.values[:count]
     for i, user in enumerate(found[:count]):
-        other = stats.users[user]
-        likeness[i] = similarity[user] * max(other.standing, f32(0.3)) / np.sqrt(f32(other.venue_count + 5))
+        other = stats.users[np.uint32(user)]
+        likeness[i] = similarity[np.uint32(user)] * max(other.standing, f32(0.3)) / np.sqrt(f32(other.venue_count + 5))
         likeness[i] *= user != query.user
-    neighbours, greatest = top_k(likeness, breadth), f32(1e-6)
+    neighbours, greatest = top_k(likeness, breadth, workspace.top_k_room), f32(1e-6)
     for i in neighbours:
         greatest = max(greatest, likeness[i])
         prefetch(stats.visits, found[i], 64)

@@ -22,15 +22,21 @@ CONTEXT = ("previous_distance", "own_in_vicinity")
 _OWN_VENUES = 64
 _CLOSE_M = 300
 _FAR_M = f32(100_000)
+_GAP = 64  # A loop over arrays that lie closer than this is not vectorised.
 
 
-@kernel
+@kernel(inline="always")
+def _column(workspace: Workspace, number: int, size: int) -> np.ndarray:
+    return workspace.values[number * (size + _GAP) :][:size]
+
+
+@kernel(allocates=False)
 def compute(
     stats: Stats, query: QueryView, workspace: Workspace, shortlist: Shortlist, own_people: int, context: Any
 ) -> None:
     """Fills in each shortlisted venue's distances. `own_people` is 1 if the user counts among established visitors."""
     size = len(shortlist.venues)
-    x, y, z = np.empty(size, np.float32), np.empty(size, np.float32), np.empty(size, np.float32)
+    x, y, z = _column(workspace, 0, size), _column(workspace, 1, size), _column(workspace, 2, size)
     for row, index in enumerate(shortlist.venues):
         venue, signals = stats.venues[index], shortlist.signals[row]
         x[row], y[row], z[row] = venue.x, venue.y, venue.z
@@ -45,19 +51,23 @@ def compute(
         slot = workspace.slot_plus_one[query.previous]
         context.previous_distance = min(query.distance_m[slot - 1], _FAR_M) / 30 if slot else 100
 
-    weights = np.zeros(len(query.visits), np.float32)
+    weights, inside_count = workspace.values[3 * (size + _GAP) :][: len(query.visits)], 0
     for i, visit in enumerate(query.visits):
-        if visit.venue != query.origin and is_evidence(stats, visit.venue, own_people):
-            is_inside = workspace.slot_plus_one[visit.venue] > 0
-            context.own_in_vicinity += is_inside
-            weights[i] = (
-                np.sqrt(f32(visit.count)) * (f32(0.3) + fading(query.now - visit.last, 60)) * (1 + 9 * is_inside)
-            )
+        counts = (visit.venue != query.origin) & is_evidence(stats, visit.venue, own_people)
+        is_inside = workspace.slot_plus_one[np.uint32(visit.venue)] > 0
+        inside_count += counts & is_inside
+        attachment = np.sqrt(f32(visit.count)) * (f32(0.3) + fading(query.now - visit.last, 60))
+        weights[i] = attachment * f32(counts * (1 + 9 * is_inside))
+    context.own_in_vicinity = inside_count
+    chosen = top_k(weights, _OWN_VENUES * (1 if query.has_position else 3), workspace.top_k_room)
 
     # The loop over the shortlist is the inner one, so that it compiles to vector instructions.
-    doorstep, block, district, region, lately = np.zeros((5, size), np.float32)
-    nearest = np.full(size, _FAR_M**2, np.float32)
-    for i in top_k(weights, _OWN_VENUES * (1 if query.has_position else 3)):
+    doorstep, block, district = _column(workspace, 3, size), _column(workspace, 4, size), _column(workspace, 5, size)
+    region, lately, nearest = _column(workspace, 6, size), _column(workspace, 7, size), _column(workspace, 8, size)
+    for row in range(size):
+        doorstep[row] = block[row] = district[row] = region[row] = lately[row] = 0
+        nearest[row] = _FAR_M**2
+    for i in chosen:
         visit = query.visits[i]
         own, weight, recency = (
             stats.venues[visit.venue],

@@ -1,7 +1,8 @@
 """One query as the families of signals see it, and the signals that describe its form."""
 
 import math
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from placewalk.arrays import Indices, Scores
 from placewalk.data.standing import DAY_S
 from placewalk.kernels.compiling import f32, kernel
 from placewalk.methods.blend.clock import NO_QUARTER, QUARTERS
-from placewalk.methods.blend.stats import Stats, record
+from placewalk.methods.blend.stats import VISIT, Stats, record
 
 CONTEXT = (
     *("has_position", "has_distance", "at_given", "has_origin", "has_time", "has_arrive", "lead", "short_lead"),
@@ -20,7 +21,8 @@ SESSION_DAYS = 0.5  # Check-ins this close together belong to one outing.
 
 # What other people's visits say for one venue of the vicinity. Each `*_people` holds the bits of established users.
 SUPPORT = record(
-    **dict.fromkeys(("move", "next", "later", "back", "move_at_hour", "move_lately"), "f4"),
+    by_link_type="(4,)f4",
+    **dict.fromkeys(("move_at_hour", "move_lately"), "f4"),
     **dict.fromkeys(("near", "near_at_hour", "trail"), "f4"),
     **dict.fromkeys(("origin_people", "near_people", "trail_people"), "u4"),
     **dict.fromkeys(("neighbours", "neighbours_lately", "close_neighbours", "loyal_neighbours"), "f4"),
@@ -32,14 +34,48 @@ SUPPORT = record(
 
 
 class Workspace(NamedTuple):
-    """One thread's world-sized scratch, which each query leaves clean."""
+    """Holds one thread's scratch, so that a query allocates nothing. Pages that are never used cost no memory."""
 
+    # Each query leaves these as zeros.
     slot_plus_one: np.ndarray  # by venue: its place in the vicinity, or 0 outside it
+    row_plus_one: Indices  # by slot plus one: the venue's place in the shortlist, or 0
     support: np.ndarray  # by slot plus one; entry 0 takes what lies outside the vicinity
-    touched: np.ndarray  # the entries of `support` that are in use
     similarity: Scores  # by user, like the next
     covisitor: Scores
-    tastes: np.ndarray  # by category
+    category_tastes: np.ndarray
+    kind_tastes: np.ndarray
+    # These last through one query.
+    touched: np.ndarray  # the entries of `support` that are in use
+    visits: np.ndarray
+    distance_m: Scores
+    shortlist_slots: Indices
+    shortlist_venues: Indices
+    # Any one step may use these.
+    values: Scores
+    indices: Indices
+    top_k_room: Indices
+
+    @classmethod
+    def of(cls, venue_count: int, user_count: int, category_tastes: np.ndarray, kind_tastes: np.ndarray) -> Self:
+        """Returns a workspace for so many venues and users."""
+        by_venue, longest = partial(np.zeros, venue_count + 2), max(venue_count, user_count) + 100
+        return cls(
+            slot_plus_one=by_venue(np.uint32),
+            row_plus_one=by_venue(np.int32),
+            support=by_venue(SUPPORT),
+            similarity=np.zeros(user_count, np.float32),
+            covisitor=np.zeros(user_count, np.float32),
+            category_tastes=category_tastes,
+            kind_tastes=kind_tastes,
+            touched=by_venue(np.uint32),
+            visits=by_venue(VISIT),
+            distance_m=by_venue(np.float32),
+            shortlist_slots=by_venue(np.int32),
+            shortlist_venues=by_venue(np.int32),
+            values=np.zeros(10 * longest, np.float32),
+            indices=np.zeros(longest, np.int32),
+            top_k_room=np.zeros(2 * longest, np.int32),
+        )
 
 
 class QueryView(NamedTuple):
@@ -72,7 +108,6 @@ class Shortlist(NamedTuple):
 
     slots: Indices
     venues: Indices
-    row_plus_one: Indices  # by slot plus one: the venue's place in this list, or 0
     signals: np.ndarray  # one record a venue
     facts: Indices  # by row and Reason: the number to state, which is set only where the reason is true
 
@@ -131,7 +166,7 @@ def is_evidence(stats: Stats, venue: int, own_people: int) -> bool:
     """Says whether a visit to the venue may shape a list: it is not sensitive, and singles nobody out."""
     city = stats.city[0]
     is_crowded = stats.crowd[venue].people - own_people >= city.least_people
-    return not city.privacy or (is_crowded and not stats.venues[venue].sensitive)
+    return not city.privacy or (is_crowded and not stats.sensitive[venue])
 
 
 @kernel(allocates=False)

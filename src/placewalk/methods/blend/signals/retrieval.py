@@ -8,8 +8,8 @@ from placewalk.arrays import Mask, Offsets, Scores
 from placewalk.kernels.compiling import f32, kernel
 from placewalk.kernels.top_k import top_k
 from placewalk.methods.blend.signals import crowd, people, sequence
-from placewalk.methods.blend.signals.query import SUPPORT, QueryView, Shortlist, Workspace, fading
-from placewalk.methods.blend.stats import Stats
+from placewalk.methods.blend.signals.query import QueryView, Shortlist, Workspace, fading
+from placewalk.methods.blend.stats import Stats, clear
 
 SIGNALS = {"retrieval_score": None}
 CONTEXT = ("vicinity_size", "crowd_nearby", "crowd_nearby_lately")
@@ -53,12 +53,11 @@ def score_by_crowd(stats: Stats, query: QueryView, config: RetrievalConfig, scor
     # Whether a loop that stores is vectorised depends on where its arrays lie. Integers sum alike either way.
     visitors = lately = np.int64(0)
     for slot, venue in enumerate(query.venues):
-        counts = stats.crowd[np.uint32(venue)]
-        most = f32(3 * counts.people)  # This bounds what new accounts can add.
-        ever = f32(0.5) * (min(counts.visitors, most) + min(f32(counts.accounts), most))
-        recent = min(f32(1.6) * by_30d * counts.votes_30d + f32(3) * by_7d * counts.votes_7d, f32(5) * most)
-        scores[slot] = ever + recent + f32(2)
-        visitors += np.int32(f32(16) * ever)
+        counts = stats.crowd_summaries[np.uint32(venue)]
+        recent = f32(1.6) * by_30d * counts.votes_30d + f32(3) * by_7d * counts.votes_7d
+        recent = recent if recent < counts.most_votes else counts.most_votes
+        scores[slot] = counts.visitors + recent + f32(2)
+        visitors += np.int32(f32(16) * counts.visitors)
         lately += np.int32(f32(16) * recent)
     context.vicinity_size, context.crowd_nearby, context.crowd_nearby_lately = len(scores), visitors / 16, lately / 16
     if stats.city[0].popularity > 0:
@@ -75,7 +74,7 @@ def score_by_crowd(stats: Stats, query: QueryView, config: RetrievalConfig, scor
         scores[slot] *= f32(1) / total
 
 
-@kernel
+@kernel(allocates=False)
 def add_support(
     stats: Stats, query: QueryView, config: RetrievalConfig, workspace: Workspace, touched: int, scores: Scores
 ) -> None:
@@ -83,11 +82,11 @@ def add_support(
 
     It first screens the support, so that nothing that too few people stand behind reaches even these scores.
     """
-    least_people, blank = stats.city[0].least_people, np.zeros(1, SUPPORT)
+    least_people = stats.city[0].least_people
     friends = neighbours = from_origin = from_near = from_trail = f32(0)
     for slot in workspace.touched[:touched]:
-        if slot == 0 or stats.venues[query.venues[slot - 1]].sensitive:
-            workspace.support[slot] = blank[0]
+        if slot == 0 or stats.sensitive[query.venues[slot - 1]]:
+            clear(workspace.support[slot])
             continue
         support = workspace.support[slot]
         sequence.screen(support, least_people)
@@ -95,7 +94,7 @@ def add_support(
         support.reach = _closeness(query, slot - 1, config.softening_m) + f32(config.far_share)
         friends += (support.close_friends + support.friends_lately) * support.reach
         neighbours += (support.neighbours + support.neighbours_lately) * support.reach
-        from_origin += _from_origin(support)
+        from_origin += sequence.from_origin(support)
         from_near += support.near
         from_trail += support.trail
     by_friends, by_neighbours = f32(config.friends / (friends + 2)), f32(config.neighbours / (neighbours + 0.02))
@@ -109,7 +108,7 @@ def add_support(
             support = workspace.support[slot]
             liked = by_friends * (support.close_friends + support.friends_lately)
             liked += by_neighbours * (support.neighbours + support.neighbours_lately)
-            linked = by_origin * _from_origin(support) + by_near * support.near + by_trail * support.trail
+            linked = by_origin * sequence.from_origin(support) + by_near * support.near + by_trail * support.trail
             scores[slot - 1] += (liked + linked) * support.reach
 
     for visit in query.visits:
@@ -120,25 +119,23 @@ def add_support(
 
 
 @kernel(allocates=False)
-def _from_origin(support: Any) -> float:
-    return support.move + f32(0.33) * (support.next + support.later + support.back) + f32(0.65) * support.move_lately
-
-
-@kernel(allocates=False)
 def shortlist_size(has_position: bool, depth: int) -> int:
     """Returns how many venues the network ranks. It is twice those needed, so a long list is as good as a short one."""
     return max(config_for(has_position, False).shortlist, 2 * depth)
 
 
-@kernel
-def choose(scores: Scores, eligible: Mask, required: Offsets, size: int) -> np.ndarray:
-    """Returns the slots of the best eligible venues and of the required ones, in ascending order."""
-    masked = np.empty(len(scores), np.float32)
+@kernel(allocates=False)
+def choose(workspace: Workspace, scores: Scores, eligible: Mask, required: Offsets, first_pair: int, size: int) -> int:
+    """Writes the slots of the best eligible venues and of the required pairs, ascending, and returns their number."""
+    masked = workspace.values[: len(scores)]
     for slot in range(len(scores)):
         masked[slot] = scores[slot] if eligible[slot] else f32(0)
-    for slot in required:
-        masked[slot] = np.inf
-    return top_k(masked, size + len(required))
+    for pair in required:
+        masked[pair - first_pair] = np.inf
+    slots = top_k(masked, size + len(required), workspace.top_k_room)
+    for row in range(len(slots)):
+        workspace.shortlist_slots[row] = slots[row]
+    return len(slots)
 
 
 @kernel(allocates=False)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from placewalk.data.standing import DAY_S
-from placewalk.kernels.compiling import f32, kernel
+from placewalk.kernels.compiling import f32, kernel, unsigned
 from placewalk.kernels.top_k import top_k
 from placewalk.methods.blend.rows import append, latest, prefetch, whole
 from placewalk.methods.blend.signals.query import (
@@ -35,7 +35,7 @@ _MOVE, _NEXT, _LATER, _BACK = range(4)
 _FULL_WEIGHT = 255
 _LEAST_STANDING = f32(0.3)  # Once established people stand behind a link, a visitor's own move adds to it.
 _ORIGIN_LINKS, _TRAIL_LINKS, _NEAR_LINKS = 768, 192, 640
-_NEAR_VENUES = 12
+_NEAR_VENUES, _NEAR_M = 12, 300
 
 
 @kernel(allocates=False)
@@ -91,17 +91,14 @@ def people_in(bits: np.uint32) -> int:
     return count
 
 
-@kernel
+@kernel(allocates=False)
 def gather(stats: Stats, query: QueryView, workspace: Workspace, touched: int, context: Any) -> int:
     """Adds the links that lead from the query to the workspace's support, and returns how many entries are in use."""
     if query.origin >= 0 and is_evidence(stats, query.origin, 0):
         for link in latest(stats.links, query.origin, _ORIGIN_LINKS):
             (support, touched), (weight, bit) = touch(workspace, link.target, touched), _weigh(stats, query, link)
             forward = weight * (link.type <= _NEXT)
-            support.move += weight * (link.type == _MOVE)
-            support.next += weight * (link.type == _NEXT)
-            support.later += weight * (link.type == _LATER)
-            support.back += weight * (link.type == _BACK)
+            support.by_link_type[link.type] += weight
             support.move_at_hour += forward * SAME_PART_OF_DAY[quarters_apart(query.arrival_quarter, link.quarter)]
             support.move_lately += weight * fading(query.now - link.stamp, 20)
             support.origin_people |= bit
@@ -115,18 +112,24 @@ def gather(stats: Stats, query: QueryView, workspace: Workspace, touched: int, c
         return touched
 
     # The venues nearby are weighed by the chance that the person is in each, and share a budget of links.
-    chances = np.zeros(len(query.venues), np.float32)
-    for slot, metres in enumerate(query.distance_m):
-        if metres < 300 and query.venues[slot] != query.origin and is_evidence(stats, query.venues[slot], 0):
-            chances[slot] = min(stats.links.spans[query.venues[slot]].length, 400) * fading(metres * metres, 20_000)
-    sources, total = top_k(chances, _NEAR_VENUES), f32(0)
-    for slot in sources:
-        total += chances[slot]
-        prefetch(stats.links, query.venues[slot], 16)
+    nearby, count = workspace.indices, unsigned(0)
+    for slot in range(len(query.venues)):
+        nearby[count] = slot
+        count += unsigned(query.distance_m[slot] < _NEAR_M)
+    chances = workspace.values[:count]
+    for i in range(count):
+        metres, venue = query.distance_m[unsigned(nearby[i])], query.venues[unsigned(nearby[i])]
+        link_count = min(stats.links.spans[unsigned(venue)].length, 400)
+        is_source = (venue != query.origin) & is_evidence(stats, venue, 0)
+        nearby[i], chances[i] = venue, f32(link_count * is_source) * fading(metres * metres, 20_000)
+    sources, total = top_k(chances, _NEAR_VENUES, workspace.top_k_room), f32(0)
+    for i in sources:
+        total += chances[i]
+        prefetch(stats.links, nearby[i], 16)
     budget = _NEAR_LINKS // 2 if query.origin >= 0 else _NEAR_LINKS
-    for slot in sources:
-        links = latest(stats.links, query.venues[slot], int(budget * chances[slot] / total) + 4)
-        scale = chances[slot] / len(links)
+    for i in sources:
+        links = latest(stats.links, nearby[i], int(budget * chances[i] / total) + 4)
+        scale = f32(chances[i] / len(links))
         for link in links:
             (support, touched), (weight, bit) = touch(workspace, link.target, touched), _weigh(stats, query, link)
             weight *= scale * (f32(1) if link.type == _MOVE else f32(0.4))
@@ -140,12 +143,22 @@ def gather(stats: Stats, query: QueryView, workspace: Workspace, touched: int, c
 @kernel(allocates=False)
 def screen(support: Any, least_people: int) -> None:
     """Clears the links to a venue that too few people stand behind."""
-    if not _has_enough(support.origin_people, least_people):
-        support.move = support.next = support.later = support.back = support.move_at_hour = support.move_lately = 0
-        support.origin_people = 0
+    is_enough = _has_enough(support.origin_people, least_people)
+    for link_type in range(4):
+        support.by_link_type[link_type] *= is_enough
+    support.move_at_hour *= is_enough
+    support.move_lately *= is_enough
+    support.origin_people *= is_enough
     support.near *= _has_enough(support.near_people, least_people)
     support.near_at_hour *= _has_enough(support.near_people, least_people)
     support.trail *= _has_enough(support.trail_people, least_people)
+
+
+@kernel(allocates=False)
+def from_origin(support: Any) -> float:
+    """Returns the links from the origin to a venue as one number, for the shortlist."""
+    links = support.by_link_type
+    return links[_MOVE] + f32(0.33) * (links[_NEXT] + links[_LATER] + links[_BACK]) + f32(0.65) * support.move_lately
 
 
 @kernel(allocates=False)
@@ -160,11 +173,12 @@ def compute(workspace: Workspace, shortlist: Shortlist) -> None:
     """Fills in the screened links to each shortlisted venue."""
     for row, slot in enumerate(shortlist.slots):
         support, signals = workspace.support[slot + 1], shortlist.signals[row]
-        signals.moves, signals.next_stops = 2 * support.move, 2 * support.next
-        signals.later_stops, signals.earlier_stops = 2 * support.later, 2 * support.back
+        links = support.by_link_type
+        signals.moves, signals.next_stops = 2 * links[_MOVE], 2 * links[_NEXT]
+        signals.later_stops, signals.earlier_stops = 2 * links[_LATER], 2 * links[_BACK]
         signals.moves_at_hour, signals.moves_lately = 3 * support.move_at_hour, 5 * support.move_lately
         signals.near_moves, signals.near_moves_at_hour = 4 * support.near, 6 * support.near_at_hour
         signals.after_previous = support.trail
         signals.move_people = people = people_in(support.origin_people)
-        if support.move + support.next >= 2.5:
+        if links[_MOVE] + links[_NEXT] >= 2.5:
             shortlist.facts[row, Reason.NEXT_STOP.value] = people
