@@ -33,7 +33,8 @@ class StringArray:
         return len(self.offsets) - 1
 
     def __getitem__(self, number: int | np.integer) -> str:
-        return self.utf8[self.offsets[number] : self.offsets[number + 1]].tobytes().decode()
+        start, stop = self.offsets.item(number), self.offsets.item(number + 1)
+        return self.utf8[start:stop].tobytes().decode() if start < stop else ""
 
     @cached_property
     def series(self) -> pl.Series:

@@ -68,7 +68,7 @@ def padded(rows: int) -> int:
     return -(-rows // ROWS) * ROWS
 
 
-@kernel(allocates=False)
+@kernel(allocates=False, forceinline=False)
 def add_product(out: Scores, left: Scores, right: Scores) -> None:
     """out += left @ right. The shape of `out` is a multiple of (ROWS, LANES); only `left` may be a transposed view."""
     for row in range(0, out.shape[0], ROWS):

@@ -6,7 +6,7 @@ from placewalk.arrays import Indices, Scores
 from placewalk.kernels.compiling import kernel, signed, unsigned
 
 
-@kernel(allocates=False)
+@kernel(allocates=False, forceinline=False)
 def nth_largest(values: np.ndarray, nth: int) -> float:
     """Counting from 1, by quickselect. Overwrites `values`."""
     size = len(values)
@@ -36,7 +36,7 @@ def top_k(values: Scores, count: int, room: Indices) -> Indices:
     return room[: _fill_top_k(values, count, room)]
 
 
-@kernel(allocates=False)
+@kernel(allocates=False, forceinline=False)
 def _fill_top_k(values: Scores, count: int, places: Indices) -> int:
     bits, floor, lanes = values.view(np.int32), 1, 2 * count  # Positive floats are in the order of their bits.
     spare = places[len(bits) + 1 :]

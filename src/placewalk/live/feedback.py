@@ -30,8 +30,10 @@ class LiveFeedback:
 
     def is_silent(self, user: int) -> bool:
         """Returns, quickly, whether the person has never given feedback."""
+        if user in self.changes or not len(self._fitted.venue):
+            return user not in self.changes
         offsets = self._fitted.offsets
-        return user not in self.changes and not (0 <= user < len(offsets) - 1 and offsets[user] < offsets[user + 1])
+        return not (0 <= user < len(offsets) - 1 and offsets.item(user) < offsets.item(user + 1))
 
     def of(self, user: int) -> Iterator[tuple[int, str, float | None]]:
         """Yields the venue's index, the kind and the value of the person's feedback on known venues."""

@@ -1,7 +1,6 @@
 """What an answer shows of a venue, read from a dataset's arrays by the catalogue's index."""
 
 from collections.abc import Callable, Mapping
-from functools import lru_cache
 
 import numpy as np
 import polars as pl
@@ -21,7 +20,6 @@ def listing_reader(fitted: Venues, cold_venues: Venues) -> Callable[[int], Listi
         for v in (fitted, cold_venues)
     ]
 
-    @lru_cache(maxsize=1 << 15)
     def listing(index: int) -> Listing:
         row, table = (index, 0) if index < fitted_count else (index - fitted_count, 1)
         ids, id_ends, names, name_ends, category, lat, lon = columns[table]

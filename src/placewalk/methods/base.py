@@ -54,16 +54,12 @@ class State:
 
     def derived(self, make: Callable[["State"], Derived]) -> Derived:
         """Returns `make(state)`, computed on first use. It suits views of the arrays, such as a kernel's arguments."""
-        return self._once(make, self._shared)
+        return self._shared[make] if make in self._shared else self._shared.setdefault(make, make(self))
 
     def scratch(self, make: Callable[["State"], Derived]) -> Derived:
         """Returns `make(state)`, computed once in each thread. A kernel must leave such work space as it found it."""
-        return self._once(make, self._local.__dict__)
-
-    def _once(self, make: Callable[["State"], Derived], made: dict) -> Derived:
-        if make not in made:
-            made[make] = make(self)
-        return made[make]
+        made = self._local.__dict__
+        return made[make] if make in made else made.setdefault(make, make(self))
 
 
 class Scored(NamedTuple):
@@ -94,6 +90,7 @@ class Method(BaseModel):
     # Such a rule can give nobody away, so privacy withholds no check-in from it.
     learns_taste: ClassVar[bool] = True
     # True to be given a `Ref[Block]` in `score` and `explain`, which kernels take more cheaply than a `Block`.
+    # Such a method must return contiguous arrays of exactly the documented types.
     takes_ref: ClassVar[bool] = False
     # True if a query's scores are proportional to the chances that each venue is the person's next.
     scores_are_chances: ClassVar[bool] = False

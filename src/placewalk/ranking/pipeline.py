@@ -1,14 +1,14 @@
 """The ranking path: queries -> blocks -> filters -> scores -> top k -> fallback -> reasons."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import polars as pl
 
-from placewalk.arrays import Scores
+from placewalk.arrays import Offsets, Scores
 from placewalk.kernels.ref import Ref
 from placewalk.methods.baselines.nearby import OWN_WEIGHT, SOFTENING_M, nearby_scores
+from placewalk.methods.reasons import Reasons
 from placewalk.query.assembly import Scope, assemble
 from placewalk.query.block import Block
 from placewalk.query.eligibility import NO_VENUES
@@ -22,9 +22,9 @@ from placewalk.ranking.parts.feedback import RatingTable, apply_opinions, apply_
 from placewalk.ranking.parts.opening import fill_closing_times
 from placewalk.ranking.plan import Plan, Planner
 from placewalk.ranking.resolve import Queries, many_queries
-from placewalk.ranking.top_k import ENTRY, EXTENT, scored_pairs, take_best
+from placewalk.ranking.top_k import ENTRY, EXTENT, take_best
 
-_NO_REASONS = (NO_VENUES, NO_VENUES)
+_NO_REASONS, _NO_PAIRS = Reasons(NO_VENUES, NO_VENUES), np.empty(0, np.int64)
 
 
 class Ranking:
@@ -70,47 +70,47 @@ class Ranking:
         return draft
 
     def _rank(self, draft: Draft, first_row: int) -> None:
-        queries, scorer = self.queries, self.plan.planner.scorer
-        scored_block = draft.to_score()
+        plan, queries = self.plan, self.queries
+        scorer, catalogue, scored_block = plan.planner.scorer, plan.model.live.catalogue, draft.to_score()
         with scorer.reading:
             scores, evidence = scorer.score(scored_block)
             if queries.companions:
                 scores = group_scores(scorer, scored_block, scores, queries.companions)
-            self._select(draft, draft.adjusted(scores), first_row)
-            catalogue, rows = self.plan.model.live.catalogue, slice(first_row, first_row + draft.size)
+            scored_pairs = self._select(draft, draft.adjusted(scores), first_row)
             if catalogue.timetable.any_hours:
+                rows = slice(first_row, first_row + draft.size)
                 fill_closing_times(catalogue, queries.rows[rows], self.lists[rows], self.extents[rows])
             if self.with_reasons:
-                self._explain(draft, evidence, first_row)
+                given = scorer.explain(scored_pairs, evidence) if len(scored_pairs) else None
+                self._explain(draft, given or _NO_REASONS, first_row)
 
-    def _select(self, draft: Draft, scores: Scores, first_row: int) -> None:
-        """Takes the method's best, and then the fallback's, from each tier in turn."""
-        plan, earlier = self.plan, self.queries.earlier
+    def _select(self, draft: Draft, scores: Scores, first_row: int) -> Offsets:
+        """Takes the method's best, and then the fallback's, from each tier in turn. Returns the method's pairs."""
+        plan, earlier, scored_pairs = self.plan, self.queries.earlier, _NO_PAIRS
         destination, fallback = (plan.order, earlier, self.lists, self.extents, first_row), None
         if len(earlier):  # They stayed eligible until now, so that they had the same effect as on the first page.
             shown = pairs_of(draft.ref, 0, draft.size, earlier)[0]
             draft.block.eligible[shown] = False
         for _ in draft.each_tier():
-            if take_best(draft.ref, scores, False, *destination) and plan.options.fallback:
+            short_lists, scored_pairs = take_best(draft.ref, scores, False, *destination)
+            if short_lists and plan.options.fallback:
                 fallback = self._fallback_scores(draft) if fallback is None else fallback
                 take_best(draft.ref, fallback, True, *destination)
+        return scored_pairs
 
     def _fallback_scores(self, draft: Draft) -> Scores:
         catalogue = self.plan.model.live.catalogue
         crowds = (catalogue.visitor_counts, catalogue.popularity)
         return draft.adjusted(nearby_scores(draft.ref, *crowds, OWN_WEIGHT, SOFTENING_M))
 
-    def _explain(self, draft: Draft, evidence: Any, first_row: int) -> None:
-        plan, lists, extents, stop = self.plan, self.lists, self.extents, first_row + draft.size
-        for row in range(first_row, stop) if self.queries.opinions else ():
-            if (opinions := self.queries.opinions.get(row)) and opinions.reasons:
+    def _explain(self, draft: Draft, given: Reasons, first_row: int) -> None:
+        lists, extents, all_opinions = self.lists, self.extents, self.queries.opinions
+        for row in range(first_row, first_row + draft.size) if all_opinions else ():
+            if (opinions := all_opinions.get(row)) and opinions.reasons:
                 entries = lists[row, : extents[row]["length"]]
                 entries["reason"] = [opinions.reasons.get(venue, 0) for venue in entries["venue"].tolist()]
-        pairs = scored_pairs(lists, extents, first_row, stop)
-        given = plan.planner.scorer.explain(pairs, evidence) if len(pairs) else None
-        codes, numbers = given or _NO_REASONS
-        codes, numbers = np.ascontiguousarray(codes, np.int32), np.ascontiguousarray(numbers, np.int32)
-        choose_reasons(draft.ref, plan.facts, self._ratings, codes, numbers, lists, extents, first_row)
+        codes, numbers = given
+        choose_reasons(draft.ref, self.plan.facts, self._ratings, codes, numbers, lists, extents, first_row)
 
 
 def eligible_blocks(model: Fitted, queries: pl.DataFrame, options: Options) -> Iterator[tuple[int, Block]]:

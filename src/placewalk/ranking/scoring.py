@@ -30,7 +30,7 @@ class Scorer(Protocol):
 
     reading: AbstractContextManager
 
-    def score(self, block: Ref[Block]) -> tuple[Scores, Any]:
+    def score(self, ref: Ref[Block]) -> tuple[Scores, Any]:
         """Returns a score for each pair, NaN for none, and the evidence that `explain` needs."""
 
     def explain(self, pairs: Offsets, evidence: Any) -> Reasons | None:
@@ -39,30 +39,31 @@ class Scorer(Protocol):
 
 def scorer_of(model: Fitted) -> Scorer:
     """Returns the scorer for a model's method."""
-    return _DirectScorer(model) if model.method.is_live else _TranslatingScorer(model)
+    return (
+        _DirectScorer(model.method, model.state, model.updates) if model.method.is_live else _TranslatingScorer(model)
+    )
 
 
 class _DirectScorer:
-    def __init__(self, model: Fitted) -> None:
-        self._method, self._state = model.method, model.state
-        self.reading: AbstractContextManager = model.updates
+    """Calls a method. One that takes a Ref is compiled, and gives arrays of the right types. Any other is checked."""
 
-    def score(self, block: Ref[Block]) -> tuple[Scores, Any]:
-        return _ask(self._method, self._state, block)
+    def __init__(self, method: Method, state: State, reading: AbstractContextManager) -> None:
+        self._method, self._state, self._takes_ref, self.reading = method, state, method.takes_ref, reading
+
+    def score(self, ref: Ref[Block]) -> tuple[Scores, Any]:
+        block: Any = ref if self._takes_ref else unwrap(ref)
+        scored = self._method.score(self._state, block)
+        scores, found = scored if type(scored) is Scored else (scored, None)
+        if not self._takes_ref and (scores := np.ascontiguousarray(scores, np.float32)).shape != block.venues.shape:
+            raise InputError(f"The method {self._method.name} must give one score for each venue of the block.")
+        return scores, (block, found)
 
     def explain(self, pairs: Offsets, evidence: Any) -> Reasons | None:
         block, found = evidence
-        return self._method.explain(self._state, block, pairs, found)
-
-
-def _ask(method: Method, state: State, ref: Ref[Block]) -> tuple[Scores, Any]:
-    block: Any = ref if method.takes_ref else unwrap(ref)
-    scored = method.score(state, block)
-    scores, found = scored if isinstance(scored, Scored) else (scored, None)
-    scores = np.ascontiguousarray(scores, np.float32)
-    if not method.takes_ref and scores.shape != block.venues.shape:
-        raise InputError(f"The method {method.name} must give one score for each venue of the block.")
-    return scores, (block, found)
+        reasons = self._method.explain(self._state, block, pairs, found)
+        if self._takes_ref or reasons is None:
+            return reasons
+        return Reasons(*(np.ascontiguousarray(column, np.int32) for column in reasons))
 
 
 class _Translation(NamedTuple):
@@ -79,28 +80,28 @@ class _Translation(NamedTuple):
 class _TranslatingScorer:
     def __init__(self, model: Fitted) -> None:
         view = model.state.derived(method_view)
-        self._method, self._state, self._live = model.method, view.state, model.live
         self.reading: AbstractContextManager = nullcontext()
+        self._live, self._direct = model.live, view.state and _DirectScorer(model.method, view.state, self.reading)
         known = (view.state or model.state).dataset
         evidence = (known.visits, known.established, known.venues.established_visitors)
         self._translation = wrap(
             _Translation(view.user, view.venue, *evidence, is_restricted(model.method, model.privacy))
         )
 
-    def score(self, block: Ref[Block]) -> tuple[Scores, Any]:
+    def score(self, ref: Ref[Block]) -> tuple[Scores, Any]:
         live = self._live
-        translated, origins, pair_count = _translate(block, self._translation, live.erased, live.catalogue.flags)
+        translated, origins, pair_count = _translate(ref, self._translation, live.erased, live.catalogue.flags)
         scores = np.full(pair_count, np.nan, np.float32)
-        if self._state is None:
+        if not self._direct:
             return scores, None
-        known_scores, evidence = _ask(self._method, self._state, translated)
+        known_scores, evidence = self._direct.score(translated)
         _scatter(known_scores, origins, scores)
-        return scores, (origins, *evidence)
+        return scores, (origins, evidence)
 
     def explain(self, pairs: Offsets, evidence: Any) -> Reasons | None:
-        assert self._state is not None
-        origins, block, found = evidence
-        return self._method.explain(self._state, block, origins.searchsorted(pairs), found)
+        assert self._direct
+        origins, known_evidence = evidence
+        return self._direct.explain(origins.searchsorted(pairs), known_evidence)
 
 
 @kernel(allocates=False)

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from placewalk.arrays import CSR, Indices, Offsets, Scores
+from placewalk.arrays import CSR, Indices, Mask, Offsets, Scores
 from placewalk.kernels.compiling import kernel, signed, unsigned
 from placewalk.kernels.ref import Ref, borrow
+from placewalk.kernels.top_k import nth_largest
 from placewalk.query.block import Block
 
 # One place of a list. Its score is NaN from the fallback, and its pair is in the block that it was taken from.
@@ -44,13 +45,16 @@ def take_best(
     lists: np.ndarray,
     extents: np.ndarray,
     first_row: int,
-) -> int:
+) -> tuple[int, Offsets]:
     """Extends each query's list with its best eligible pairs, which then cease to be eligible.
 
-    The venues of `earlier` pages count toward the limit on labels. Returns how many lists are still short.
+    The venues of `earlier` pages count toward the limit on labels. Returns how many lists are still short, and the
+    pairs of all the lists' places that the method scored.
     """
     block, order, k = borrow(ref), borrow(order_ref), lists.shape[1]
     heap, used, short = np.empty(k, np.int64), np.zeros(order.label_count, np.int32), 0
+    maxima = np.empty(32 * (k // 16 + 1), np.float32)
+    scored, scored_count = np.empty(len(block.user) * k, np.int64), 0
     for venue in earlier:
         _count_labels(order, venue, used, 1)
     for q in range(len(block.user)):
@@ -60,7 +64,7 @@ def take_best(
         # Without a limit on labels this runs once. With one, a venue skipped leaves room for another round.
         while extent.length < k:
             room = k - extent.length
-            found = _best(block, q, scores, order, used, heap[:room])
+            found = _best(block, q, scores, order, used, heap[:room], maxima)
             for pair in heap[:found]:
                 block.eligible[pair] = False
                 if _has_room(order, block.venues[pair], used):
@@ -73,18 +77,9 @@ def take_best(
         extent.has_more = extent.length == k and (extent.has_more or _any_left(block, q, order, used))
         for column in range(extent.length):
             _count_labels(order, entries[column].venue, used, -1)
-    return short
-
-
-@kernel
-def scored_pairs(lists: np.ndarray, extents: np.ndarray, start: int, stop: int) -> Offsets:
-    """Returns the pairs that the method scored in some of the lists, in order."""
-    pairs, count = np.empty((stop - start) * lists.shape[1], np.int64), 0
-    for row in range(start, stop):
-        for entry in lists[row, : extents[row].length]:
-            pairs[count] = entry.pair
-            count += not np.isnan(entry.score)
-    return pairs[:count]
+            scored[scored_count] = entries[column].pair
+            scored_count += not np.isnan(entries[column].score)
+    return short, scored[:scored_count]
 
 
 @kernel(allocates=False)
@@ -125,7 +120,20 @@ def _any_left(block: Block, q: int, order: Order, used: Indices) -> bool:
 
 
 @kernel(allocates=False)
-def _best(block: Block, q: int, scores: Scores, order: Order, used: Indices, heap: Offsets) -> int:
+def _floor(scores: Scores, eligible: Mask, start: int, stop: int, maxima: Scores, count: int) -> float:
+    """Returns a score that `count` eligible pairs reach, and few more. It spares the heap most of its work."""
+    lanes, lowest = len(maxima), np.float32(-np.inf)
+    for lane in range(lanes):
+        maxima[lane] = lowest
+    for first in range(start, stop - lanes + 1, lanes):
+        part, is_eligible = scores[first : first + lanes], eligible[first : first + lanes]
+        for lane in range(lanes):
+            maxima[lane] = part[lane] if is_eligible[lane] & (part[lane] > maxima[lane]) else maxima[lane]
+    return nth_largest(maxima, count)
+
+
+@kernel(allocates=False)
+def _best(block: Block, q: int, scores: Scores, order: Order, used: Indices, heap: Offsets, maxima: Scores) -> int:
     """Fills `heap` with the query's best pairs, best first, and returns how many there are."""
     venues, eligible, tie_rank = block.venues, block.eligible, order.tie_rank
     start, stop = block.offsets[q], block.offsets[q + 1]
@@ -148,6 +156,8 @@ def _best(block: Block, q: int, scores: Scores, order: Order, used: Indices, hea
         heap[slot] = pair
 
     size, floor = 0, np.float32(-np.inf)
+    if not order.max_per_label:
+        floor = _floor(scores, eligible, start, stop, maxima, len(heap))
     for stride in range(start, stop, 32):
         # Most strides hold nothing above the floor, and this test of a whole one compiles to a few instructions.
         pairs, promising = range(unsigned(stride), unsigned(min(stride + 32, stop))), 0

@@ -6,10 +6,11 @@ import numpy as np
 
 from placewalk.arrays import Indices, Offsets, Scores
 from placewalk.data.privacy import SMALLEST_GROUP
-from placewalk.kernels.compiling import f32, kernel
+from placewalk.kernels.compiling import f32, kernel, unsigned
 from placewalk.kernels.matmul import add_product, padded
 from placewalk.kernels.ref import Ref, borrow
-from placewalk.kernels.search import row_of
+from placewalk.kernels.search import find_sorted, row_of
+from placewalk.kernels.simd import padded_table
 from placewalk.kernels.top_k import nth_largest
 from placewalk.methods.blend.candidates import Candidates
 from placewalk.methods.blend.network import LINEAR, Network, backward, forward
@@ -22,7 +23,7 @@ _FACT_OFFSET = np.array([reason in (Reason.LIKE_OWN_VENUE, Reason.KIND_FOR_HOUR)
 # Nearly every listed venue is close and popular, so a more particular reason wins with less lift.
 _INTEREST_BY_REASON = {Reason.PLAIN: 0, Reason.CLOSE: 0.2, Reason.VISITORS: 0.3, Reason.LIKE_OWN_VENUE: 2}
 _INTEREST = np.array([_INTEREST_BY_REASON.get(reason, 1) for reason in Reason])
-_WITH_REASON = np.flatnonzero(REASON_OF_SIGNAL)
+_WITH_REASON = np.flatnonzero(REASON_OF_SIGNAL).astype(np.uint32)
 _REPEATED = 0.6  # A reason is less interesting each time that a list gives it.
 _LEAST_LIFT = 0.01
 _LARGEST_LOGIT = f32(40)  # This keeps scores well inside the range of float32.
@@ -37,7 +38,17 @@ class Ranker(NamedTuple):
 
     @classmethod
     def of(cls, network: Network) -> Self:
-        return cls(network, network.by_signal.T.copy(), network.by_first.T.copy())
+        """Returns the ranker. Its matrices begin on cache lines, since a load across two lines takes twice as long."""
+        *matrices, output = network
+        return cls(
+            Network(*map(_aligned, matrices), output), _aligned(network.by_signal.T), _aligned(network.by_first.T)
+        )
+
+
+def _aligned(matrix: Scores) -> Scores:
+    copy = padded_table(*matrix.shape)
+    copy[:] = matrix
+    return copy
 
 
 @kernel
@@ -84,9 +95,9 @@ def strongest_reasons(ranker: Ref[Ranker], candidates: Ref[Candidates], listed: 
             if row < 0:
                 continue
             facts, best, chosen = found.facts[row], _LEAST_LIFT, 0
-            for code in range(len(interest)):
-                if facts[code] >= _LEAST_FACT[code] and interest[code] * lifts[i, code] > best:
-                    chosen, best = code, interest[code] * lifts[i, code]
+            for code in range(len(_INTEREST)):
+                worth = interest[code] * lifts[code, i] * (facts[code] >= _LEAST_FACT[code])
+                chosen, best = code if worth > best else chosen, worth if worth > best else best
             codes[start + i], numbers[start + i] = chosen, facts[chosen] - _FACT_OFFSET[chosen]
             interest[chosen] = max(_REPEATED * interest[chosen], _INTEREST[chosen] / 10)
         start = stop
@@ -95,27 +106,27 @@ def strongest_reasons(ranker: Ref[Ranker], candidates: Ref[Candidates], listed: 
 
 @kernel
 def _lifts(ranker: Ranker, found: Candidates, q: int, listed: Offsets) -> tuple[Offsets, Scores]:
-    """Returns the row of each listed pair (or -1), and by reason the sum of slope × (signal - the shortlist's mean)."""
+    """Returns each listed pair's row (or -1), and by reason and pair the sum of slope × (signal - its mean)."""
     first, size, count = found.offsets[q], found.sizes[q], padded(len(listed))
-    rows, kinds = np.full(len(listed), -1), np.zeros(count, np.int32)
+    rows, kinds = np.empty(len(listed), np.int64), np.zeros(count, np.int32)
     signals, mean = np.zeros((count, SIGNAL_COUNT), np.float32), np.zeros(SIGNAL_COUNT, np.float32)
     for row in range(first, first + size):
         own = found.signals[row]
         for column in range(SIGNAL_COUNT):
             mean[column] += own[column] * f32(1 / size)
     for i, pair in enumerate(listed):
-        row = first + np.searchsorted(found.pairs[first : first + size], pair)
-        if row < first + size and found.pairs[row] == pair:
-            rows[i], kinds[i] = row, found.kinds[row]
+        row = rows[i] = find_sorted(found.pairs, first, first + size, pair)
+        if row >= 0:
+            kinds[i] = found.kinds[row]
             for column in range(SIGNAL_COUNT):
-                signals[i, column] = found.signals[row, column]
+                signals[i, column] = found.signals[unsigned(row), column]
 
     activations = forward(ranker.network, found.context[q], found.origin_kinds[q], signals, kinds)
     at_first = backward(ranker.network, ranker.by_first_t, activations, np.ones(count, np.float32))[0]
-    slopes, lifts = np.zeros((count, SIGNAL_COUNT), np.float32), np.zeros((len(listed), len(_INTEREST)), np.float32)
+    slopes, lifts = np.zeros((count, SIGNAL_COUNT), np.float32), np.zeros((len(_INTEREST), count), np.float32)
     add_product(slopes, at_first, ranker.by_signal_t)
-    for i in range(len(listed)):
-        for signal in _WITH_REASON:
-            slope = slopes[i, signal] + activations.query[LINEAR + signal]
-            lifts[i, REASON_OF_SIGNAL[signal]] += slope * (signals[i, signal] - mean[signal])
+    for signal in _WITH_REASON:
+        lift, linear, usual = lifts[REASON_OF_SIGNAL[signal]], activations.query[LINEAR + signal], mean[signal]
+        for i in range(len(listed)):
+            lift[i] += (slopes[i, signal] + linear) * (signals[i, signal] - usual)
     return rows, lifts

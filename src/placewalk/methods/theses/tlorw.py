@@ -1,7 +1,7 @@
 """The method `tlorw`."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -25,7 +25,7 @@ from placewalk.graph.subgraph import (
 )
 from placewalk.kernels.compiling import kernel, signed
 from placewalk.kernels.randomness import stream
-from placewalk.kernels.ref import Ref, wrap
+from placewalk.kernels.ref import Ref, borrow, wrap
 from placewalk.methods.base import Scored, State, parameter
 from placewalk.methods.mixins.subgraph import WalksOnSubgraph, subgraph_scratch
 from placewalk.methods.reasons import Reason, Reasons
@@ -54,6 +54,8 @@ class _WalkWorkspace(NamedTuple):
 class TLoRW(WalksOnSubgraph):
     """Takes a random walk with restart among the user, friends, local experts and trusted users (Cantürk, 2021)."""
 
+    takes_ref: ClassVar[bool] = True
+
     restart: float = parameter(
         0.5,
         "Chance of starting again before each step; the thesis can be read as 0.05 or 0.95",
@@ -73,12 +75,12 @@ class TLoRW(WalksOnSubgraph):
         overall = self.trust_scores(dataset)
         return {"user_trust": overall.trust, "expertise": overall.expertise, "popularity": overall.popularity}
 
-    def score(self, state: State, block: Block) -> Scored:
+    def score(self, state: State, block: Any) -> Scored:
         """Scores each venue by its share of the walk's visits."""
-        world = state.derived(self._whole_world if _any_unplaced(block.lat) else self._nowhere)
+        world = state.derived(self._whole_world if _any_unplaced(block) else self._nowhere)
         return Scored(*_score(block, world, state.scratch(self._workspace)))
 
-    def explain(self, state: State, block: Block, pairs: Offsets, evidence: Any) -> Reasons:
+    def explain(self, state: State, block: Any, pairs: Offsets, evidence: Any) -> Reasons:
         """Gives the number of experts and trusted users who led to each venue."""
         return Reasons(np.full(len(pairs), Reason.LOCAL_GUIDES.value, np.int32), evidence[pairs])
 
@@ -97,14 +99,15 @@ class TLoRW(WalksOnSubgraph):
         return wrap(find_locals(state.derived(self.fitted_config), NO_VENUES, state.scratch(subgraph_scratch)))
 
 
-def _any_unplaced(lat: np.ndarray) -> bool:
-    return any(map(math.isnan, lat.tolist()))
+@kernel
+def _any_unplaced(block: Ref[Block]) -> bool:
+    return np.isnan(borrow(block).lat).any()
 
 
 @kernel
-def _score(block: Block, world: Ref[Locals], workspace: Ref[_WalkWorkspace]) -> tuple[Scores, Indices]:
+def _score(ref: Ref[Block], world: Ref[Locals], workspace: Ref[_WalkWorkspace]) -> tuple[Scores, Indices]:
     """Returns the scores, and for each pair how many experts and trusted users led there (0 if others did)."""
-    config, walk, scratch = workspace.contents
+    block, (config, walk, scratch) = borrow(ref), workspace.contents
     scores, guides = np.full(len(block.venues), np.nan, np.float32), np.zeros(len(block.venues), np.int32)
     for q in range(len(block.user)):
         first, stop = block.offsets[q], block.offsets[q + 1]
