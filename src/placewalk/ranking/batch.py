@@ -27,10 +27,10 @@ _PLACES_IN_PART = 20_000  # enough to bury the cost of a task on a cluster
 _QUERIES_IN_PART = 2_000
 
 
-def places_for_each(plan: Plan, questions: Sequence[Question]) -> list[Places]:
+def places_for_each(plan: Plan, questions: Sequence[Question], threads: int) -> list[Places]:
     """Returns the list that `recommend` gives for each question, having ranked them all in blocks."""
     ranking = Ranking(plan, several_queries(plan, questions), with_reasons=True)
-    _fill_in_parts(ranking, Context())
+    _fill_in_parts(ranking, Context(threads=threads))
     return [places_of(ranking, row, question.user_id) for row, question in enumerate(questions)]
 
 

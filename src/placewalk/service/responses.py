@@ -3,8 +3,8 @@
 import json
 from typing import Any
 
+import msgspec
 from pydantic import BaseModel, Field
-from pydantic_core import to_json
 from starlette.responses import Response
 
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
@@ -32,7 +32,7 @@ PROBLEMS: dict[int | str, dict[str, Any]] = {
 
 def json_response(content: Any, media_type: str = "application/json") -> Response:
     """Returns a response with the content as JSON, in which NaN becomes null."""
-    return Response(to_json(content, inf_nan_mode="null"), media_type=media_type)
+    return Response(msgspec.json.encode(content), media_type=media_type)
 
 
 def problem(status: int, message: str, headers: Any = None) -> Response:

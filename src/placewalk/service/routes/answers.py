@@ -1,27 +1,28 @@
 """Answering the queries that came over HTTP, as JSON or GeoJSON."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
+from itertools import starmap
 from typing import Any, NamedTuple
 
+import msgspec
 import polars as pl
 
 from placewalk.data.io.export import features
 from placewalk.errors import InputError
 from placewalk.live.overlay import Overlay
 from placewalk.query.eligibility import NO_VENUES, may_see
-from placewalk.query.options import Options, options_of
+from placewalk.query.options import Options
 from placewalk.ranking.batch import places_for_each
 from placewalk.ranking.places import Place, Places
 from placewalk.ranking.resolve import BadQuery, Question
-from placewalk.service import limits
 from placewalk.service.manager import Choice, ModelManager
 from placewalk.service.routes.schemas import RecommendRequest, UrlRequest
 
 _OPTIONS = frozenset(Options.model_fields)
 _VENUE_LISTS = {"history", "exclude", "among"}
-_FIELDS = Place._fields
+_PlaceObject = msgspec.defstruct("PlaceObject", Place._fields, gc=False)  # It is encoded much faster than a dict.
 
 
 class Answer(NamedTuple):
@@ -32,7 +33,7 @@ class Answer(NamedTuple):
 
     def json(self) -> dict[str, Any]:
         """Returns the answer as `RecommendResponse` describes it."""
-        return {"places": [dict(zip(_FIELDS, place, strict=True)) for place in self.places], **self.fields}
+        return {"places": list(starmap(_PlaceObject, self.places)), **self.fields}
 
 
 def feature_collection(tables: Iterable[pl.DataFrame]) -> dict[str, Any]:
@@ -47,15 +48,12 @@ def answer(manager: ModelManager, query: RecommendRequest) -> Answer:
     return _observed(manager, choice, query, _recommend(choice, query, datetime.now(UTC)))
 
 
-def answer_all(manager: ModelManager, queries: list[RecommendRequest]) -> list[Answer]:
+def answer_all(manager: ModelManager, queries: Sequence[RecommendRequest], threads: int) -> list[Answer]:
     """Returns the answers to many queries. The first pages that share a model and options are ranked together.
 
     Raises:
-        InputError: They ask for too many places in all, or one of them is bad.
+        BadQuery: One of them is bad. None has then been counted as answered.
     """
-    usual_k = options_of(manager.version.model.defaults, {}).k
-    if sum(each.k if "k" in each.model_fields_set else usual_k for each in queries) > limits.PLACES_IN_BATCH:
-        raise InputError(f"The batch asks for over {limits.PLACES_IN_BATCH:,} places. Lower k, or split it.")
     now, choices, lists = datetime.now(UTC), [], {}
     groups: dict[tuple[int, str], list[int]] = defaultdict(list)
     row = 0
@@ -63,13 +61,13 @@ def answer_all(manager: ModelManager, queries: list[RecommendRequest]) -> list[A
         for row, query in enumerate(queries):
             choices.append(choice := manager.choose(query.user, query.method, query))
             if query.after is None:
-                groups[id(choice.model), repr(_options(query))].append(row)
+                groups[id(choice.model), repr(_options(choice, query))].append(row)
             else:
                 lists[row] = _recommend(choice, query, now)
         for rows in groups.values():
-            row = rows[0]
-            plan = choices[row].model.planner.plan(_options(queries[row]))
-            lists |= zip(rows, places_for_each(plan, [_question(queries[each], now) for each in rows]), strict=True)
+            row, questions = rows[0], [_question(queries[each], now) for each in rows]
+            plan = choices[row].model.planner.plan(_options(choices[row], queries[row]))
+            lists |= zip(rows, places_for_each(plan, questions, threads), strict=True)
     except BadQuery as error:
         raise BadQuery(rows[error.args[0]], error.args[1]) from None
     except InputError as error:
@@ -79,9 +77,7 @@ def answer_all(manager: ModelManager, queries: list[RecommendRequest]) -> list[A
 
 def _recommend(choice: Choice, query: RecommendRequest, now: datetime) -> Places:
     user, near, at, time, arrive = _question(query, now)
-    options = _options(query)
-    if isinstance(query, UrlRequest):
-        options |= split_lists(options, choice.model.live, user)
+    options = _options(choice, query)
     return choice.model.recommend(user, near, at=at, time=time, arrive=arrive, after=query.after, **options)
 
 
@@ -90,8 +86,11 @@ def _question(query: RecommendRequest, now: datetime) -> Question:
     return Question(query.user, near, query.at, query.time or now, query.arrive)
 
 
-def _options(query: RecommendRequest) -> dict[str, Any]:
-    return {name: getattr(query, name) for name in sorted(query.model_fields_set & _OPTIONS)}
+def _options(choice: Choice, query: RecommendRequest) -> dict[str, Any]:
+    options = {name: getattr(query, name) for name in sorted(query.model_fields_set & _OPTIONS)}
+    if options and isinstance(query, UrlRequest):
+        options |= split_lists(options, choice.model.live, query.user)
+    return options
 
 
 def _observed(manager: ModelManager, choice: Choice, query: RecommendRequest, places: Places) -> Answer:

@@ -1,5 +1,7 @@
 """The routes that recommend."""
 
+import asyncio
+from collections.abc import Sequence
 from contextlib import suppress
 from time import thread_time
 from types import SimpleNamespace
@@ -12,10 +14,11 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from placewalk.errors import InputError
 from placewalk.parallel.threads import core_count
+from placewalk.query.options import options_of
 from placewalk.service import limits
 from placewalk.service.manager import ModelManager
 from placewalk.service.responses import json_response
-from placewalk.service.routes.answers import answer, answer_all, feature_collection
+from placewalk.service.routes.answers import Answer, answer, answer_all, feature_collection
 from placewalk.service.routes.schemas import (
     BatchResponse,
     Format,
@@ -37,10 +40,11 @@ RecommendRequests: Any = one_or_many(RecommendRequest, limits.QUERIES_IN_BATCH)
 
 
 class Reader:
-    """Answers queries, each on the event loop or in a thread as suits it."""
+    """Answers queries. Quick ones are ranked on the event loop, together with those that arrived at the same moment."""
 
     def __init__(self, manager: ModelManager) -> None:
         self._manager, self._threads = manager, CapacityLimiter(core_count() + 1)
+        self._waiting: dict[str | None, list[tuple[RecommendRequest, asyncio.Future[Answer]]]] = {}  # by method
 
     async def from_url(self, query_string: bytes) -> Response:
         """Answers the query in a URL."""
@@ -51,12 +55,45 @@ class Reader:
         """Answers one query. A hop to a thread costs as much as a quick one, but a slow one must hold up no other."""
         version = self._manager.version
         if _is_ordinary(query) and version.cost_s.get(query.method or version.model.method.name, 0) < _QUICK_S:
-            return _one(self._manager, query, format)
-        return await to_thread.run_sync(_one, self._manager, query, format, limiter=self._threads)
+            return _response(await self._with_others(query), format)
+        return await to_thread.run_sync(lambda: _response(self._timed([query])[0], format), limiter=self._threads)
 
     async def many(self, queries: list[RecommendRequest], format: Format) -> Response:
         """Answers an array of queries."""
         return await to_thread.run_sync(_many, self._manager, queries, format, limiter=self._threads)
+
+    def _with_others(self, query: RecommendRequest) -> asyncio.Future[Answer]:
+        """Adds no wait: the queries are answered as soon as the loop has read the requests that are already here."""
+        loop = asyncio.get_running_loop()
+        if query.method not in self._waiting:
+            self._waiting[query.method] = []
+            loop.call_soon(lambda: self._settle(self._waiting.pop(query.method)))
+        self._waiting[query.method].append((query, future := loop.create_future()))
+        return future
+
+    def _settle(self, waiting: list[tuple[RecommendRequest, asyncio.Future[Answer]]]) -> None:
+        if not (waiting := [each for each in waiting if not each[1].cancelled()]):
+            return
+        queries, futures = zip(*waiting, strict=True)
+        try:
+            for future, answered in zip(futures, self._timed(queries), strict=True):
+                future.set_result(answered)
+        except Exception as error:
+            if len(waiting) == 1:
+                futures[0].set_exception(error)
+            else:  # One bad query must fail no other.
+                for each in waiting:
+                    self._settle([each])
+
+    def _timed(self, queries: Sequence[RecommendRequest]) -> list[Answer]:
+        """Answers in this thread, and notes what an ordinary query costs with the method that answered."""
+        manager, started = self._manager, thread_time()
+        answers = answer_all(manager, queries, threads=1) if len(queries) > 1 else [answer(manager, queries[0])]
+        if _is_ordinary(queries[0]):
+            cost_s, taken_s = manager.version.cost_s, (thread_time() - started) / len(queries)
+            for method in {answered.fields["method"] for answered in answers}:
+                cost_s[method] += 0.2 * (taken_s - cost_s[method])
+        return answers
 
 
 def read_routes(reader: Reader) -> APIRouter:
@@ -100,18 +137,17 @@ def _is_ordinary(query: RecommendRequest) -> bool:
     return is_placed and is_small and query.model_fields_set <= _QUICK_PARTS
 
 
-def _one(manager: ModelManager, query: RecommendRequest, format: Format) -> Response:
-    started, answered = thread_time(), answer(manager, query)
-    if _is_ordinary(query):
-        cost_s, method = manager.version.cost_s, answered.fields["method"]
-        cost_s[method] += 0.2 * (thread_time() - started - cost_s[method])
+def _response(answered: Answer, format: Format) -> Response:
     if format == "json":
         return json_response(answered.json())
     return json_response(feature_collection([answered.places.to_polars()]) | answered.fields, _GEOJSON)
 
 
 def _many(manager: ModelManager, queries: list[RecommendRequest], format: Format) -> Response:
-    answers = answer_all(manager, queries)
+    usual_k = options_of(manager.version.model.defaults, {}).k
+    if sum(each.k if "k" in each.model_fields_set else usual_k for each in queries) > limits.PLACES_IN_BATCH:
+        raise InputError(f"The batch asks for over {limits.PLACES_IN_BATCH:,} places. Lower k, or split it.")
+    answers = answer_all(manager, queries, core_count())
     if format == "json":
         return json_response({"answers": [answered.json() for answered in answers]})
     tables = (answered.places.to_polars().with_columns(query=row) for row, answered in enumerate(answers))
