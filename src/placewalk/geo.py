@@ -149,7 +149,7 @@ def run_length(runs: Offsets) -> int:
     return total
 
 
-@kernel
+@kernel(fastmath=False)  # A distance must not depend on which loop worked it out.
 def fill_within(
     xyz: Floats, runs: Offsets, lat: float, lon: float, radius_m: float, places: Indices, distances: Scores
 ) -> int:
@@ -158,10 +158,19 @@ def fill_within(
     xs, ys, zs = xyz[0], xyz[1], xyz[2]
     count = unsigned(0)
     for run in range(len(runs)):
-        for place in range(unsigned(runs[run, 0]), unsigned(runs[run, 1])):
-            squared = (xs[place] - x) ** 2 + (ys[place] - y) ** 2 + (zs[place] - z) ** 2
-            places[count], distances[count] = place, squared
-            count += unsigned(squared < limit)
+        for start in range(runs[run, 0], runs[run, 1], _LEAF):
+            # Most leaves lie wholly inside, so each is first copied whole, by a loop that is vectorised.
+            first, size, inside = unsigned(start), unsigned(min(_LEAF, runs[run, 1] - start)), unsigned(0)
+            for i in range(size):
+                squared = (xs[first + i] - x) ** 2 + (ys[first + i] - y) ** 2 + (zs[first + i] - z) ** 2
+                places[count + i], distances[count + i] = first + i, squared if squared < limit else -1.0
+                inside += unsigned(squared < limit)
+            if 0 < inside < size:
+                kept = count
+                for i in range(count, count + size):
+                    places[kept], distances[kept] = places[i], distances[i]
+                    kept += unsigned(distances[i] >= 0)
+            count += inside
     if radius_m < _SHORT_CHORD_M:
         for i in range(count):
             bend = distances[i] * np.float32(0.25 / EARTH_M**2)

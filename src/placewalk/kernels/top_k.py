@@ -27,6 +27,21 @@ def nth_largest(values: np.ndarray, nth: int) -> float:
         size, nth = signed(kept), nth if upper else nth - above - equal
 
 
+@kernel(allocates=False, forceinline=False)
+def places_between(values: np.ndarray, low: float, high: float, places: Indices) -> int:
+    """Writes where the values from `low` to under `high` are, and returns their number. `places` has one to spare."""
+    found = unsigned(0)
+    for start in range(0, len(values), 32):
+        stride, hits = range(unsigned(start), unsigned(min(start + 32, len(values)))), np.int32(0)
+        for place in stride:  # This compiles to a few instructions, and most strides have no hit.
+            hits |= np.int32((low <= values[place]) & (values[place] < high))
+        if hits:
+            for place in stride:
+                places[found] = place
+                found += unsigned((low <= values[place]) & (values[place] < high))
+    return signed(found)
+
+
 @kernel(inline="always")
 def top_k(values: Scores, count: int, room: Indices) -> Indices:
     """Returns where the `count` largest positive values are, in ascending order of place; of equals, the first.
@@ -50,12 +65,9 @@ def _fill_top_k(values: Scores, count: int, places: Indices) -> int:
             for lane in range(lanes):
                 maxima[lane] = max(maxima[lane], part[lane])
         floor = max(nth_largest(maxima, count), 1)
-    found = unsigned(0)
-    for place in range(len(bits)):
-        places[found] = place
-        found += unsigned(bits[place] >= floor)
-    if signed(found) <= count or count == 0:
-        return min(signed(found), count)
+    found = places_between(bits, np.int32(floor), np.int32(2**31 - 1), places)
+    if found <= count or count == 0:
+        return min(found, count)
 
     for i in range(found):
         spare[i] = bits[unsigned(places[i])]

@@ -139,10 +139,12 @@ def many_queries(plan: Plan, table: pl.DataFrame, first_row: int = 0) -> Queries
 
 
 def _with_people(plan: Plan, rows: np.ndarray, people: list[_Person], person_of: np.ndarray) -> Queries:
-    has_profile = np.array([person.profile is not None for person in people], bool)
     rows["user"] = np.array([person.user for person in people], np.int32)[person_of]
-    rows["profile"] = np.where(has_profile, has_profile.cumsum() - 1, -1)[person_of]
-    profiles = wrap(UserProfiles.of([person.profile for person in people if person.profile]))
+    rows["profile"], profiles = -1, _no_profiles()
+    if live_profiles := [person.profile for person in people if person.profile]:
+        has_profile = np.array([person.profile is not None for person in people], bool)
+        rows["profile"] = np.where(has_profile, has_profile.cumsum() - 1, -1)[person_of]
+        profiles = wrap(UserProfiles.of(live_profiles))
     opinions = {row: said for row, person in enumerate(person_of.tolist()) if (said := people[person].opinions)}
     return Queries(rows, profiles, opinions, _companions(plan))
 

@@ -81,8 +81,9 @@ def _fill(
         found.offsets[q + 1] = first
         if start == stop:
             continue
-        for slot, venue in enumerate(block.venues[start:stop]):
-            workspace.slot_plus_one[np.uint32(venue)] = slot + 1
+        vicinity = block.venues[start:stop]
+        for slot in range(len(vicinity)):
+            workspace.slot_plus_one[np.uint32(vicinity[slot])] = slot + 1
         view, context, scores = _view_of(stats, workspace, block, q), contexts[q], found.retrieval_scores[start:stop]
         is_voter = 0 <= view.user < len(stats.users) and stats.users[view.user].standing >= 1
         is_on_the_move = view.origin >= 0 or (view.has_position and (view.at >= 0 or not math.isnan(view.time)))
@@ -124,12 +125,13 @@ def _fill(
 
         found.sizes[q], found.offsets[q + 1] = size, first + padded(size)
         found.origin_kinds[q] = stats.venues[view.origin].kind if view.origin >= 0 else 0
-        for slot in workspace.touched[:touched]:
-            clear(workspace.support[slot])
+        for support in workspace.support[1 : touched + 1]:
+            workspace.entry_of[support.slot_plus_one] = 0
+            clear(support)
         for slot in slots:
             workspace.row_plus_one[slot + 1] = 0
-        for venue in view.venues:
-            workspace.slot_plus_one[np.uint32(venue)] = 0
+        for slot in range(len(vicinity)):
+            workspace.slot_plus_one[np.uint32(vicinity[slot])] = 0
 
 
 @kernel(allocates=False)

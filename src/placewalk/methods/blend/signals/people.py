@@ -7,7 +7,15 @@ import numpy as np
 from placewalk.kernels.compiling import f32, kernel, unsigned
 from placewalk.kernels.top_k import top_k
 from placewalk.methods.blend.rows import latest, prefetch, whole
-from placewalk.methods.blend.signals.query import QueryView, Shortlist, Workspace, fading, is_evidence, touch
+from placewalk.methods.blend.signals.query import (
+    QueryView,
+    Shortlist,
+    Workspace,
+    fading,
+    is_evidence,
+    support_of,
+    touch,
+)
 from placewalk.methods.blend.stats import Stats
 from placewalk.methods.reasons import Reason
 
@@ -150,7 +158,7 @@ def compute(workspace: Workspace, shortlist: Shortlist, context: Any) -> None:
     """Fills in the screened support of friends and neighbours for each shortlisted venue."""
     scale = 1000 / (context.similarity + 1)
     for row, slot in enumerate(shortlist.slots):
-        support, signals = workspace.support[slot + 1], shortlist.signals[row]
+        support, signals = support_of(workspace, slot), shortlist.signals[row]
         signals.friends, signals.friends_lately = support.friends, 4 * support.friends_lately
         signals.close_friends = 5 * support.close_friends
         signals.neighbours, signals.neighbours_lately = (

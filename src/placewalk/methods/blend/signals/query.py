@@ -29,7 +29,7 @@ SUPPORT = record(
     **dict.fromkeys(("covisits", "neighbour_count"), "f4"),
     **dict.fromkeys(("friends", "friends_lately", "close_friends"), "f4"),
     reach="f4",  # how much of all this counts at the venue's distance
-    is_touched="u4",
+    slot_plus_one="u4",  # of the venue; the entry with 0 takes all that lies outside the vicinity
 )
 
 
@@ -39,13 +39,13 @@ class Workspace(NamedTuple):
     # Each query leaves these as zeros.
     slot_plus_one: np.ndarray  # by venue: its place in the vicinity, or 0 outside it
     row_plus_one: Indices  # by slot plus one: the venue's place in the shortlist, or 0
-    support: np.ndarray  # by slot plus one; entry 0 takes what lies outside the vicinity
+    entry_of: np.ndarray  # by slot plus one: the venue's entry in `support`, or 0
+    support: np.ndarray  # Entry 0 stays blank. The others are handed out in turn, so that few cache lines are in use.
     similarity: Scores  # by user, like the next
     covisitor: Scores
     category_tastes: np.ndarray
     kind_tastes: np.ndarray
     # These last through one query.
-    touched: np.ndarray  # the entries of `support` that are in use
     visits: np.ndarray
     distance_m: Scores
     shortlist_slots: Indices
@@ -62,12 +62,12 @@ class Workspace(NamedTuple):
         return cls(
             slot_plus_one=by_venue(np.uint32),
             row_plus_one=by_venue(np.int32),
+            entry_of=by_venue(np.uint32),
             support=by_venue(SUPPORT),
             similarity=np.zeros(user_count, np.float32),
             covisitor=np.zeros(user_count, np.float32),
             category_tastes=category_tastes,
             kind_tastes=kind_tastes,
-            touched=by_venue(np.uint32),
             visits=by_venue(VISIT),
             distance_m=by_venue(np.float32),
             shortlist_slots=by_venue(np.int32),
@@ -154,11 +154,18 @@ def ln(x: float) -> float:
 def touch(workspace: Workspace, venue: int, count: int) -> tuple[Any, int]:
     """Returns a venue's support, and the number of entries in use, which was `count`."""
     slot = workspace.slot_plus_one[np.uint32(venue)]
-    support = workspace.support[slot]
-    workspace.touched[np.uint64(count)] = slot
-    count += support.is_touched == 0
-    support.is_touched = 1
+    entry = workspace.entry_of[slot]
+    count += entry == 0
+    entry = workspace.entry_of[slot] = entry if entry else np.uint32(count)
+    support = workspace.support[entry]
+    support.slot_plus_one = slot
     return support, count
+
+
+@kernel(inline="always")
+def support_of(workspace: Workspace, slot: int) -> Any:
+    """Returns the support that a venue of the vicinity has gathered, for reading."""
+    return workspace.support[workspace.entry_of[np.uint32(slot + 1)]]
 
 
 @kernel(allocates=False)

@@ -52,8 +52,8 @@ def score_by_crowd(stats: Stats, query: QueryView, config: RetrievalConfig, scor
     by_7d, by_30d = crowd.decays(query.now - stats.city[0].epoch)[1:3]
     # Whether a loop that stores is vectorised depends on where its arrays lie. Integers sum alike either way.
     visitors = lately = np.int64(0)
-    for slot, venue in enumerate(query.venues):
-        counts = stats.crowd_summaries[np.uint32(venue)]
+    for slot in range(len(scores)):
+        counts = stats.crowd_summaries[np.uint32(query.venues[slot])]
         recent = f32(1.6) * by_30d * counts.votes_30d + f32(3) * by_7d * counts.votes_7d
         recent = recent if recent < counts.most_votes else counts.most_votes
         scores[slot] = counts.visitors + recent + f32(2)
@@ -84,11 +84,12 @@ def add_support(
     """
     least_people = stats.city[0].least_people
     friends = neighbours = from_origin = from_near = from_trail = f32(0)
-    for slot in workspace.touched[:touched]:
-        if slot == 0 or stats.sensitive[query.venues[slot - 1]]:
-            clear(workspace.support[slot])
+    for support in workspace.support[1 : touched + 1]:
+        slot = support.slot_plus_one
+        if slot == 0 or stats.sensitive[np.uint32(query.venues[slot - 1])]:
+            clear(support)
+            workspace.entry_of[slot] = 0
             continue
-        support = workspace.support[slot]
         sequence.screen(support, least_people)
         people.screen(support, least_people)
         support.reach = _closeness(query, slot - 1, config.softening_m) + f32(config.far_share)
@@ -103,9 +104,9 @@ def add_support(
         f32(0.27 / (from_near + 20)),
         f32(0.1 / (from_trail + 20)),
     )
-    for slot in workspace.touched[:touched]:
+    for support in workspace.support[1 : touched + 1]:
+        slot = support.slot_plus_one
         if slot:
-            support = workspace.support[slot]
             liked = by_friends * (support.close_friends + support.friends_lately)
             liked += by_neighbours * (support.neighbours + support.neighbours_lately)
             linked = by_origin * sequence.from_origin(support) + by_near * support.near + by_trail * support.trail

@@ -6,7 +6,7 @@ import numpy as np
 
 from placewalk.data.standing import DAY_S
 from placewalk.kernels.compiling import f32, kernel, unsigned
-from placewalk.kernels.top_k import top_k
+from placewalk.kernels.top_k import places_between, top_k
 from placewalk.methods.blend.rows import append, latest, prefetch, whole
 from placewalk.methods.blend.signals.query import (
     SAME_PART_OF_DAY,
@@ -17,6 +17,7 @@ from placewalk.methods.blend.signals.query import (
     fading,
     is_evidence,
     quarters_apart,
+    support_of,
     touch,
 )
 from placewalk.methods.blend.stats import Stats, record
@@ -35,7 +36,7 @@ _MOVE, _NEXT, _LATER, _BACK = range(4)
 _FULL_WEIGHT = 255
 _LEAST_STANDING = f32(0.3)  # Once established people stand behind a link, a visitor's own move adds to it.
 _ORIGIN_LINKS, _TRAIL_LINKS, _NEAR_LINKS = 768, 192, 640
-_NEAR_VENUES, _NEAR_M = 12, 300
+_NEAR_VENUES, _NEAR_M = 12, f32(300)
 
 
 @kernel(allocates=False)
@@ -112,10 +113,8 @@ def gather(stats: Stats, query: QueryView, workspace: Workspace, touched: int, c
         return touched
 
     # The venues nearby are weighed by the chance that the person is in each, and share a budget of links.
-    nearby, count = workspace.indices, unsigned(0)
-    for slot in range(len(query.venues)):
-        nearby[count] = slot
-        count += unsigned(query.distance_m[slot] < _NEAR_M)
+    nearby = workspace.indices
+    count = places_between(query.distance_m, f32(0), _NEAR_M, nearby)
     chances = workspace.values[:count]
     for i in range(count):
         metres, venue = query.distance_m[unsigned(nearby[i])], query.venues[unsigned(nearby[i])]
@@ -172,7 +171,7 @@ def _has_enough(bits: np.uint32, least_people: int) -> bool:
 def compute(workspace: Workspace, shortlist: Shortlist) -> None:
     """Fills in the screened links to each shortlisted venue."""
     for row, slot in enumerate(shortlist.slots):
-        support, signals = workspace.support[slot + 1], shortlist.signals[row]
+        support, signals = support_of(workspace, slot), shortlist.signals[row]
         links = support.by_link_type
         signals.moves, signals.next_stops = 2 * links[_MOVE], 2 * links[_NEXT]
         signals.later_stops, signals.earlier_stops = 2 * links[_LATER], 2 * links[_BACK]
