@@ -168,8 +168,9 @@ def fill_within(
             if 0 < inside < size:
                 kept = count
                 for i in range(count, count + size):
-                    places[kept], distances[kept] = places[i], distances[i]
-                    kept += unsigned(distances[i] >= 0)
+                    measured = distances[i]
+                    places[kept], distances[kept] = places[i], measured
+                    kept += unsigned(measured >= 0)
             count += inside
     if radius_m < _SHORT_CHORD_M:
         for i in range(count):

@@ -2,7 +2,7 @@
 
 import gc
 from collections.abc import Callable
-from functools import partial
+from functools import partial, update_wrapper
 from typing import Any, cast
 
 import numpy as np
@@ -40,6 +40,28 @@ def kernel(function: Callable | None = None, *, allocates: bool = True, **option
     if function is None:
         return partial(kernel, allocates=allocates, **options)
     return _Kernel(function, _OPTIONS | options | {"_nrt": allocates})
+
+
+def fixed_types(compiled: Any) -> Any:
+    """Returns a quicker way for Python to call a kernel whose arrays always have the same types and layouts.
+
+    numba inspects every argument of every call to choose the code to run, which is a tenth of a single query's time.
+    This runs the code that ran last, and chooses again only when that refuses a Ref or the size of an array's items.
+    """
+
+    def choose(*arguments: Any) -> Any:
+        nonlocal code
+        code = chosen = compiled.compile(tuple(map(compiled.typeof_pyval, arguments)))
+        return chosen(*arguments)
+
+    def call(*arguments: Any) -> Any:
+        try:
+            return code(*arguments)
+        except TypeError:
+            return choose(*arguments)
+
+    code: Callable = choose
+    return update_wrapper(call, compiled.py_func)
 
 
 class _Kernel(CPUDispatcher):

@@ -4,19 +4,22 @@ numba otherwise converts, copies and counts references to each of its arrays at 
 costs more than the work, and it makes kernels slow to compile.
 """
 
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
+import xxhash
 from llvmlite import ir
 from numba import types
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.experimental import structref
-from numba.extending import lower_getattr_generic, models, register_model
+from numba.extending import NativeValue, box, lower_getattr_generic, models, register_model, typeof_impl, unbox
 
 from placewalk.kernels.compiling import intrinsic, kernel
 
 Contents = TypeVar("Contents")
 
 _INDEX = ir.IntType(32)
+_OWNER = types.MemInfoPointer(types.voidptr)
 
 
 @structref.register
@@ -24,17 +27,52 @@ class _RefType(types.StructRef):
     pass
 
 
-class Ref(structref.StructRefProxy, Generic[Contents]):
-    """Owns a tuple. Kernels make one with `Ref(contents)`, and Python with `wrap`."""
+class Ref(tuple, Generic[Contents]):
+    """Owns a NamedTuple. Kernels make one with `Ref(contents)`, and Python with `wrap`.
+
+    To Python it is the memory's owner, the type's tag and the type. Compiled code reads a tuple faster than attributes.
+    """
 
     __slots__ = ()
     contents: Contents
-    _numba_type_ = structref.StructRefProxy._type  # numba reads this at every call, and a property is slower.
+    _numba_type_ = property(itemgetter(2))
 
-    def __init__(self, contents: Contents) -> None: ...
+    if TYPE_CHECKING:
+
+        def __new__(cls, contents: Contents) -> "Ref[Contents]": ...
 
 
-structref.define_proxy(Ref, _RefType, ["contents"])
+structref.define_constructor(Ref, _RefType, ["contents"])
+typeof_impl.register(Ref)(lambda ref, _: ref._numba_type_)
+
+
+def _tag_of(ref_type: _RefType) -> int:
+    """Returns a number that stands for the type in every process."""
+    return xxhash.xxh64_intdigest(str(ref_type).encode()) >> 1
+
+
+@box(_RefType)
+def _to_python(ref_type: _RefType, value: Any, c: Any) -> Any:
+    owner = c.box(_OWNER, c.context.make_helper(c.builder, ref_type, value).meminfo)
+    constants = (c.env_manager.read_const(c.env_manager.add_const(each)) for each in (Ref, _tag_of(ref_type), ref_type))
+    make, *rest = constants
+    items = c.pyapi.tuple_pack([owner, *rest])
+    ref = c.pyapi.call_function_objargs(make, [items])
+    c.pyapi.decref(items)
+    c.pyapi.decref(owner)
+    return ref
+
+
+@unbox(_RefType)
+def _from_python(ref_type: _RefType, ref: Any, c: Any) -> NativeValue:
+    tag, native = c.pyapi.long_as_longlong(c.pyapi.tuple_getitem(ref, 1)), c.context.make_helper(c.builder, ref_type)
+    is_wrong = c.builder.icmp_signed("!=", tag, tag.type(_tag_of(ref_type)))
+    with c.builder.if_else(is_wrong) as (wrong, right):
+        with wrong:
+            c.pyapi.err_set_string("PyExc_TypeError", "This code was compiled for another type of Ref.")
+        with right:
+            native.meminfo = c.unbox(_OWNER, c.pyapi.tuple_getitem(ref, 0)).value
+    return NativeValue(native._getvalue(), is_error=is_wrong)
 
 
 @kernel

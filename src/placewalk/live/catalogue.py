@@ -220,7 +220,7 @@ class Catalogue:
         return (PRIVATE * private | SENSITIVE * sensitive) * self._privacy | CLOSED * closed | NAMELESS * nameless
 
     def _table_of(self, venue: int) -> tuple[Venues, int]:
-        return (self.fitted, venue) if venue < len(self.fitted) else (self.cold_venues, venue - len(self.fitted))
+        return (self.fitted, venue) if (row := venue - len(self.fitted.lat)) < 0 else (self.cold_venues, row)
 
     def _columns_of(self, venues: Venues) -> dict[str, np.ndarray]:
         zones = np.array([self._zone_indices[name] for name in venues.zones.series], np.int32)

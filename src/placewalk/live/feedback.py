@@ -82,9 +82,8 @@ class LiveFeedback:
     def ratings(self) -> dict[int, dict[int, float]]:
         """Every rating of a known venue, by the venue's index and then the user's."""
         # A query and a write may both be first. With `setdefault`, both then use the same dictionary.
-        if "_ratings" not in vars(self):
-            vars(self).setdefault("_ratings", self._fitted_ratings())
-        return vars(self)["_ratings"]
+        made = self.__dict__
+        return made["_ratings"] if "_ratings" in made else made.setdefault("_ratings", self._fitted_ratings())
 
     def _fitted_ratings(self) -> dict[int, dict[int, float]]:
         fitted, ratings = self._fitted, dict[int, dict[int, float]]()

@@ -21,7 +21,7 @@ class MethodUpdates:
         self._pending = Changes()
         self._lock = threading.Lock()
         self._no_readers = threading.Condition(self._lock)
-        self._readers = 0
+        self._readers = self._waiting = 0
 
     def set_venue(self, change: VenueChange) -> None:
         """Notes a new or changed venue. Call it before any query or check-in can name the venue."""
@@ -51,16 +51,15 @@ class MethodUpdates:
     def __exit__(self, *exception: object) -> None:
         with self._lock:
             self._readers -= 1
-            if not self._readers and self._is_pending():  # Only then can an update be waiting.
+            if self._waiting and not self._readers:
                 self._no_readers.notify_all()
 
-    def _is_pending(self) -> bool:
-        return bool(self._pending.checkins or self._pending.venues)
-
     def _flush(self) -> None:
-        while self._is_pending():
+        while self._pending.checkins or self._pending.venues:
             if self._readers:
+                self._waiting += 1
                 self._no_readers.wait()
+                self._waiting -= 1
             else:
                 changes, self._pending = self._pending, Changes()
                 self._method.update(self._state, changes)

@@ -7,7 +7,7 @@ import numpy as np
 from placewalk.arrays import CSR, Indices, Mask, Offsets
 from placewalk.data.dataset import Visits
 from placewalk.geo import run_length
-from placewalk.kernels.compiling import kernel
+from placewalk.kernels.compiling import fixed_types, kernel
 from placewalk.kernels.ref import Ref, borrow
 from placewalk.kernels.search import find_sorted
 from placewalk.query.block import Block
@@ -42,6 +42,7 @@ class Scope(NamedTuple):
     rules: Rules
 
 
+@fixed_types
 @kernel
 def assemble(
     world_ref: Ref[World],

@@ -6,7 +6,7 @@ import numpy as np
 
 from placewalk.arrays import CSR, Floats, Indices, Mask
 from placewalk.data.privacy import SMALLEST_GROUP
-from placewalk.kernels.compiling import kernel, signed
+from placewalk.kernels.compiling import fixed_types, kernel, signed
 from placewalk.kernels.ref import Ref, borrow
 from placewalk.kernels.search import find_sorted
 from placewalk.methods.reasons import ABOUT_OTHERS, Reason
@@ -43,6 +43,7 @@ class Facts(NamedTuple):
     only_visited: bool  # The list holds nothing but the user's own venues, so that reason may repeat.
 
 
+@fixed_types
 @kernel
 def choose_reasons(
     ref: Ref[Block],

@@ -13,7 +13,7 @@ from placewalk.arrays import CSR, Indices, Mask, Offsets, Scores
 from placewalk.data.dataset import Visits
 from placewalk.data.privacy import SMALLEST_GROUP
 from placewalk.errors import InputError
-from placewalk.kernels.compiling import kernel
+from placewalk.kernels.compiling import fixed_types, kernel
 from placewalk.kernels.ref import Ref, borrow, unwrap, wrap
 from placewalk.kernels.search import find_sorted
 from placewalk.methods.base import Method, Scored, State
@@ -110,6 +110,7 @@ def _scatter(values: Scores, places: Offsets, into: Scores) -> None:
         into[np.uint64(place)] = values[i]
 
 
+@fixed_types
 @kernel
 def _translate(
     ref: Ref[Block], translation_ref: Ref[_Translation], erased: Mask, flags: np.ndarray

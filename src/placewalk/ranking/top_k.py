@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from placewalk.arrays import CSR, Indices, Mask, Offsets, Scores
-from placewalk.kernels.compiling import kernel, signed, unsigned
+from placewalk.kernels.compiling import fixed_types, kernel, signed, unsigned
 from placewalk.kernels.ref import Ref, borrow
 from placewalk.kernels.top_k import nth_largest
 from placewalk.query.block import Block
@@ -35,6 +35,7 @@ class Order(NamedTuple):
     max_per_label: int  # 0 for no limit
 
 
+@fixed_types
 @kernel
 def take_best(
     ref: Ref[Block],

@@ -33,6 +33,7 @@ WORDS: dict[Reason, tuple[str, str | None]] = {
     Reason.SHORT_WALK: ("about {} min on foot", "minutes"),
     Reason.UNDISCOVERED: ("a place still to be discovered", None),
 }
+_BY_CODE = {reason.value: (reason.name.lower(), *words) for reason, words in WORDS.items()}
 
 
 class Wording(NamedTuple):
@@ -51,12 +52,11 @@ def wording_of(code: int, number: int, venues: Mapping[int, tuple]) -> Wording:
     >>> wording_of(Reason.OPEN_UNTIL, 150, {}).text
     'open until 02:30'
     """
-    reason = Reason(code)
-    words, name = WORDS[reason]
-    if reason == Reason.LIKE_OWN_VENUE:
+    code_name, words, name = _BY_CODE[code]
+    if code_name == "like_own_venue":
         venue, called = venues[number][:2]
         text = words.format(called) if called else "like another place that you go to"
-        return Wording(text, reason.name.lower(), FrozenDict(venue=venue, name=called))
+        return Wording(text, code_name, FrozenDict(venue=venue, name=called))
     value: Any
     match name:
         case "times":
@@ -68,4 +68,4 @@ def wording_of(code: int, number: int, venues: Mapping[int, tuple]) -> Wording:
             value, shown = number / 10, f"{number / 10:.1f}"
         case _:
             value, shown = number, f"{number:,}"
-    return Wording(words.format(shown), reason.name.lower(), FrozenDict({name: value} if name else {}))
+    return Wording(words.format(shown), code_name, FrozenDict({name: value} if name else {}))

@@ -7,7 +7,7 @@ import numpy as np
 
 from placewalk.arrays import Indices, Offsets, Scores
 from placewalk.data.standing import DAY_S
-from placewalk.kernels.compiling import f32, kernel, signed
+from placewalk.kernels.compiling import f32, fixed_types, kernel, signed
 from placewalk.kernels.matmul import padded
 from placewalk.kernels.prefetch import prefetch_item
 from placewalk.kernels.ref import Ref, borrow
@@ -44,6 +44,7 @@ class Candidates(NamedTuple):
     log_priors: Scores  # added to the network's scores
 
 
+@fixed_types
 @kernel
 def find_candidates(stats_ref: Ref[Stats], workspace_ref: Ref[Workspace], block_ref: Ref[Block]) -> Ref[Candidates]:
     """Shortlists the eligible venues of each query, and computes their signals."""

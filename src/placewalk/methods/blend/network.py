@@ -83,7 +83,7 @@ def backward(network: Network, by_first_t: Scores, found: Activations, slopes: S
     first, second = np.zeros(found.first.shape, np.float32), np.empty(found.second.shape, np.float32)
     for row in range(len(second)):
         for unit in range(SECOND_UNITS):
-            second[row, unit] = slopes[row] * network.output[unit] if found.second[row, unit] > 0 else f32(0)
+            second[row, unit] = slopes[row] * network.output[unit] * f32(found.second[row, unit] > 0)
     add_product(first, second, by_first_t)
     gradients, outputs = first.reshape(-1), found.first.reshape(-1)
     for i in range(len(gradients)):

@@ -7,7 +7,7 @@ import numpy as np
 
 from placewalk.data.moves import is_move
 from placewalk.data.standing import DAY_S, enough_experience
-from placewalk.kernels.compiling import f32, kernel
+from placewalk.kernels.compiling import f32, fixed_types, kernel
 from placewalk.kernels.ref import Ref, borrow
 from placewalk.methods.blend.clock import NO_QUARTER, advance, local_time, stamp_of
 from placewalk.methods.blend.rows import append, whole
@@ -20,6 +20,7 @@ FORGET = -1  # In place of a venue, this says that all the user's check-ins so f
 _RETURN_VOTE, _RETURN_DAYS = 0.7, 7.0
 
 
+@fixed_types
 @kernel
 def replay(ref: Ref[Stats], entries: np.ndarray, is_live: bool) -> None:
     """Adds entries in order. The statistics must have room for them."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from placewalk.arrays import Indices, Offsets, Scores
 from placewalk.data.privacy import SMALLEST_GROUP
-from placewalk.kernels.compiling import f32, kernel, unsigned
+from placewalk.kernels.compiling import f32, fixed_types, kernel, unsigned
 from placewalk.kernels.matmul import add_product, padded
 from placewalk.kernels.ref import Ref, borrow
 from placewalk.kernels.search import find_sorted, row_of
@@ -51,6 +51,7 @@ def _aligned(matrix: Scores) -> Scores:
     return copy
 
 
+@fixed_types
 @kernel
 def score_candidates(ranker: Ref[Ranker], candidates: Ref[Candidates]) -> Scores:
     """Returns scores that are proportional to the chance that each venue is the one.
@@ -80,6 +81,7 @@ def score_candidates(ranker: Ref[Ranker], candidates: Ref[Candidates]) -> Scores
     return scores
 
 
+@fixed_types
 @kernel
 def strongest_reasons(ranker: Ref[Ranker], candidates: Ref[Candidates], listed: Offsets) -> tuple[Indices, Indices]:
     """Returns, for each listed pair, the true reason whose signals lift it most above its shortlist's average."""

@@ -23,7 +23,7 @@ from placewalk.graph.subgraph import (
     start_shares,
     subgraph,
 )
-from placewalk.kernels.compiling import kernel, signed
+from placewalk.kernels.compiling import fixed_types, kernel, signed
 from placewalk.kernels.randomness import stream
 from placewalk.kernels.ref import Ref, borrow, wrap
 from placewalk.methods.base import Scored, State, parameter
@@ -99,11 +99,13 @@ class TLoRW(WalksOnSubgraph):
         return wrap(find_locals(state.derived(self.fitted_config), NO_VENUES, state.scratch(subgraph_scratch)))
 
 
+@fixed_types
 @kernel
 def _any_unplaced(block: Ref[Block]) -> bool:
     return np.isnan(borrow(block).lat).any()
 
 
+@fixed_types
 @kernel
 def _score(ref: Ref[Block], world: Ref[Locals], workspace: Ref[_WalkWorkspace]) -> tuple[Scores, Indices]:
     """Returns the scores, and for each pair how many experts and trusted users led there (0 if others did)."""

@@ -10,7 +10,7 @@ from placewalk.arrays import CSR, Floats, Indices, Mask, Offsets, Scores, offset
 from placewalk.data.dataset import Dataset, Visits
 from placewalk.data.moves import LONGEST_HOP_M
 from placewalk.geo import SpatialIndex, fill_within, run_length, runs_near
-from placewalk.kernels.compiling import kernel
+from placewalk.kernels.compiling import fixed_types, kernel
 from placewalk.kernels.ref import Ref, borrow, wrap
 from placewalk.methods.blend.candidates import Candidates, find_candidates
 from placewalk.methods.blend.log import Log
@@ -100,6 +100,7 @@ def _dated_friends(dataset: Dataset) -> tuple[CSR, Floats]:
     return CSR(offsets, friends[order]), np.r_[since, since][order]
 
 
+@fixed_types
 @kernel
 def _block_of(stats_ref: Ref[Stats], past_ref: Ref[_Past], q: int) -> Ref[Block]:
     stats, past = borrow(stats_ref), borrow(past_ref)
@@ -161,6 +162,7 @@ def _vicinity(stats: Stats, past: _Past, query: Any) -> tuple[Indices, Scores]:
     return venues[:kept], distances[:kept]
 
 
+@fixed_types
 @kernel
 def _store(stored: Ref[Examples], candidates: Ref[Candidates], block: Ref[Block], past: Ref[_Past], q: int) -> None:
     examples, found, venues = borrow(stored), borrow(candidates), borrow(block).venues
