@@ -4,6 +4,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from placewalk.arrays import offsets_of
 from placewalk.kernels.compiling import kernel
 from placewalk.kernels.prefetch import prefetch_item
 
@@ -21,6 +22,11 @@ class Rows(NamedTuple):
     @classmethod
     def empty(cls, entry: np.dtype) -> Self:
         return cls(np.zeros(0, _SPAN), np.zeros(0, entry), np.zeros(1, np.int64))
+
+    def reserve(self, lengths: np.ndarray) -> None:
+        """Gives the first rows, all still empty, room for so many entries, so that they need not move as they fill."""
+        starts, spans = offsets_of(lengths), self.spans[: len(lengths)]
+        spans["start"], spans["room"], self.used[0] = starts[:-1], lengths, starts[-1]
 
     def with_room(self, row_count: int, entry_count: int) -> Self:
         """Returns a copy in which that many rows can come to hold that many entries between them."""

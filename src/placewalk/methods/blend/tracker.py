@@ -65,6 +65,11 @@ class Tracker:
         )
         self._entry_count = self._entry_room = 0
         self._make_room(dataset.user_count + len(dataset.inactive_user_ids), len(dataset.checkins.time))
+        self.stats.checkins.reserve(np.diff(dataset.checkins.offsets))
+        self.stats.visits.reserve(np.diff(dataset.visits.offsets))
+        self.stats.visitors.reserve(np.diff(dataset.visitors.offsets))
+        if has_time_of_day:
+            self.stats.links.reserve(sequence.link_counts(dataset.checkins, dataset.venue_count))
         self._seed_hours()
 
     @classmethod

@@ -63,8 +63,10 @@ def examples_of(
     `unseen` venues are withheld instead, as on an area's first day, and those venues are candidates throughout.
     """
     unseen = np.zeros(dataset.venue_count, np.bool_) if unseen is None else unseen
-    is_shown = ~unseen[log.entries["venue"]]
-    entries, known = log.entries[is_shown], offsets_of(is_shown)[queries["known"]].tolist()
+    entries, known = log.entries, queries["known"]
+    if unseen.any():
+        is_shown = ~unseen[entries["venue"]]
+        entries, known = entries[is_shown], offsets_of(is_shown)[known]
     tracker, done = Tracker(dataset, log.has_time_of_day, context.privacy), 0
     past = wrap(_Past(dataset.venues.spatial, unseen, *_dated_friends(dataset), queries))
 
@@ -80,7 +82,7 @@ def examples_of(
     )
     stats, workspace, stored = tracker.ref, tracker.workspace(), wrap(examples)
     with context.progress("Replaying the past", len(queries)) as advance:
-        for q, until in enumerate(known):
+        for q, until in enumerate(known.tolist()):
             if until > done:
                 tracker.replay(entries[done:until])
                 done = until

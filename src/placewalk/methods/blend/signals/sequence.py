@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from placewalk.data.dataset import Checkins
 from placewalk.data.standing import DAY_S
 from placewalk.kernels.compiling import f32, kernel, unsigned
 from placewalk.kernels.top_k import places_between, top_k
@@ -37,6 +38,16 @@ _FULL_WEIGHT = 255
 _LEAST_STANDING = f32(0.3)  # Once established people stand behind a link, a visitor's own move adds to it.
 _ORIGIN_LINKS, _TRAIL_LINKS, _NEAR_LINKS = 768, 192, 640
 _NEAR_VENUES, _NEAR_M = 12, f32(300)
+
+
+def link_counts(checkins: Checkins, venue_count: int) -> np.ndarray:
+    """Returns about how many links `update` will keep in each venue's row, for reserving room."""
+    user, venue, time = checkins.user, checkins.venue, checkins.time
+    sources = []
+    for back in (1, 2):
+        is_linked = (time[back:] - time[:-back] < SESSION_DAYS * DAY_S) & (user[back:] == user[:-back])
+        sources += [venue[:-back][is_linked], venue[back:][is_linked & (back == 1)]]
+    return np.bincount(np.concatenate(sources), minlength=venue_count)
 
 
 @kernel(allocates=False)
