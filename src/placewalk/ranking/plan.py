@@ -191,7 +191,14 @@ class Plan:
 
 def _is_search(options: Options) -> bool:
     """Says whether the options ask for particular venues, which may lie anywhere."""
-    filters = (options.category, options.text, options.where, options.bbox, options.named_only, options.open == "known")
+    filters = (
+        options.categories,
+        options.text,
+        options.where,
+        options.bbox,
+        options.named_only,
+        options.open == "known",
+    )
     return any(filters) or options.among is not None or bool(options.boost or options.companions)
 
 
