@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -39,9 +38,9 @@ class StringArray:
     @cached_property
     def series(self) -> pl.Series:
         """Returns all the texts, null where absent."""
-        utf8, offsets = self.utf8.tobytes(), self.offsets.tolist()
-        pieces = [utf8[start:stop] or None for start, stop in pairwise(offsets)]
-        return pl.Series(pieces, dtype=pl.Binary).cast(pl.String)
+        starts, lengths = pl.Series(self.offsets[:-1]), pl.Series(np.diff(self.offsets))
+        pieces = pl.lit(self.utf8.tobytes(), pl.Binary).bin.slice(starts, lengths)
+        return pl.select(pl.when(lengths > 0).then(pieces).cast(pl.String)).to_series().rename("")
 
     def take(self, numbers: np.ndarray) -> pl.Series:
         """Returns the texts at these indices, null where absent. For a few, it decodes no others."""

@@ -64,5 +64,5 @@ def local_time(zones: ZoneOffsets, zone: int, time: float) -> tuple[int, int]:
     """Returns the quarter of the day, counted from 04:00, and the weekday, from Monday; or NO_QUARTER and -1."""
     if math.isnan(time):
         return NO_QUARTER, -1
-    quarters = int((time + utc_offset_s(zones, zone, time) - 3600 * DAY_BEGINS_H) // 900)
+    quarters = math.floor(time + utc_offset_s(zones, zone, time) - 3600 * DAY_BEGINS_H) // 900
     return quarters % QUARTERS, (quarters // QUARTERS + 3) % 7  # The first day of 1970 was a Thursday.

@@ -8,9 +8,10 @@ import numpy as np
 from placewalk.data.moves import is_move
 from placewalk.data.standing import DAY_S, enough_experience
 from placewalk.kernels.compiling import f32, fixed_types, kernel
+from placewalk.kernels.prefetch import prefetch_item
 from placewalk.kernels.ref import Ref, borrow
 from placewalk.methods.blend.clock import NO_QUARTER, advance, local_time, stamp_of
-from placewalk.methods.blend.rows import append, whole
+from placewalk.methods.blend.rows import append, prefetch, whole
 from placewalk.methods.blend.signals import crowd, hours, kinds, sequence
 from placewalk.methods.blend.signals.people import DELAY_DAYS, first_from
 from placewalk.methods.blend.stats import CHECKIN, Stats, metres_between, record
@@ -18,6 +19,7 @@ from placewalk.methods.blend.stats import CHECKIN, Stats, metres_between, record
 ENTRY = record(time="f8", user="i4", venue="i4", count="i4")
 FORGET = -1  # In place of a venue, this says that all the user's check-ins so far are void.
 _RETURN_VOTE, _RETURN_DAYS = 0.7, 7.0
+_AHEAD = 2
 
 
 @fixed_types
@@ -29,7 +31,9 @@ def replay(ref: Ref[Stats], entries: np.ndarray, is_live: bool) -> None:
 
 @kernel(allocates=False)
 def _replay(stats: Stats, entries: np.ndarray, is_live: bool, spare: np.ndarray) -> None:
-    for entry in entries:
+    for i, entry in enumerate(entries):
+        if i + 2 * _AHEAD < len(entries):
+            _prefetch(stats, entries[i + 2 * _AHEAD], entries[i + _AHEAD])
         user, count = stats.users[entry.user], stats.checkins.spans[entry.user].length
         if entry.venue == FORGET:
             _vote(stats, entry.user, 0, count, -user.standing, -int(user.standing), -1)
@@ -52,6 +56,30 @@ def _replay(stats: Stats, entries: np.ndarray, is_live: bool, spare: np.ndarray)
         elif not is_live:
             crowd.update(stats, checkin, user.standing, int(user.standing), 1)
             hours.update(stats, checkin, user.standing)
+
+
+@kernel(allocates=False)
+def _prefetch(stats: Stats, later: Any, sooner: Any) -> None:
+    """Asks for the records of a later entry, and for the rows of a sooner one, whose records have arrived by now.
+
+    The entries of a large world jump from city to city, so without this most of a replay is spent waiting for memory.
+    """
+    prefetch_item(stats.users, later.user)
+    prefetch_item(stats.checkins.spans, later.user)
+    prefetch_item(stats.visits.spans, later.user)
+    prefetch_item(stats.venues, later.venue)
+    prefetch_item(stats.crowd, later.venue)
+    prefetch_item(stats.crowd, later.venue + 1)  # A record lies across two cache lines.
+    prefetch_item(stats.crowd_summaries, later.venue)
+    prefetch_item(stats.visitors.spans, later.venue)
+    prefetch_item(stats.links.spans, later.venue)
+    if sooner.venue != FORGET:
+        prefetch(stats.checkins, sooner.user, 3)
+        prefetch(stats.visits, sooner.user, 32)
+        prefetch(stats.visitors, sooner.venue, 1)
+        prefetch(stats.links, sooner.venue, 1)
+        for column in range(0, hours.COLUMNS + 16, 16):
+            prefetch_item(stats.venue_hours, sooner.venue * hours.COLUMNS + column)
 
 
 @kernel(allocates=False)
@@ -82,7 +110,7 @@ def _add_checkin(stats: Stats, entry: Any, checkin: Any) -> None:
     if user.bit == 0:
         user.bit = 1 << city.arrivals % 32
         city.arrivals += 1
-    day = user.last_day - 1 if math.isnan(entry.time) else int(entry.time // DAY_S)
+    day = user.last_day - 1 if math.isnan(entry.time) else math.floor(entry.time) // int(DAY_S)
     user.day_count += day != user.last_day
     user.last_day = day
     _set_experience(city, user, min(user.venue_count, user.day_count))
