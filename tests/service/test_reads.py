@@ -1,3 +1,4 @@
+import asyncio
 import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -5,8 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import placewalk
+from placewalk.errors import InputError
 from placewalk.query.parts import PARTS
 from placewalk.service import limits
+from placewalk.service.routes.reads import Reader
 from placewalk.service.routes.schemas import PlaceSchema, RecommendResponse, with_model_defaults
 
 from support.serving import eventually, listed, serving, visits
@@ -189,3 +192,19 @@ def test_slow_queries_hold_up_no_probe_and_only_so_many_wait(path, monkeypatch):
         assert client.delete("/v1/users/eve").status_code == 204
         release.set()
         assert all(each.result() for each in waiting)
+
+
+def test_queries_that_arrive_together_get_their_own_answers_and_a_bad_one_fails_alone(reader):
+    urls = [b"user=ann&at=a", b"user=bob&at=b&k=1", b"at=nowhere", b"at=a&exclude=b,c", b"user=bob&at=a"]
+    one_by_one = [reader.get(f"/v1/recommendations?{url.decode()}").json().get("places") for url in urls]
+
+    async def together(urls):
+        fresh = Reader(reader.manager)
+        answers = await asyncio.gather(*map(fresh.from_url, urls), return_exceptions=True)
+        return [None if isinstance(each, InputError) else json.loads(each.body)["places"] for each in answers]
+
+    reader.manager.version.cost_s.clear()  # Compiling may have made the method seem too slow for the event loop.
+    with ThreadPoolExecutor(1) as thread:  # Another test's event loop may be running in this one.
+        assert thread.submit(asyncio.run, together(urls[:2] + urls[3:])).result() == one_by_one[:2] + one_by_one[3:]
+        assert thread.submit(asyncio.run, together(urls)).result() == one_by_one
+    assert [places is None for places in one_by_one] == [False, False, True, False, False]

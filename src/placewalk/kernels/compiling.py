@@ -48,6 +48,7 @@ def fixed_types(compiled: Any) -> Any:
     numba inspects every argument of every call to choose the code to run, which is a tenth of a single query's time.
     This runs the code that ran last, and chooses again only when that refuses a Ref or the size of an array's items.
     """
+    code: Callable
 
     def choose(*arguments: Any) -> Any:
         nonlocal code
@@ -60,7 +61,7 @@ def fixed_types(compiled: Any) -> Any:
         except TypeError:
             return choose(*arguments)
 
-    code: Callable = choose
+    code = choose
     return update_wrapper(call, compiled.py_func)
 
 

@@ -132,7 +132,7 @@ def _field_type(borrowed: _Borrowed, name: str) -> Any:
 class _BorrowedFields(AttributeTemplate):
     key = _Borrowed
 
-    def generic_resolve(self, borrowed: _Borrowed, name: str) -> Any:
+    def generic_resolve(self, borrowed: _Borrowed, name: str) -> Any:  # type: ignore[override]
         return _field_type(borrowed, name) if name in borrowed.contents.fields else None
 
 

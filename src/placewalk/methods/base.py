@@ -58,7 +58,7 @@ class State:
 
     def scratch(self, make: Callable[["State"], Derived]) -> Derived:
         """Returns `make(state)`, computed once in each thread. A kernel must leave such work space as it found it."""
-        made = self._local.__dict__
+        made: dict = self._local.__dict__
         return made[make] if make in made else made.setdefault(make, make(self))
 
 

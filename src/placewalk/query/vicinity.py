@@ -33,7 +33,8 @@ class Area(NamedTuple):
     def of(cls, radius_m: float, box: tuple[float, ...] | None = None, listed: Indices | None = None) -> Self:
         """Returns the area for a radius, an optional box, and optional venues in any order."""
         venues = np.array(() if listed is None else sorted(set(listed.tolist()) - {-1}), np.int64)
-        return cls(float(radius_m), np.array(box or (), float), listed is not None, venues[:, None] + [0, 1])
+        runs = np.column_stack([venues, venues + 1])
+        return cls(float(radius_m), np.array(box or (), float), listed is not None, runs)
 
 
 @kernel

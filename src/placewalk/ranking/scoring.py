@@ -53,7 +53,7 @@ class _DirectScorer:
     def score(self, ref: Ref[Block]) -> tuple[Scores, Any]:
         block: Any = ref if self._takes_ref else unwrap(ref)
         scored = self._method.score(self._state, block)
-        scores, found = scored if type(scored) is Scored else (scored, None)
+        scores, found = scored if isinstance(scored, Scored) else (scored, None)
         if not self._takes_ref and (scores := np.ascontiguousarray(scores, np.float32)).shape != block.venues.shape:
             raise InputError(f"The method {self._method.name} must give one score for each venue of the block.")
         return scores, (block, found)

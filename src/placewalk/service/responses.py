@@ -5,8 +5,10 @@ from typing import Any
 
 import msgspec
 from pydantic import BaseModel, Field
+from pydantic_core import to_jsonable_python
 from starlette.responses import Response
 
+_ENCODER = msgspec.json.Encoder(enc_hook=to_jsonable_python)
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
 
 
@@ -32,7 +34,7 @@ PROBLEMS: dict[int | str, dict[str, Any]] = {
 
 def json_response(content: Any, media_type: str = "application/json") -> Response:
     """Returns a response with the content as JSON, in which NaN becomes null."""
-    return Response(msgspec.json.encode(content), media_type=media_type)
+    return Response(_ENCODER.encode(content), media_type=media_type)
 
 
 def problem(status: int, message: str, headers: Any = None) -> Response:

@@ -40,9 +40,8 @@ class Ranker(NamedTuple):
     def of(cls, network: Network) -> Self:
         """Returns the ranker. Its matrices begin on cache lines, since a load across two lines takes twice as long."""
         *matrices, output = network
-        return cls(
-            Network(*map(_aligned, matrices), output), _aligned(network.by_signal.T), _aligned(network.by_first.T)
-        )
+        aligned = Network._make([*map(_aligned, matrices), output])
+        return cls(aligned, _aligned(network.by_signal.T), _aligned(network.by_first.T))
 
 
 def _aligned(matrix: Scores) -> Scores:

@@ -102,7 +102,7 @@ class TLoRW(WalksOnSubgraph):
 @fixed_types
 @kernel
 def _any_unplaced(block: Ref[Block]) -> bool:
-    return np.isnan(borrow(block).lat).any()
+    return bool(np.isnan(borrow(block).lat).any())
 
 
 @fixed_types

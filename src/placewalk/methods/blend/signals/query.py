@@ -1,6 +1,7 @@
 """One query as the families of signals see it, and the signals that describe its form."""
 
 import math
+from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple, Self
 
@@ -58,7 +59,8 @@ class Workspace(NamedTuple):
     @classmethod
     def of(cls, venue_count: int, user_count: int, category_tastes: np.ndarray, kind_tastes: np.ndarray) -> Self:
         """Returns a workspace for so many venues and users."""
-        by_venue, longest = partial(np.zeros, venue_count + 2), max(venue_count, user_count) + 100
+        by_venue: Callable[[Any], np.ndarray] = partial(np.zeros, venue_count + 2)
+        longest = max(venue_count, user_count) + 100
         return cls(
             slot_plus_one=by_venue(np.uint32),
             row_plus_one=by_venue(np.int32),
