@@ -11,7 +11,7 @@ import polars as pl
 from placewalk.arrays import Indices, Offsets, offsets_of
 from placewalk.kernels.compiling import kernel
 
-_MOST_REMEMBERED = 1 << 16
+_MOST_IN_DICT = 50_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,18 +69,14 @@ class Vocabulary(StringArray):
 
     def find(self, text: str) -> int:
         """Returns the text's index, or -1."""
-        found = self._found_lately
-        if (index := found.get(text)) is None:
-            index = _find(self.utf8, self.offsets, self.order, text.encode("utf-8", "surrogatepass"))
-            if len(found) >= _MOST_REMEMBERED:
-                found.clear()
-            if index >= 0:
-                found[text] = index
-        return index
+        if (indices := self._indices) is not None:
+            return indices.get(text, -1)
+        return _find(self.utf8, self.offsets, self.order, text.encode("utf-8", "surrogatepass"))
 
     @cached_property
-    def _found_lately(self) -> dict[str, int]:
-        return {}
+    def _indices(self) -> dict[str, int] | None:
+        """A dict is the quickest to search, and for one city's ids it takes only milliseconds to make."""
+        return {text or "": i for i, text in enumerate(self.series.to_list())} if len(self) <= _MOST_IN_DICT else None
 
     def find_all(self, texts: pl.Series | Iterable[str | None]) -> Indices:
         """Returns each text's index, or -1."""

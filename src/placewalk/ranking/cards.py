@@ -39,6 +39,8 @@ class CardTable:
         self._catalogue = model.live.catalogue
         self._changes_seen, self._last_read = len(self._catalogue.changed), -1
         self._start_afresh()
+        if (count := len(self._catalogue)) < _MOST_REMEMBERED:  # One city's venues are read far sooner all at once.
+            self.venues.update(zip(range(count), map(self._venue, range(count)), strict=True))
 
     def refresh(self) -> None:
         """Forgets everything if a remembered venue may have changed. Adding a venue changes none."""

@@ -91,12 +91,10 @@ class _TranslatingScorer:
     def score(self, ref: Ref[Block]) -> tuple[Scores, Any]:
         live = self._live
         translated, origins, pair_count = _translate(ref, self._translation, live.erased, live.catalogue.flags)
-        scores = np.full(pair_count, np.nan, np.float32)
         if not self._direct:
-            return scores, None
+            return np.full(pair_count, np.nan, np.float32), None
         known_scores, evidence = self._direct.score(translated)
-        _scatter(known_scores, origins, scores)
-        return scores, (origins, evidence)
+        return _scattered(known_scores, origins, pair_count), (origins, evidence)
 
     def explain(self, pairs: Offsets, evidence: Any) -> Reasons | None:
         assert self._direct
@@ -104,10 +102,13 @@ class _TranslatingScorer:
         return self._direct.explain(origins.searchsorted(pairs), known_evidence)
 
 
-@kernel(allocates=False)
-def _scatter(values: Scores, places: Offsets, into: Scores) -> None:
-    for i, place in enumerate(places):
-        into[np.uint64(place)] = values[i]
+@kernel
+def _scattered(values: Scores, places: Offsets, length: int) -> Scores:
+    """Returns an array with the values at these places, and NaN elsewhere."""
+    scores = np.full(length, np.nan, np.float32)
+    for i in range(len(places)):
+        scores[np.uint64(places[i])] = values[i]
+    return scores
 
 
 @fixed_types
