@@ -7,7 +7,7 @@ import numpy as np
 from placewalk.arrays import CSR, Floats, Indices, Offsets
 from placewalk.kernels.compiling import kernel, unsigned
 
-_SHORT_ROW = 16
+_SHORT_ROW = 64
 
 
 class LocalGraph(NamedTuple):
@@ -88,10 +88,13 @@ def spread(
 
 @kernel(inline="always")
 def _row_sum(people: np.ndarray, start: int, stop: int, given: Floats) -> float:
-    even = odd = 0.0  # two chains of additions run side by side
-    edge = start
-    while edge + unsigned(1) < stop:
-        even += given[people[edge]]
-        odd += given[people[edge + unsigned(1)]]
-        edge += unsigned(2)
-    return even + odd + (given[people[edge]] if edge < stop else 0.0)
+    total, edge = 0.0, start
+    while edge + unsigned(3) < stop:  # Adding in pairs lets the processor do several additions at once.
+        one = given[people[edge]] + given[people[edge + unsigned(1)]]
+        other = given[people[edge + unsigned(2)]] + given[people[edge + unsigned(3)]]
+        total += one + other
+        edge += unsigned(4)
+    while edge < stop:
+        total += given[people[edge]]
+        edge += unsigned(1)
+    return total

@@ -67,12 +67,13 @@ def assemble(
     size = len(runs)
 
     offsets = np.zeros(size + 1, np.int64)
-    user, live_row, at = np.empty(size, np.int32), np.empty(size, np.int32), np.empty(size, np.int32)
-    lat, lon, time, arrive = np.empty(size), np.empty(size), np.empty(size), np.empty(size)
+    indices, numbers = np.empty((4, size), np.int32), np.empty((4, size))
+    user, live_row, at, depths = indices[0], indices[1], indices[2], indices[3]
+    lat, lon, time, arrive = numbers[0], numbers[1], numbers[2], numbers[3]
     venues, distances = np.empty(pair_room, np.int32), np.empty(pair_room, np.float32)
     for q in range(size):
         query = queries[start + q]
-        user[q], live_row[q], at[q] = query.user, query.profile, query.at
+        user[q], live_row[q], at[q], depths[q] = query.user, query.profile, query.at, depth
         lat[q], lon[q], time[q], arrive[q] = query.lat, query.lon, query.time, query.arrive
         first = offsets[q]
         count = fill_vicinity(world.venues, scope.area, runs[q], lat[q], lon[q], venues[first:], distances[first:])
@@ -87,7 +88,7 @@ def assemble(
         lon,
         time,
         arrive,
-        np.full(size, depth, np.int32),
+        depths,
         np.zeros(size, np.bool_),
         offsets,
         venues,

@@ -17,6 +17,7 @@ def record(**fields: str) -> np.dtype:
     return np.dtype(list(fields.items()), align=True)
 
 
+# Indices are unsigned where they can be, which spares numba its check for a negative one.
 CITY = record(
     privacy="?",
     has_time_of_day="?",
@@ -33,8 +34,8 @@ VENUE = record(
     x="f4",
     y="f4",
     z="f4",
-    category="i4",  # 0 for none, like the kind
-    kind="i4",
+    category="u4",  # 0 for none, like the kind
+    kind="u4",
     zone="i4",
     popularity="f4",  # the venue table's count, as an equivalent number of visitors
 )
@@ -48,7 +49,7 @@ USER = record(
 )
 CHECKIN = record(
     time="f8",
-    venue="i4",
+    venue="u4",
     stamp="f4",
     vote="f4",  # 1 for a first visit, and less for a return, above all a quick one
     earlier="i4",  # the user's earlier visits to the venue
@@ -59,12 +60,12 @@ CHECKIN = record(
     weekday="i2",
 )
 VISIT = record(
-    venue="i4",
+    venue="u4",
     count="i4",
     last="f4",
     before_last="f4",  # a visit that was a day old when a later one came, or infinity; others see this until `last` is
 )
-VISITOR = record(user="i4", stamp="f4")
+VISITOR = record(user="u4", stamp="f4")
 
 
 class Stats(NamedTuple):

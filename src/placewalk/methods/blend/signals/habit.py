@@ -51,8 +51,8 @@ def compute(stats: Stats, query: QueryView, workspace: Workspace, shortlist: Sho
         if visit.venue == query.origin:
             context.origin_own_visits = visit.count
         if not stats.sensitive[visit.venue]:
-            context.own_checkins += visit.count
-            context.own_venues += 1
+            context.own_checkins += f32(visit.count)
+            context.own_venues += f32(1)
     _describe_user(query, context)
 
     checkins, time_at_origin = query.checkins, -np.inf
@@ -75,25 +75,25 @@ def compute(stats: Stats, query: QueryView, workspace: Workspace, shortlist: Sho
 @kernel(allocates=False)
 def _row_of(workspace: Workspace, venue: int) -> int:
     """Returns the venue's place in the shortlist, or -1."""
-    return workspace.row_plus_one[workspace.slot_plus_one[np.uint32(venue)]] - 1
+    return workspace.row_plus_one[workspace.slot_plus_one[venue]] - 1
 
 
 @kernel(allocates=False)
 def _add_visit(query: QueryView, checkin: Any, age: float, signals: Any) -> None:
     apart, lately = quarters_apart(query.arrival_quarter, checkin.quarter), fading(age, 20)
-    signals.own_2d += 5 * fading(age, 4)
-    signals.own_10d += 3 * lately
+    signals.own_2d += f32(5) * fading(age, 4)
+    signals.own_10d += f32(3) * lately
     signals.own_60d += fading(age, 120)
     signals.own_today += age < SESSION_DAYS
-    signals.own_at_minute += 5 * SAME_MINUTES[apart] * fading(age, 90)
-    signals.own_at_hour += 2 * SAME_HOUR[apart]
-    signals.own_at_hour_lately += 6 * SAME_HOUR[apart] * lately
+    signals.own_at_minute += f32(5) * SAME_MINUTES[apart] * fading(age, 90)
+    signals.own_at_hour += f32(2) * SAME_HOUR[apart]
+    signals.own_at_hour_lately += f32(6) * SAME_HOUR[apart] * lately
     signals.own_part_of_day += SAME_PART_OF_DAY[apart]
-    signals.own_on_such_days += 3 * SAME_HOUR[apart] * ((checkin.weekday >= 5) == (query.weekday >= 5))
+    signals.own_on_such_days += f32(3) * SAME_HOUR[apart] * ((checkin.weekday >= 5) == (query.weekday >= 5))
     on_weekday = SAME_PART_OF_DAY[apart] * (checkin.weekday == query.weekday)
-    signals.own_on_weekday += 3 * on_weekday
-    signals.own_yesterday += 3 * SAME_PART_OF_DAY[apart] * (0.3 < age < 1.5)
-    signals.own_last_week += 3 * on_weekday * (5 < age < 9)
+    signals.own_on_weekday += f32(3) * on_weekday
+    signals.own_yesterday += f32(3) * SAME_PART_OF_DAY[apart] * (0.3 < age < 1.5)
+    signals.own_last_week += f32(3) * on_weekday * (5 < age < 9)
 
 
 @kernel(allocates=False)
@@ -110,15 +110,15 @@ def _add_step(query: QueryView, workspace: Workspace, i: int, age: float, signal
     slot = workspace.slot_plus_one[before.venue]
     nearness = fading(query.distance_m[slot - 1], 400) if slot and query.has_distance else f32(0)
     same_hour = SAME_HOUR[quarters_apart(query.quarter, before.quarter)]
-    signals.from_near += 3 * nearness * similar_gap
-    signals.from_hour += 3 * same_hour * (f32(0.2) + nearness)
+    signals.from_near += f32(3) * nearness * similar_gap
+    signals.from_hour += f32(3) * same_hour * (f32(0.2) + nearness)
     signals.after_such_gap += similar_gap
     if before.venue != query.origin:
         return False
     signals.from_origin += 2
-    signals.from_origin_lately += 10 * fading(age, 30) * similar_gap
-    signals.from_origin_at_hour += 4 * SAME_HOUR[quarters_apart(query.arrival_quarter, checkin.quarter)]
-    signals.from_both += 2 * (i > 1 and query.checkins[i - 2].venue == query.previous)
+    signals.from_origin_lately += f32(10) * fading(age, 30) * similar_gap
+    signals.from_origin_at_hour += f32(4) * SAME_HOUR[quarters_apart(query.arrival_quarter, checkin.quarter)]
+    signals.from_both += f32(2) * (i > 1 and query.checkins[i - 2].venue == query.previous)
     return checkin.hop_m >= 0
 
 

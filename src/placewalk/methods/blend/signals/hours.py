@@ -3,8 +3,6 @@
 import math
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from placewalk.arrays import Scores
 from placewalk.kernels.compiling import f32, kernel, unsigned
 from placewalk.kernels.prefetch import prefetch_item
@@ -114,7 +112,7 @@ def compute(stats: Stats, query: QueryView, shortlist: Shortlist) -> None:
     zone, quarter, weekday = query.zone, query.arrival_quarter, query.weekday
     windows = _windows(quarter)
     for row in range(len(shortlist.venues)):
-        index = np.uint32(shortlist.venues[row])
+        index = shortlist.venues[row]
         venue, hours, signals = stats.venues[index], stats.venue_hours[index], shortlist.signals[row]
         if venue.zone != zone:
             zone = venue.zone

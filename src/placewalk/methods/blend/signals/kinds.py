@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from placewalk.data.standing import DAY_S
 from placewalk.kernels.compiling import f32, kernel
 from placewalk.methods.blend.signals.query import (
@@ -59,23 +57,23 @@ def compute(stats: Stats, query: QueryView, workspace: Workspace, shortlist: Sho
     """Fills in the signals of each shortlisted venue's category. The signals of habit must be filled in first."""
     venues, tastes, kind_tastes, own_total = stats.venues, workspace.category_tastes, workspace.kind_tastes, 0
     for visit in query.visits:
-        venue = venues[np.uint32(visit.venue)]
-        if not stats.sensitive[np.uint32(visit.venue)]:
-            taste = tastes[np.uint32(venue.category)]
-            taste.venues += 1
-            kind_tastes[np.uint32(venue.kind)].venues += 1
+        venue = venues[visit.venue]
+        if not stats.sensitive[visit.venue]:
+            taste = tastes[venue.category]
+            taste.venues += f32(1)
+            kind_tastes[venue.kind].venues += f32(1)
             own_total += 1
             if visit.count > taste.favourite_visits:
                 taste.favourite, taste.favourite_visits = visit.venue, visit.count
     origin_category = venues[query.origin].category if query.origin >= 0 else -1
     checkins = query.checkins[-_RECENT_CHECKINS:]
     for i, checkin in enumerate(checkins):
-        venue, age = venues[np.uint32(checkin.venue)], age_of(query, checkin)
-        taste = tastes[np.uint32(venue.category)]
+        venue, age = venues[checkin.venue], age_of(query, checkin)
+        taste = tastes[venue.category]
         taste.at_hour += SAME_HOUR[quarters_apart(query.arrival_quarter, checkin.quarter)]
         taste.lately += fading(age, 20)
         taste.today += age < SESSION_DAYS
-        kind_tastes[np.uint32(venue.kind)].today += age < SESSION_DAYS
+        kind_tastes[venue.kind].today += age < SESSION_DAYS
         if i > 0 and venues[checkins[i - 1].venue].category == origin_category:
             taste.after_origin += checkin.time - checkins[i - 1].time < SESSION_DAYS * DAY_S
 
@@ -109,6 +107,6 @@ def compute(stats: Stats, query: QueryView, workspace: Workspace, shortlist: Sho
             shortlist.facts[row, Reason.LIKE_OWN_VENUE.value] = taste.favourite + 1
 
     for visit in query.visits:  # They include the venue of every check-in.
-        clear(tastes[np.uint32(venues[np.uint32(visit.venue)].category)])
+        clear(tastes[venues[visit.venue].category])
     for taste in kind_tastes:
         clear(taste)

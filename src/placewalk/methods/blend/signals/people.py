@@ -65,7 +65,7 @@ def gather_friends(stats: Stats, query: QueryView, workspace: Workspace, touched
             continue
         visits, seen = _within_vicinity(whole(stats.visits, friend), query), 0
         for visit in visits:
-            venue = np.uint32(visit.venue)
+            venue = visit.venue
             is_visible = (min(visit.last, visit.before_last) <= until) & (not stats.sensitive[venue])
             seen += is_visible & (workspace.slot_plus_one[venue] > 0)
         context.friend_count += seen > 0
@@ -74,7 +74,7 @@ def gather_friends(stats: Stats, query: QueryView, workspace: Workspace, touched
             stamp = visit.last if visit.last <= until else visit.before_last
             if stamp <= until:
                 support, touched = touch(workspace, visit.venue, touched)
-                support.friends += 1
+                support.friends += f32(1)
                 support.friends_lately += fading(query.now - stamp, 20)
                 support.close_friends += focus
     return touched
@@ -87,7 +87,7 @@ def gather_neighbours(
     """Adds the visits of `breadth` neighbours to the workspace's support, and returns how many entries are in use."""
     weights = workspace.values[: len(query.visits)]
     for i, visit in enumerate(query.visits):
-        rarity = f32(1) / np.sqrt(f32(stats.crowd[np.uint32(visit.venue)].accounts + 3))
+        rarity = f32(1) / np.sqrt(f32(stats.crowd[visit.venue].accounts + 3))
         attachment = (f32(0.5) + fading(query.now - visit.last, 40)) * np.sqrt(np.sqrt(f32(min(visit.count, 4))))
         weights[i] = rarity * attachment * is_evidence(stats, visit.venue, own_people)
 
@@ -98,7 +98,7 @@ def gather_neighbours(
         prefetch(stats.visitors, query.visits[i].venue, depth)
     for i in sources:
         for visitor in latest(stats.visitors, query.visits[i].venue, depth):
-            user = np.uint32(visitor.user)
+            user = visitor.user
             found[unsigned(count)] = user
             count += (similarity[user] == 0) & (visitor.stamp <= until)
             similarity[user] += weights[i] * (visitor.stamp <= until)
@@ -113,8 +113,8 @@ def gather_neighbours(
 
     likeness = workspace.values[:count]
     for i, user in enumerate(found[:count]):
-        other = stats.users[np.uint32(user)]
-        likeness[i] = similarity[np.uint32(user)] * max(other.standing, f32(0.3)) / np.sqrt(f32(other.venue_count + 5))
+        other = stats.users[user]
+        likeness[i] = similarity[user] * max(other.standing, f32(0.3)) / np.sqrt(f32(other.venue_count + 5))
         likeness[i] *= user != query.user
     neighbours, greatest = top_k(likeness, breadth, workspace.top_k_room), f32(1e-6)
     for i in neighbours:

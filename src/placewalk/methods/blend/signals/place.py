@@ -54,7 +54,7 @@ def compute(
     weights, inside_count = workspace.values[3 * (size + _GAP) :][: len(query.visits)], 0
     for i, visit in enumerate(query.visits):
         counts = (visit.venue != query.origin) & is_evidence(stats, visit.venue, own_people)
-        is_inside = workspace.slot_plus_one[np.uint32(visit.venue)] > 0
+        is_inside = workspace.slot_plus_one[visit.venue] > 0
         inside_count += counts & is_inside
         attachment = np.sqrt(f32(visit.count)) * (f32(0.3) + fading(query.now - visit.last, 60))
         weights[i] = attachment * f32(counts * (1 + 9 * is_inside))

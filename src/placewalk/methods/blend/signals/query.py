@@ -53,7 +53,7 @@ class Workspace(NamedTuple):
     shortlist_venues: Indices
     # Any one step may use these.
     values: Scores
-    indices: Indices
+    indices: np.ndarray
     top_k_room: Indices
 
     @classmethod
@@ -72,10 +72,10 @@ class Workspace(NamedTuple):
             kind_tastes=kind_tastes,
             visits=by_venue(VISIT),
             distance_m=by_venue(np.float32),
-            shortlist_slots=by_venue(np.int32),
-            shortlist_venues=by_venue(np.int32),
+            shortlist_slots=by_venue(np.uint32),
+            shortlist_venues=by_venue(np.uint32),
             values=np.zeros(10 * longest, np.float32),
-            indices=np.zeros(longest, np.int32),
+            indices=np.zeros(longest, np.uint32),
             top_k_room=np.zeros(2 * longest, np.int32),
         )
 
@@ -127,7 +127,7 @@ SAME_MINUTES, SAME_HOUR, SAME_PART_OF_DAY = map(_hour_weights, (0.4, 1.3, 3.0))
 @kernel(allocates=False)
 def quarters_apart(one: int, other: int) -> int:
     """Returns an index into the tables of weights, at which they hold 0 if either time is unknown."""
-    return NO_QUARTER if one == NO_QUARTER else abs(one - other)
+    return np.uint32(NO_QUARTER if one == NO_QUARTER else abs(one - other))
 
 
 @kernel(allocates=False)
@@ -148,8 +148,9 @@ def fading(age: float, scale: float) -> float:
 def ln(x: float) -> float:
     """Returns the natural logarithm to within 0.004, from the bits of a float, since a query needs thousands."""
     bits = np.float32(x).view(np.int32)
-    fraction = f32(bits & 0x7FFFFF) * f32(2.0**-23)
-    return (f32(bits - (127 << 23)) * f32(2.0**-23) + f32(0.3466) * fraction * (f32(1) - fraction)) * f32(math.log(2))
+    linear = f32(np.int32(bits - (127 << 23))) * f32(2.0**-23)
+    fraction = f32(np.int32(bits & 0x7FFFFF)) * f32(2.0**-23)
+    return (linear + f32(0.3466) * fraction * (f32(1) - fraction)) * f32(math.log(2))
 
 
 @kernel(inline="always")

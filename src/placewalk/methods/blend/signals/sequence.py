@@ -31,7 +31,7 @@ SIGNALS = {
 CONTEXT = ("origin_links", "near_links")
 
 # A link joins two check-ins of one outing. It is kept in the row of one venue, and names the other as its target.
-LINK = record(user="i4", target="i4", stamp="f4", quarter="i2", type="u1", weight="u1")
+LINK = record(user="u4", target="u4", stamp="f4", quarter="i2", type="u1", weight="u1")
 LINKS_A_CHECKIN = 3
 _MOVE, _NEXT, _LATER, _BACK = range(4)
 _FULL_WEIGHT = 255
@@ -88,7 +88,7 @@ def forget(stats: Stats, user: int, venue: int) -> None:
 @kernel(allocates=False)
 def _weigh(stats: Stats, query: QueryView, link: Any) -> tuple[float, np.uint32]:
     """Returns a link's weight, and the bit of its user if that is an established other person."""
-    voter, is_other = stats.users[np.uint32(link.user)], link.user != query.user
+    voter, is_other = stats.users[link.user], link.user != query.user
     weight = max(voter.standing, _LEAST_STANDING) * f32(link.weight * is_other) * f32(1 / _FULL_WEIGHT)
     return weight, np.uint32(voter.bit * (is_other & (voter.standing >= 1)))
 
@@ -128,7 +128,7 @@ def gather(stats: Stats, query: QueryView, workspace: Workspace, touched: int, c
     count = places_between(query.distance_m, f32(0), _NEAR_M, nearby)
     chances = workspace.values[:count]
     for i in range(count):
-        metres, venue = query.distance_m[unsigned(nearby[i])], query.venues[unsigned(nearby[i])]
+        metres, venue = query.distance_m[nearby[i]], query.venues[nearby[i]]
         link_count = min(stats.links.spans[unsigned(venue)].length, 400)
         is_source = (venue != query.origin) & is_evidence(stats, venue, 0)
         nearby[i], chances[i] = venue, f32(link_count * is_source) * fading(metres * metres, 20_000)
@@ -184,10 +184,10 @@ def compute(workspace: Workspace, shortlist: Shortlist) -> None:
     for row, slot in enumerate(shortlist.slots):
         support, signals = support_of(workspace, slot), shortlist.signals[row]
         links = support.by_link_type
-        signals.moves, signals.next_stops = 2 * links[_MOVE], 2 * links[_NEXT]
-        signals.later_stops, signals.earlier_stops = 2 * links[_LATER], 2 * links[_BACK]
-        signals.moves_at_hour, signals.moves_lately = 3 * support.move_at_hour, 5 * support.move_lately
-        signals.near_moves, signals.near_moves_at_hour = 4 * support.near, 6 * support.near_at_hour
+        signals.moves, signals.next_stops = f32(2) * links[_MOVE], f32(2) * links[_NEXT]
+        signals.later_stops, signals.earlier_stops = f32(2) * links[_LATER], f32(2) * links[_BACK]
+        signals.moves_at_hour, signals.moves_lately = f32(3) * support.move_at_hour, f32(5) * support.move_lately
+        signals.near_moves, signals.near_moves_at_hour = f32(4) * support.near, f32(6) * support.near_at_hour
         signals.after_previous = support.trail
         signals.move_people = people = people_in(support.origin_people)
         if links[_MOVE] + links[_NEXT] >= 2.5:
