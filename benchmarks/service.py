@@ -29,6 +29,7 @@ import psutil
 
 import placewalk
 
+_JSON = {"Content-Type": "application/json"}
 _EACH_LINE = """
 local paths, i = {{}}, 0
 for line in io.lines("{}") do paths[#paths + 1] = line end
@@ -159,6 +160,18 @@ def write_rate(service: Running, pairs: list[tuple[str, str]], total: int) -> fl
     return total / (time.perf_counter() - started)
 
 
+def array_ratio(service: Running, model: Any, queries: Any) -> float:
+    """The time of a POST of 1,000 queries over that of `recommend_many`, as the median of turns."""
+    ratios = []
+    for part in queries.iter_slices(1000):
+        body, started = json.dumps(part.to_dicts()), time.perf_counter()
+        service.client.post("/v1/recommendations", content=body, headers=_JSON).raise_for_status()
+        between = time.perf_counter()
+        model.recommend_many(part)
+        ratios.append((between - started) / (time.perf_counter() - between))
+    return statistics.median(ratios)
+
+
 def measure(arguments: Any, folder: Path) -> None:
     tables = (next(arguments.data.glob(f"{name}.*"), None) for name in ("checkins", "friends", "venues"))
     model = placewalk.fit(placewalk.load(*tables), *filter(None, [arguments.method]))
@@ -183,6 +196,8 @@ def measure(arguments: Any, folder: Path) -> None:
         share = relative_rate((service, queries), (service, ["/healthz"]), arguments.seconds, folder)
         rate, p99 = load_test(service, queries, arguments.seconds, folder)
         print(f"{model.method.name}: {rate:,.0f} requests/s, p99 {p99}; {share:.0%} of /healthz's rate")
+        ratio = array_ratio(service, model, checkins.select("user", "lat", "lon"))
+        print(f"A POST of 1,000 queries takes {ratio:.2f} times as long as recommend_many")
         for tenth in range(10 if arguments.soak else 0):
             load_test(service, queries, max(arguments.soak // 10, 1), folder)
             print(f"Soak, part {tenth + 1} of 10: {service.megabytes():.1f} MB", flush=True)

@@ -36,7 +36,7 @@ def places_for_each(plan: Plan, questions: Sequence[Question], threads: int) -> 
 
 def _fill_in_parts(ranking: Ranking, context: Context) -> None:
     count = len(ranking.lists)
-    context.in_parts("Recommending", ranking.fill, count, min(max(count // (8 * context.threads), 32), 1024))
+    context.in_parts("Recommending", ranking.fill, count, min(max(count // (16 * context.threads), 32), 1024))
 
 
 class QueryChunk(NamedTuple):
