@@ -82,11 +82,10 @@ class Cursor(NamedTuple):
 
 
 def options_key(options: Options) -> bytes:
-    """Returns what must stay the same from page to page, apart from the user."""
+    """Returns a digest of what must stay the same from page to page, apart from the user."""
     values = ((name, value) for name, value in options if name not in _MAY_CHANGE)
-    return ascii(
-        [(name, sorted(value.items()) if isinstance(value, dict) else value) for name, value in values]
-    ).encode()
+    in_order = [(name, sorted(value.items()) if isinstance(value, dict) else value) for name, value in values]
+    return blake2b(ascii(in_order).encode(), digest_size=16).digest()
 
 
 def id_hash(venue_id: str) -> bytes:

@@ -73,13 +73,13 @@ def several_queries(plan: Plan, questions: Sequence[Question]) -> Queries:
         BadQuery: `one_query` would refuse one of them.
     """
     people, person_of = _people(plan, [question.user_id for question in questions], 0)
-    rows = np.empty(len(questions), QUERY)
-    for row, (person, question) in enumerate(zip(person_of.tolist(), questions, strict=True)):
-        try:
-            rows[row] = (-1, -1, *_situation(plan.model.live, people[person], *question[1:]))
-        except InputError as error:
-            raise BadQuery(row, error) from None
-    return _with_people(plan, rows, people, person_of)
+    live, rows = plan.model.live, list[tuple]()
+    try:
+        for person, (_, near, at, time, arrive) in zip(person_of.tolist(), questions, strict=True):
+            rows.append((-1, -1, *_situation(live, people[person], near, at, time, arrive)))
+    except InputError as error:
+        raise BadQuery(len(rows), error) from None
+    return _with_people(plan, np.array(rows, QUERY), people, person_of)
 
 
 def _situation(live: Overlay, person: _Person, near: Any, at: Any, time: Any, arrive: Any) -> tuple:

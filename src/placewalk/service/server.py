@@ -1,5 +1,6 @@
 """Running the service, in one process or several, until it is told to stop."""
 
+import gc
 import logging
 import signal
 import socket
@@ -25,6 +26,8 @@ from placewalk.service.telemetry import fields, log_json_lines
 from placewalk.service.workers import Peers, supervise
 
 log = logging.getLogger("placewalk.service")
+
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000  # Python's 700 would search a large answer's objects again and again.
 
 
 @dataclass(frozen=True)
@@ -90,6 +93,7 @@ def _serve(
     answers_while_warming: bool = True,
 ) -> None:
     """Runs this process's server, model manager and background jobs."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     manager = manager_for(service.path, service.database, service.compare, service.policy, peers)
     with ExitStack() as handlers, closing(manager), closing(Jobs(manager)) as jobs:
         server = uvicorn.Server(_config(service, manager))

@@ -55,9 +55,10 @@ def fields(**values: Any) -> dict[str, Any]:
 
 def answer_kind(places: Places) -> str:
     """Returns "empty", "fallback" if the method gave none of the places, or else "ranked"."""
-    if not places:
-        return "empty"
-    return "fallback" if all(place.source == FALLBACK for place in places) else "ranked"
+    for place in places:
+        if place.source != FALLBACK:
+            return "ranked"
+    return "fallback" if places else "empty"
 
 
 class Metrics:
