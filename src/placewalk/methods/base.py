@@ -77,7 +77,7 @@ class Vectors(NamedTuple):
 
 
 class Method(BaseModel):
-    """Subclass this, declare fields with `parameter`, and define `score` or `score_query`.
+    """A method ranks venues. Subclass this, declare fields with `parameter`, and define `score` or `score_query`.
 
     The first line of the subclass's docstring is its entry in `placewalk methods`.
     """

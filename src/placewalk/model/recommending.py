@@ -53,7 +53,8 @@ class Recommending(Fitted):
             Up to `k` places, with a `cursor` for the next page.
 
         Raises:
-            InputError: A part is unknown or has a bad value, a companion is no friend, or a cursor is another query's.
+            InputError: An option is unknown or has a bad value, a companion is not the user's friend, or the cursor
+                belongs to another query.
         """
         plan, user_id = self.planner.plan(options), None if user is None else id_text(user)
         if after is None:
@@ -80,13 +81,14 @@ class Recommending(Fitted):
         Args:
             queries: A data frame or a file, with any of the columns user, lat, lon, at, time and arrive.
             reasons: Whether to add the columns reason, reason_code and reason_values.
-            threads: How many to use; all the cores by default.
+            threads: How many threads to use; all the cores by default.
             cluster: A Dask scheduler's address or a `distributed.Client`, whose workers give the same lists.
             progress: Shows how far the work has got.
-            **options: Those of `recommend`, apart from `after`. All the queries share them.
+            **options: The options of `recommend`, apart from `after`. All the queries share them.
 
         Returns:
-            A row for each place, with its `query` (from 0) and `rank` (from 1). Objects are JSON text.
+            A row for each place, with its `query` (from 0) and `rank` (from 1). The columns `attributes` and
+            `reason_values` are JSON text.
 
         Raises:
             InputError: An option or a query is bad. The message gives the query's row.
@@ -105,10 +107,12 @@ class Recommending(Fitted):
         progress: Progress = no_progress,
         **options: Any,
     ) -> int:
-        """Writes what `recommend_many` gives, all or nothing. Neither table need fit in memory.
+        """Writes the table that `recommend_many` gives to a file. After a failure, the file is unchanged.
+
+        Neither the queries nor the answers need fit in memory. The other arguments are those of `recommend_many`.
 
         Args:
-            queries: As for `recommend_many`, like the arguments after `out`.
+            queries: A data frame or a file, as for `recommend_many`.
             out: A file whose name ends in .csv, .tsv, .json, .jsonl, .geojson or .parquet.
 
         Returns:

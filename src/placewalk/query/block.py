@@ -10,21 +10,21 @@ from placewalk.data.dataset import Visits
 
 
 class Query(NamedTuple):
-    """One query of a block. Its fields mean what those of `Block` do."""
+    """Holds one query of a block, as a method's `score_query` is given it."""
 
-    user: int
-    at: int
-    lat: float
-    lon: float
-    time: float
-    arrive: float
-    venues: Indices
-    distance_m: Scores
-    eligible: Mask
-    visited: Indices
-    counts: Indices
-    last_times: Floats
-    friends: Indices
+    user: int  # The user's index, or -1 for someone whom the method does not know
+    at: int  # The index of the venue that the user is in, or -1
+    lat: float  # The latitude, or NaN with no position
+    lon: float  # The longitude, or NaN
+    time: float  # When the user asks, in seconds since 1970 in UTC, or NaN
+    arrive: float  # When the user will be there, or NaN
+    venues: Indices  # The venues to score, in ascending order
+    distance_m: Scores  # Each venue's distance, or NaN with no position
+    eligible: Mask  # Whether each venue passes the filters. The others' scores are not read
+    visited: Indices  # The user's own venues, anywhere
+    counts: Indices  # The user's number of check-ins at each of these
+    last_times: Floats  # The time of the latest of them, or NaN
+    friends: Indices  # The user's friends
 
 
 class Block(NamedTuple):

@@ -105,7 +105,7 @@ class SituationParts:
 
     user: str | None = _part(None, "Who asks. An unknown or absent user is answered as a newcomer", "ID", read=id_text)
     at: str | None = _part(
-        None, "The venue that the person stands in. It gives the position if there is no other", "VENUE", read=id_text
+        None, "The venue that the person is in. It gives the position if none is given", "VENUE", read=id_text
     )
     time: str | None = _part(None, "When the person asks, such as 2024-05-03T18:30-04:00", "TIME")
     arrive: str | None = _part(None, "When the person will be there, if that is not now", "TIME")
@@ -165,7 +165,9 @@ class OptionParts:
         max_length=MOST_WORDS,
     )
     open: Literal["likely", "known", "any"] = _part(
-        "likely", "Drop venues known to be shut (likely), or keep only those known to be open (known)", panel=_FILTERS
+        "likely",
+        "Drop venues known to be shut (likely), keep only those known to be open (known), or keep all (any)",
+        panel=_FILTERS,
     )
     visited: Literal["exclude", "include", "only"] = _part(
         "exclude", "What to do with the venues that the person has visited", panel=_FILTERS
@@ -180,7 +182,10 @@ class OptionParts:
     # How to order the rest
     history: Texts = _list("Venue ids, each counted as one undated visit", "VENUES", _RANKING, MOST_IDS)
     companions: Texts = _list(
-        "Friends who are coming. The list suits the least pleased", "USERS", _RANKING, MOST_COMPANIONS
+        "Friends who are coming too. Each place gets the score of the person who likes it least",
+        "USERS",
+        _RANKING,
+        MOST_COMPANIONS,
     )
     boost: dict[str, float] = _part(
         {},
@@ -194,9 +199,9 @@ class OptionParts:
     surprise: float = _part(0.0, "From 0 to 1: how much to favour little-known places", "NUMBER", _RANKING, ge=0, le=1)
     distance_decay: float = _part(0.0, "Divide scores by (metres + 100) to this power", "POWER", _RANKING, ge=0, le=4)
     max_per_category: int | None = _part(
-        None, "At most so many places of one category", "N", _RANKING, ge=1, le=LONGEST_LIST
+        None, "At most this many places of one category", "N", _RANKING, ge=1, le=LONGEST_LIST
     )
-    fallback: bool = _part(True, "Fill a short list by the `nearby` rule", panel=_RANKING)
+    fallback: bool = _part(True, "Fill up a short list with popular places nearby", panel=_RANKING)
 
 
 # Giving the part on the left changes the defaults of others.

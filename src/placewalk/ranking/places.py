@@ -33,8 +33,9 @@ def _means(description: str) -> Any:
     return Field(description=description)
 
 
+# The descriptions of the fields are also those of the HTTP reference.
 class Place(NamedTuple):
-    """A place is one venue of a list. The descriptions of its fields are also those of the HTTP reference."""
+    """A place is one venue of a list."""
 
     venue: Annotated[str, _means("The venue's id")]
     name: Annotated[str | None, _means("Its name, if it has one")]
@@ -42,7 +43,7 @@ class Place(NamedTuple):
     lat: Annotated[float, _means("Its latitude, in degrees")]
     lon: Annotated[float, _means("Its longitude, in degrees")]
     distance_m: Annotated[float | None, _means("Metres from the query's position; null if the query has none")]
-    score: Annotated[float | None, _means("It compares only within one list; null from the fallback")]
+    score: Annotated[float | None, _means("The method's score, comparable only within a list; null from the fallback")]
     reason: Annotated[str, _means("Why it is listed, in English")]
     source: Annotated[str, _means("The method's name, or `fallback`")]
     reason_code: Annotated[str, _means("The kind of reason, for wording it in another language")]
