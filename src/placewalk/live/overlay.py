@@ -245,6 +245,8 @@ class Overlay:
         self.updates.set_venue(VenueChange(venue, lat, lon, name, category, popularity, bool(flags & SENSITIVE)))
 
     def _history(self, user: int) -> History:
+        if user not in self.recorded.by_user:
+            return self.fitted.of(user)
         rows = self.recorded.rows[self.recorded.of_user(user)]
         rows = rows[rows["counted"] > 0]
         venues, times, counts = self.fitted.of(user)

@@ -103,6 +103,7 @@ def assemble(
     return Ref(block), size
 
 
+@fixed_types
 @kernel
 def for_companions(
     ref: Ref[Block], pairs: Offsets, counts: Indices, users: Indices, profiles: Ref[UserProfiles]

@@ -9,7 +9,7 @@ from placewalk.arrays import Floats, Indices, Offsets, Scores
 from placewalk.data.feedback import FEEDBACK_KINDS
 from placewalk.data.standing import DAY_S
 from placewalk.errors import InputError
-from placewalk.kernels.compiling import kernel, unsigned
+from placewalk.kernels.compiling import fixed_types, kernel, unsigned
 from placewalk.kernels.ref import Ref, borrow, wrap
 from placewalk.kernels.search import find_sorted
 from placewalk.kernels.top_k import nth_largest
@@ -80,6 +80,7 @@ def _shareable_profile(
     return UserProfile(venues[:found], totals[:found], last_times[:found], friends)
 
 
+@fixed_types
 @kernel
 def _candidates(ref: Ref[Block], scores: Scores) -> tuple[Offsets, Indices]:
     """Returns the pairs that are candidates, and how many of them each query has."""
@@ -97,12 +98,15 @@ def _candidates(ref: Ref[Block], scores: Scores) -> tuple[Offsets, Indices]:
         floor = nth_largest(contenders[:scored], wanted) if scored > wanted else -np.inf
         for pair in vicinity:
             is_candidate[pair] |= block.eligible[pair] & (scores[pair] >= floor)
-            pairs[count] = pair
-            count += unsigned(is_candidate[pair])
+        for pair in vicinity:
+            if is_candidate[pair]:
+                pairs[count] = pair
+                count += unsigned(1)
         counts[q] = count - first
     return pairs[:count], counts
 
 
+@fixed_types
 @kernel
 def _least_pleasure(
     ref: Ref[Block],
