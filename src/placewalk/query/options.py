@@ -27,8 +27,9 @@ def _model_of(class_name: str, names: Iterable[str]) -> type[BaseModel]:
         rules: list[Any] = [Field(description=part.description, **part.limits)]
         rules += [BeforeValidator(partial(_read, part.read))] if part.read else []
         rules += [AfterValidator(partial(_checked, part.check))] if part.check else []
-        # pydantic would make a deep copy of an empty dict for every query.
-        default = Field(default_factory=dict, json_schema_extra={"default": {}}) if part.default == {} else part.default
+        default = part.default
+        if default == {}:  # pydantic would make a deep copy of it for every query.
+            default = Field(default_factory=dict, json_schema_extra={"default": {}})
         fields[name] = (Annotated[TYPES[name], *rules], default)
     config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
     return create_model(class_name, __config__=config, __module__=__name__, **fields)

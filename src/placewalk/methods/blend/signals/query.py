@@ -9,7 +9,7 @@ import numpy as np
 
 from placewalk.arrays import Indices, Scores
 from placewalk.data.standing import DAY_S
-from placewalk.kernels.compiling import f32, kernel
+from placewalk.kernels.compiling import f32, kernel, unsigned
 from placewalk.methods.blend.clock import NO_QUARTER, QUARTERS
 from placewalk.methods.blend.stats import VISIT, Stats, record
 
@@ -127,7 +127,7 @@ SAME_MINUTES, SAME_HOUR, SAME_PART_OF_DAY = map(_hour_weights, (0.4, 1.3, 3.0))
 @kernel(allocates=False)
 def quarters_apart(one: int, other: int) -> int:
     """Returns an index into the tables of weights, at which they hold 0 if either time is unknown."""
-    return np.uint32(NO_QUARTER if one == NO_QUARTER else abs(one - other))
+    return unsigned(NO_QUARTER if one == NO_QUARTER else abs(one - other))
 
 
 @kernel(allocates=False)
