@@ -181,6 +181,17 @@ def test_losing_the_scheduler_is_one_message_and_no_file(model, city, tmp_path):
     assert not list(out.iterdir())
 
 
+def test_a_scheduler_that_went_away_long_before_the_first_job_gives_the_same_message(tmp_path):
+    """A fit of regions reads and sorts its check-ins in that time, and the client gives up reconnecting."""
+    with Cluster(tmp_path) as cluster:
+        client = cluster.start(workers=0).client
+        with pool_sharing(2, client, 1) as pool:
+            cluster.scheduler.kill()
+            client.close()
+            with pytest.raises(InputError, match="scheduler went away"):
+                next(pool(pow, [3]))
+
+
 def test_an_address_where_no_scheduler_listens(model):
     with socket.socket() as ours:
         ours.bind(("127.0.0.1", 0))

@@ -60,7 +60,7 @@ def cluster_pool(cluster: Any, shared: Any, large_jobs: bool) -> Iterator[Callab
     name = f"placewalk-{uuid4().hex}"
     with _connected(cluster) as client:
         try:
-            with _worded():
+            with _worded(client):
                 client.register_plugin(_Cleanup(name, client.id), name)
                 client.register_plugin(_Broadcast(shared), name)
             yield partial(_in_order, client, name, large_jobs)
@@ -98,7 +98,7 @@ def _in_order(client: Client, name: str, large_jobs: bool, work: Callable, jobs:
     room = 0
     try:
         for job in jobs:
-            with _worded():
+            with _worded(client):
                 # Pickled here, since Dask would search the job for tasks and rebuild its containers.
                 running.append(client.submit(_run, name, cloudpickle.dumps((work, job)), pure=False))
                 if len(running) > room:
@@ -126,7 +126,7 @@ def _run(name: str, task: bytes) -> Any:
 
 def _result(client: Client, future: Future) -> Any:
     has_warned = False
-    with _worded():
+    with _worded(client):
         while not future.done():
             with suppress(TimeoutError):
                 future.exception(timeout=_PATIENCE_S)
@@ -140,12 +140,15 @@ def _result(client: Client, future: Future) -> Any:
 
 
 @contextmanager
-def _worded() -> Iterator[None]:
+def _worded(client: Client) -> Iterator[None]:
     try:
         yield
     except ImportError as error:
         raise InputError(f"The cluster cannot import what the work needs ({error}). {_SAME_INSTALL}") from None
     except KilledWorker:
         raise InputError("Every worker that tried one of the jobs died. Give the workers more memory.") from None
-    except (CancelledError, CommClosedError):
+    except Exception as error:
+        # A client that has lost its scheduler raises one error or another, by how long it has tried to reconnect.
+        if client.status == "running" and not isinstance(error, CancelledError | CommClosedError):
+            raise
         raise InputError("The Dask scheduler went away or was restarted. Start it, and run this again.") from None
