@@ -38,12 +38,16 @@ class CardTable:
     def __init__(self, model: Fitted) -> None:
         self._catalogue = model.live.catalogue
         self._changes_seen, self._last_read = len(self._catalogue.changed), -1
+        self._forgotten_seen = len(self._catalogue.forgotten)
         self._start_afresh()
         if (count := len(self._catalogue)) < _MOST_REMEMBERED:  # One city's venues are read far sooner all at once.
             self.venues.update(zip(range(count), map(self._venue, range(count)), strict=True))
 
     def refresh(self) -> None:
         """Forgets everything if a remembered venue may have changed. Adding a venue changes none."""
+        if len(self._catalogue.forgotten) != self._forgotten_seen:  # An erased person's home must leave memory too.
+            self._forgotten_seen = len(self._catalogue.forgotten)
+            self._start_afresh()
         if changed := self._catalogue.changed[self._changes_seen :]:
             self._changes_seen += len(changed)
             if min(changed) <= self._last_read:
