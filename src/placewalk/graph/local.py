@@ -6,6 +6,7 @@ import numpy as np
 
 from placewalk.arrays import CSR, Floats, Indices, Offsets
 from placewalk.kernels.compiling import kernel, unsigned
+from placewalk.kernels.prefetch import prefetch_item
 
 _SHORT_ROW = 64
 
@@ -48,13 +49,14 @@ def local_graph(visitors: CSR, vicinity: Indices, local_number: Indices) -> Loca
         starts[length] += 1
 
     offsets, people = np.zeros(len(vicinity) + 1, np.int64), np.empty(edge_count, np.uint32)
-    edge = unsigned(0)
     for row in range(len(slots)):
-        venue = vicinity[slots[row]]
-        for entry in range(unsigned(bounds[venue]), unsigned(bounds[venue + 1])):
-            people[edge] = visitor[entry]
-            edge += unsigned(1)
-        offsets[row + 1] = edge
+        venue = unsigned(vicinity[unsigned(slots[row])])
+        offsets[row + 1] = offsets[row] + bounds[venue + unsigned(1)] - bounds[venue]
+        prefetch_item(visitor, bounds[venue])
+    for row in range(len(slots)):
+        first, source = unsigned(offsets[row]), unsigned(bounds[unsigned(vicinity[unsigned(slots[row])])])
+        for i in range(unsigned(offsets[row + 1]) - first):
+            people[first + i] = visitor[source + i]
 
     users, count = np.empty(min(edge_count, len(local_number)) + 1, np.int32), unsigned(0)
     for i in range(edge_count):  # with no branch: whether a user is new cannot be predicted
@@ -63,11 +65,11 @@ def local_graph(visitors: CSR, vicinity: Indices, local_number: Indices) -> Loca
         count += unsigned(local_number[user] < 0)
         local_number[user] = 0
     for person in range(count):
-        local_number[users[person]] = person
+        local_number[np.uint32(users[person])] = person
     for i in range(edge_count):
         people[i] = local_number[people[i]]
     for person in range(count):
-        local_number[users[person]] = -1
+        local_number[np.uint32(users[person])] = -1
     return LocalGraph(slots, offsets, people, users[:count])
 
 

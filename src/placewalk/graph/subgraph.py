@@ -90,8 +90,11 @@ def subgraph(around: Locals, user: int, own_slots: Offsets, friends: Indices, sc
     for friend in friends:
         scratch[friend] = FRIEND
     roles = np.empty(len(graph.users), np.uint8)
-    for person, local in enumerate(graph.users):
+    any_role = 0
+    for person in range(len(roles)):
+        local = np.uint32(graph.users[person])
         roles[person] = (around.roles[person] | max(scratch[local], 0)) * (local != user)
+        any_role |= roles[person]
     for friend in friends:
         scratch[friend] = -1
     is_own = np.zeros(len(graph.slots), np.bool_)
@@ -105,10 +108,10 @@ def subgraph(around: Locals, user: int, own_slots: Offsets, friends: Indices, sc
     people = np.empty(len(visitor) + len(own_slots) + 1, np.uint32)
     edge_count, row_count = unsigned(0), 0
     for row, slot in enumerate(graph.slots):
-        linking = FRIEND | (EXPERT | TRUSTED) * around.popular[row]
+        linking = (FRIEND | (EXPERT | TRUSTED) * around.popular[row]) & any_role
         people[edge_count] = own_number
         edge_count += unsigned(is_own[slot])
-        for edge in range(unsigned(bounds[row]), unsigned(bounds[row + 1])):
+        for edge in range(unsigned(bounds[row]), unsigned(bounds[row + (linking != 0)])):
             people[edge_count] = visitor[edge]
             edge_count += unsigned(roles[visitor[edge]] & linking != 0)
         slots[row_count], offsets[row_count + 1] = slot, edge_count

@@ -12,7 +12,8 @@ def nth_largest(values: np.ndarray, nth: int) -> float:
     size = len(values)
     while True:
         a, b, c = values[size // 4], values[size // 2], values[3 * size // 4]
-        pivot = max(min(a, b), min(max(a, b), c))
+        # The pivot is the median of three, or their largest when few are wanted, so that most values go at once.
+        pivot = max(a, b, c) if 8 * nth < size else max(min(a, b), min(max(a, b), c))
         above = equal = 0
         for i in range(size):
             above += values[i] > pivot
