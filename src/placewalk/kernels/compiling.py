@@ -79,7 +79,7 @@ class _Kernel(CPUDispatcher):
         return types.Dispatcher(self._twin)
 
     def compile(self, sig: Any) -> Any:
-        # Compiling makes millions of objects, and searching them for garbage would take a fifth of its time.
+        # Compiling makes millions of objects, and searching them for garbage again and again slows it.
         was_collecting = gc.isenabled()
         gc.disable()
         try:
