@@ -205,6 +205,13 @@ def _in_time_order(user_count: int, *rows: Any) -> tuple[Offsets, Indices]:
     return offsets, order
 
 
+def median_degrees(column: str) -> pl.Expr:
+    """Returns the median of a column of degrees, which may lie on both sides of the date line."""
+    seen = pl.col(column)
+    across_date_line = pl.when(seen.max() - seen.min() > 180).then(((seen % 360).median() + 180) % 360 - 180)
+    return across_date_line.otherwise(seen.median())
+
+
 def _placed(venues: pl.DataFrame, venue: Indices, lat: Floats, lon: Floats) -> pl.DataFrame:
     """Puts each venue that the table does not place at the median of its check-ins, which mostly all agree."""
     venues = venues.with_columns(pl.col("pinned").fill_null(False))
@@ -213,9 +220,7 @@ def _placed(venues: pl.DataFrame, venue: Indices, lat: Floats, lon: Floats) -> p
         _compare_to_first(venue, degrees, medians, varies)
         if (varies := varies & venues[axis].is_null().to_numpy()).any():
             rows = pl.DataFrame({"venue": venue, "degrees": degrees}, nan_to_null=True).filter(varies[venue])
-            seen = pl.col("degrees")
-            across_date_line = pl.when(seen.max() - seen.min() > 180).then(((seen % 360).median() + 180) % 360 - 180)
-            found = rows.group_by("venue").agg(median=across_date_line.otherwise(seen.median()))
+            found = rows.group_by("venue").agg(median=median_degrees("degrees"))
             medians[found["venue"].to_numpy()] = found["median"].to_numpy()
         venues = venues.with_columns(pl.col(axis).fill_null(pl.Series(medians)))
     return venues

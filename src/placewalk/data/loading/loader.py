@@ -8,7 +8,6 @@ import polars as pl
 
 from placewalk.data.building import CHECKIN_COLUMNS, build_dataset, with_columns
 from placewalk.data.dataset import Dataset
-from placewalk.data.io.headers import ColumnSpec
 from placewalk.data.io.schemas import CHECKINS, FEEDBACK, FRIENDS, VENUES, TableSchema
 from placewalk.data.loading import doubts
 from placewalk.data.loading.checkins import read_checkins, with_details
@@ -16,8 +15,7 @@ from placewalk.data.loading.diagnostics.report import Cut, LoadReport, TableRepo
 from placewalk.data.loading.feedback import ratings_in, read_feedback
 from placewalk.data.loading.filters import Cuts, area, instant
 from placewalk.data.loading.friends import read_friends
-from placewalk.data.loading.reading import TableReader
-from placewalk.data.loading.times import TimeReader
+from placewalk.data.loading.reading import ReadingOptions, TableReader
 from placewalk.data.loading.venues.table import VenueRows, read_venues
 from placewalk.errors import InputError
 
@@ -106,21 +104,13 @@ def read(
     """
     if checkins is None and venues is None:
         raise InputError("There are no check-ins and no venues to read. Give a path, a database URL or a data frame.")
-    if table is not None and query is not None:
-        raise InputError("A table and a query were both given. Give one of them.")
-    names = [name.strip() for name in (attributes.split(",") if isinstance(attributes, str) else attributes or ())]
-    if names and venues is None:
-        raise InputError("Attributes are columns of the venue table, and there is none. Give it as --venues.")
-
-    def times() -> TimeReader:
-        return TimeReader(timezone or "UTC", date_order)
+    options = ReadingOptions(timezone, date_order, columns, attributes, layout, encoding, table, query)
+    options.check(has_venues=venues is not None)
 
     def reader(source: Any, schema: TableSchema) -> TableReader:
-        is_main = schema is (VENUES if checkins is None else CHECKINS)
-        spec = ColumnSpec(schema, columns or {}, layout, encoding, names)
-        return TableReader(source, spec, times(), *((table, query) if is_main else ()))
+        return options.reader(source, schema, is_main=schema is (VENUES if checkins is None else CHECKINS))
 
-    span = instant(since, times()), instant(until, times())
+    span = instant(since, options.times()), instant(until, options.times())
     cuts = Cuts(area(city, bbox), city or "the bbox", *span, min_user_checkins, min_venue_checkins)
     report, readers = LoadReport(), []
     venue_rows = all_feedback = None

@@ -1,6 +1,6 @@
 """Reads one table as batches of typed cells, and reports what became of its columns and rows."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,7 +11,7 @@ from placewalk.data.dataset import INSTANT
 from placewalk.data.io import geometry
 from placewalk.data.io.headers import ColumnSpec, Header
 from placewalk.data.io.roles import POSITION_ROLES, is_within
-from placewalk.data.io.schemas import plain
+from placewalk.data.io.schemas import TableSchema, plain
 from placewalk.data.io.sources import label_of, naming_source, open_table
 from placewalk.data.io.tables import RawTable
 from placewalk.data.loading import cells
@@ -151,3 +151,39 @@ def _columns_and_roles(header: Header) -> list[tuple[str, str | None]]:
         if column.path in roles or not (column.is_object or any(is_within(column, each) for each in whole))
     )
     return [(column.name, roles.get(column.path)) for column in shown]
+
+
+@dataclass(frozen=True)
+class ReadingOptions:
+    """Holds the options of `load` that say how to read its sources."""
+
+    timezone: str | None = None
+    date_order: str | None = None
+    columns: Mapping[str, str | int | None] | None = None
+    attributes: str | Sequence[str] = ()
+    layout: str | None = None
+    encoding: str | None = None
+    table: str | None = None
+    query: str | None = None
+
+    @property
+    def attribute_names(self) -> list[str]:
+        """The attributes as a list, whether they were given as one or as text with commas."""
+        given = self.attributes
+        return [name.strip() for name in (given.split(",") if isinstance(given, str) else given or ())]
+
+    def check(self, has_venues: bool) -> None:
+        """Raises an InputError if the options contradict each other or the sources."""
+        if self.table is not None and self.query is not None:
+            raise InputError("A table and a query were both given. Give one of them.")
+        if self.attribute_names and not has_venues:
+            raise InputError("Attributes are columns of the venue table, and there is none. Give it as --venues.")
+
+    def times(self) -> TimeReader:
+        """Returns a new reader of times, since each learns the form of the column that it reads."""
+        return TimeReader(self.timezone or "UTC", self.date_order)
+
+    def reader(self, source: Any, schema: TableSchema, is_main: bool = False) -> TableReader:
+        """Returns the reader of one source. Only the main one takes `table` and `query`."""
+        spec = ColumnSpec(schema, self.columns or {}, self.layout, self.encoding, self.attribute_names)
+        return TableReader(source, spec, self.times(), *((self.table, self.query) if is_main else ()))

@@ -1,23 +1,21 @@
 """From the sources to each region's tables on disk. The check-ins pass through memory a part at a time."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from placewalk.data.building import CHECKIN_COLUMNS, FEEDBACK_COLUMNS, FRIEND_COLUMNS, with_columns
-from placewalk.data.io.headers import ColumnSpec
-from placewalk.data.io.schemas import CHECKINS, FEEDBACK, FRIENDS, VENUES, TableSchema
+from placewalk.data.building import CHECKIN_COLUMNS, FEEDBACK_COLUMNS, FRIEND_COLUMNS, median_degrees, with_columns
+from placewalk.data.io.schemas import CHECKINS, FEEDBACK, FRIENDS, VENUES
 from placewalk.data.loading import doubts
 from placewalk.data.loading.cells import repeats
 from placewalk.data.loading.checkins import read_checkins, with_details
 from placewalk.data.loading.diagnostics.report import LoadReport
 from placewalk.data.loading.feedback import ratings_in, read_feedback
 from placewalk.data.loading.friends import read_friends
-from placewalk.data.loading.reading import TableReader
-from placewalk.data.loading.times import TimeReader
+from placewalk.data.loading.reading import ReadingOptions
 from placewalk.data.loading.venues.table import read_venues
 from placewalk.data.venues import VENUE_SCHEMA
 from placewalk.errors import InputError
@@ -50,33 +48,16 @@ class RegionTables:
 class Sources:
     """Reads the sources by the rules of `load`. The check-ins go to disk, and the other tables stay in memory."""
 
-    def __init__(
-        self,
-        folder: Path,
-        sources: Sequence[Any],
-        *,
-        timezone: str | None = None,
-        date_order: str | None = None,
-        columns: Mapping[str, str | int | None] | None = None,
-        attributes: str | Sequence[str] = (),
-        layout: str | None = None,
-        encoding: str | None = None,
-        table: str | None = None,
-        query: str | None = None,
-        **others: Any,
-    ) -> None:
+    def __init__(self, folder: Path, sources: Sequence[Any], **given: Any) -> None:
         checkins, friends, venues, feedback = sources
-        names = [name.strip() for name in (attributes.split(",") if isinstance(attributes, str) else attributes or ())]
-        for option in others:
-            raise InputError(f"Regions are fitted on all the check-ins, and take no option {option}. Leave it out.")
+        for option in given:
+            if option not in ReadingOptions.__dataclass_fields__:
+                raise InputError(f"Regions are fitted on all the check-ins, and take no option {option}. Leave it out.")
         if checkins is None:
             raise InputError("Regions are cut from check-ins, and there are none. Fit a venue table as one model.")
-        if names and venues is None:
-            raise InputError("Attributes are columns of the venue table, and there is none. Give it as --venues.")
-
-        def reader(source: Any, schema: TableSchema, *part: str | None) -> TableReader:
-            spec = ColumnSpec(schema, columns or {}, layout, encoding, names)
-            return TableReader(source, spec, TimeReader(timezone or "UTC", date_order), *part)
+        options = ReadingOptions(**given)
+        options.check(has_venues=venues is not None)
+        reader, timezone = options.reader, options.timezone
 
         def spooled(rows: pl.DataFrame) -> pl.DataFrame:
             self._checkins.add(rows, _BUCKET)
@@ -84,7 +65,7 @@ class Sources:
 
         self.timezone, self._folder, self._checkins = timezone, folder, Spool(folder)
         self._report = report = LoadReport()
-        self._reader, venue_rows, readers = reader(checkins, CHECKINS, table, query), None, []
+        self._reader, venue_rows, readers = reader(checkins, CHECKINS, is_main=True), None, []
         if venues is not None:
             venue_rows = read_venues(venue_reader := reader(venues, VENUES), None, has_checkins=True)
             report.venues = venue_rows.report
@@ -140,9 +121,7 @@ def _within(table: pl.DataFrame, buckets: range) -> pl.DataFrame:
 
 def _positions(checkins: pl.DataFrame, venues: pl.DataFrame) -> pl.DataFrame:
     """Returns where a Dataset will place each venue, and its number of `rows`. One with no check-in counts as one."""
-    lon = pl.col("lon")
-    across_date_line = pl.when(lon.max() - lon.min() > 180).then(((lon % 360).median() + 180) % 360 - 180)
-    seen = checkins.group_by("venue").agg(pl.median("lat"), lon=across_date_line.otherwise(lon.median()), rows=pl.len())
+    seen = checkins.group_by("venue").agg(pl.median("lat"), lon=median_degrees("lon"), rows=pl.len())
     placed = seen.update(venues.select("venue", "lat", "lon").drop_nulls(), "venue", how="full")
     return placed.with_columns(pl.col("rows").fill_null(1).cast(pl.Int64))
 
